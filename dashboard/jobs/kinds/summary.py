@@ -1,0 +1,102 @@
+"""What every reader makes of a job, whatever its engine. None always means unknown."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+LONGEST_WORD = 63
+LONGEST_NAME = 253
+LONGEST_MESSAGE = 500
+MOST_COMPONENTS = 16
+MOST_CONDITIONS = 12
+MOST_STEPS = 20_000
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    PAUSED = "paused"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    UNKNOWN = "unknown"
+
+
+ENDED = frozenset({State.SUCCEEDED, State.FAILED, State.CANCELLED})
+
+
+class Demand(NamedTuple):
+    """Requested devices, cores and bytes."""
+
+    gpus: float | None = None
+    cpus: float | None = None
+    memory: float | None = None
+
+
+class Component(NamedTuple):
+    """A set of like pods, or a workflow's task. The amounts are for one replica."""
+
+    name: str
+    replicas: int | None
+    gpus: float | None
+    cpus: float | None
+    memory: float | None
+
+
+class Condition(NamedTuple):
+    type: str
+    status: str
+    reason: str
+    message: str
+    changed: datetime | None
+
+
+class Step(NamedTuple):
+    """A node of a workflow. Only `id` may be stored: names and messages can hold secrets."""
+
+    id: str
+    name: str
+    phase: str
+    state: State
+    started: datetime | None
+    finished: datetime | None
+    # None for a step that starts no pod: a group, a pause, a skipped or a cached step.
+    requests: Demand | None
+    attempts: int
+    message: str
+
+
+@dataclass(slots=True, kw_only=True)
+class Summary:
+    state: State = State.UNKNOWN
+    phase: str = ""
+    reason: str = ""
+    message: str = ""
+    # As the object tells them now. The ledger remembers them after the engine erases them.
+    started: datetime | None = None
+    finished: datetime | None = None
+    retries: int | None = None
+    queue: str = ""
+    priority: str = ""  # a class name or a number, as the engine has it
+    progress_done: int | None = None
+    progress_total: int | None = None
+    # All pods together. For a workflow, the most that one step asks for.
+    gpus: float | None = None
+    cpus: float | None = None
+    memory: float | None = None
+    title: str = ""  # Flyte's workflow, a Kubeflow Pipelines run or an Argo template
+    project: str = ""
+    domain: str = ""
+    components: tuple[Component, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+    owner_uid: str = ""
+    pod_selector: str = ""  # `label=value`, safe to send as it is; empty if there is none
+    waiting: Condition | None = None  # MCAD only; Kueue's reason is on the Workload
+    # Whether it has pods now, and the bounds of its latest attempt.
+    holding: bool = False
+    held_since: datetime | None = None
+    held_until: datetime | None = None
+    # None unless this is a workflow. Never stored.
+    steps: tuple[Step, ...] | None = None
+    steps_note: str = ""  # why steps are missing or cut short
