@@ -1,0 +1,244 @@
+"""The connection to the API server. It can send GET requests and access reviews, nothing else."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from urllib.parse import urlencode
+
+import orjson
+import urllib3
+from django.core.exceptions import ImproperlyConfigured
+from kubernetes import config
+from kubernetes.client import Configuration
+from kubernetes.client.rest import RESTClientObject
+
+from tenants import raw
+from tenants.identity import Identity
+from tenants.kube import errors
+from tenants.kube.deadline import TIMED_OUT, Deadline
+from tenants.kube.decoding import decode
+from tenants.kube.resources import ACCESS_REVIEWS, Right
+
+Params = Mapping[str, str | int]
+
+LARGEST_RESPONSE = 32 * 2**20
+LONGEST_RETRY_AFTER = 32
+
+
+@dataclass(frozen=True)
+class Verdict:
+    allowed: bool
+    reason: str
+
+
+def error_for(status: int, message: str, retry_after: float = 0) -> errors.ClusterError:
+    match status:
+        case 401:
+            return errors.Unavailable("The API server does not accept Porthole's credentials.")
+        case 403:
+            return errors.Forbidden(message)
+        case 404:
+            return errors.NotFound(message)
+        case 410:
+            return errors.Expired(message)
+        case 429:
+            return errors.Unavailable("The API server is throttling requests.", retry_after)
+        case _ if 400 <= status < 500:
+            return errors.Rejected(message)
+        case _:
+            return errors.Unavailable(f"The API server failed with status {status}.")
+
+
+class Client:
+    def __init__(self, configuration: Configuration) -> None:
+        configuration.connection_pool_maxsize = 64
+        self._configuration = configuration
+        self._pool = RESTClientObject(configuration).pool_manager
+        self.host: str = configuration.host.rstrip("/")
+
+    def get(
+        self,
+        path: str,
+        deadline: Deadline,
+        params: Params | None = None,
+        *,
+        as_person: Identity | None = None,
+    ) -> raw.Json:
+        return decode(b"".join(self.stream(path, deadline, params, as_person=as_person)))
+
+    def stream(
+        self,
+        path: str,
+        deadline: Deadline,
+        params: Params | None = None,
+        *,
+        as_person: Identity | None = None,
+    ) -> Iterator[bytes]:
+        with self.open(path, deadline, params, as_person=as_person) as response:
+            size = 0
+            for chunk in response.stream(2**18):
+                deadline.left()
+                size += len(chunk)
+                if size > LARGEST_RESPONSE:
+                    raise errors.TooLarge(f"The answer is over {LARGEST_RESPONSE >> 20} MB.")
+                yield chunk
+
+    @contextmanager
+    def open(
+        self,
+        path: str,
+        deadline: Deadline,
+        params: Params | None = None,
+        *,
+        as_person: Identity | None = None,
+    ) -> Iterator[urllib3.BaseHTTPResponse]:
+        headers = urllib3.HTTPHeaderDict()
+        if as_person:
+            # One header a group, as UTF-8 bytes: the generated client methods keep only the
+            # last group, and strings go out as Latin-1.
+            headers.add("Impersonate-User", as_person.username.encode().decode("latin-1"))
+            for group in as_person.groups:
+                headers.add("Impersonate-Group", group.encode().decode("latin-1"))
+        target = f"{path}?{urlencode(params)}" if params else path
+        try:
+            with self._send("GET", target, headers, deadline) as response:
+                yield response
+        except errors.Forbidden as error:
+            if as_person and "cannot impersonate" in str(error):
+                raise errors.PortholeForbidden(
+                    "Porthole's own account may not impersonate you or one of your groups."
+                ) from error
+            raise
+
+    def review(
+        self,
+        username: str,
+        groups: Sequence[str],
+        right: Right,
+        deadline: Deadline,
+        *,
+        namespace: str = "",
+        name: str = "",
+    ) -> Verdict:
+        """Ask about exactly this user and these groups."""
+        resource = right.resource
+        if not resource.namespaced:
+            # With a namespace, a tenant's wildcard RoleBinding would "allow" listing Nodes.
+            # A Namespace object alone is authorized inside itself.
+            namespace = name if (resource.key, right.verb) == ("namespaces", "get") else ""
+        attributes = {
+            "verb": right.verb,
+            "group": resource.group,
+            "resource": resource.plural,
+            "subresource": right.subresource,
+            "namespace": namespace,
+            "name": name,
+        }
+        body = {
+            "apiVersion": ACCESS_REVIEWS.api_version("v1"),
+            "kind": ACCESS_REVIEWS.kind,
+            "spec": {"user": username, "groups": list(groups), "resourceAttributes": attributes},
+        }
+        headers = urllib3.HTTPHeaderDict({"Content-Type": "application/json"})
+        path = ACCESS_REVIEWS.path("v1")
+        try:
+            with self._send("POST", path, headers, deadline, orjson.dumps(body)) as response:
+                status = raw.mapping(decode(response.read()), "status")
+        except errors.Unavailable:
+            raise
+        except errors.ClusterError as error:
+            raise errors.Unavailable(
+                "The API server refuses Porthole's access reviews. "
+                "Its account needs the right to create subjectaccessreviews."
+            ) from error
+        return Verdict(status.get("allowed") is True, raw.text(status, "reason"))
+
+    @contextmanager
+    def _send(
+        self,
+        method: str,
+        target: str,
+        headers: urllib3.HTTPHeaderDict,
+        deadline: Deadline,
+        body: bytes | None = None,
+    ) -> Iterator[urllib3.BaseHTTPResponse]:
+        # Asked anew each time, since this is what re-reads a rotated token.
+        for setting in self._configuration.auth_settings().values():
+            headers[setting["key"]] = setting["value"]
+        headers["Accept"] = "application/json, */*"
+        headers["User-Agent"] = "porthole"
+        response = None
+        try:
+            response = self._pool.urlopen(
+                method,
+                self.host + target,
+                body=body,
+                headers=headers,
+                timeout=urllib3.Timeout(total=deadline.left()),
+                retries=False,
+                redirect=False,
+                preload_content=False,
+            )
+            if response.status >= 300:
+                raise _refusal(response)
+            yield response
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise errors.Unavailable(_network_problem(error)) from error
+        finally:
+            if response is not None:
+                # A body read to its end has already given its connection back.
+                response.close()
+                response.release_conn()
+
+
+def _refusal(response: urllib3.BaseHTTPResponse) -> errors.ClusterError:
+    body = response.read(2**16)
+    try:
+        message = raw.text(decode(body), "message")
+    except errors.Unavailable:
+        message = raw.text(body.decode(errors="replace"))
+    wait = response.headers.get("Retry-After", "")
+    retry_after = min(int(wait), LONGEST_RETRY_AFTER) if wait.isdecimal() else 0
+    return error_for(response.status, message, retry_after)
+
+
+def _network_problem(error: Exception) -> str:
+    if isinstance(error, urllib3.exceptions.SSLError):
+        return "The TLS connection to the API server failed."
+    refused = isinstance(error, urllib3.exceptions.NewConnectionError)
+    if isinstance(error, urllib3.exceptions.TimeoutError) and not refused:
+        return TIMED_OUT
+    return "The API server cannot be reached."
+
+
+def connect(kubeconfig: str) -> Client:
+    """From a kubeconfig file or, if none is named, the pod's own ServiceAccount."""
+    configuration = Configuration()
+    try:
+        if kubeconfig:
+            config.load_kube_config(
+                kubeconfig, client_configuration=configuration, persist_config=False
+            )
+        else:
+            config.load_incluster_config(client_configuration=configuration)
+    except Exception as error:  # the loader passes on whatever a bad file makes it hit
+        if not kubeconfig:
+            problem = "is not set, and this is not a pod with a ServiceAccount token."
+        elif isinstance(error, config.ConfigException):
+            problem = f"({kubeconfig}) cannot be used: {str(error).splitlines()[0]}"
+        else:
+            problem = f"({kubeconfig}) is not a readable kubeconfig."
+        raise ImproperlyConfigured(f"KUBECONFIG {problem}") from error
+    return Client(configuration)
+
+
+@cache
+def _shared(kubeconfig: str, _process: int) -> Client:
+    return connect(kubeconfig)
+
+
+def cluster() -> Client:
+    """This process's client. A forked child gets connections of its own."""
+    return _shared(os.environ.get("KUBECONFIG", ""), os.getpid())

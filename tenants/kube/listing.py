@@ -1,0 +1,59 @@
+"""Discovery and paged lists."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from tenants import raw
+from tenants.kube.client import Client, Params
+from tenants.kube.deadline import Deadline
+from tenants.kube.errors import NotFound, TooLarge
+from tenants.kube.resources import Resource
+
+PAGE_SIZE = 500
+
+
+@dataclass(frozen=True)
+class Page:
+    items: list[raw.Json]
+    version: int  # the same on every page of one list
+
+
+def resource_version(obj: raw.Json) -> int:
+    version = raw.text(obj, "metadata", "resourceVersion")
+    return int(version) if version.isdecimal() else 0
+
+
+def served_version(client: Client, resource: Resource, deadline: Deadline) -> str | None:
+    """A version that we know if one is served, else any that is; None if not installed."""
+    if not resource.group:
+        return resource.versions[0]
+    try:
+        group = client.get(f"/apis/{resource.group}", deadline)
+    except NotFound:
+        return None
+    served = [raw.text(entry, "version") for entry in raw.records(group, "versions")]
+    known = [version for version in resource.versions if version in served]
+    for version in dict.fromkeys(known + served):
+        try:
+            listing = client.get(f"/apis/{resource.group}/{version}", deadline)
+        except NotFound:
+            continue
+        if any(item.get("name") == resource.plural for item in raw.records(listing, "resources")):
+            return version
+    return None
+
+
+def pages(fetch: Callable[[Params], raw.Json]) -> Iterator[Page]:
+    """Every page of one consistent list. An expired token raises: start again."""
+    size, token = PAGE_SIZE, ""
+    while True:
+        try:
+            page = fetch({"limit": size, "continue": token} if token else {"limit": size})
+        except TooLarge:
+            if size == 1:
+                raise
+            size = max(1, size // 5)
+            continue
+        yield Page(raw.records(page, "items"), resource_version(page))
+        if not (token := raw.dig(page, "metadata", "continue")):
+            return

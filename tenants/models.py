@@ -1,0 +1,78 @@
+"""The cached objects that say who may see what."""
+
+from django.db import models
+
+from tenants.sync.rows import Marked
+from tenants.sync.state import Activity, SyncState
+
+__all__ = [
+    "Activity",
+    "Binding",
+    "NamedNamespace",
+    "Namespace",
+    "Profile",
+    "Role",
+    "Subject",
+    "SyncState",
+]
+
+
+class Namespace(Marked):
+    """Its `namespace_uid` is its own UID, since rights to it are granted inside it."""
+
+    terminating = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["name"])]
+
+
+class Profile(Marked):
+    owner_kind = models.TextField(default="")
+    owner = models.TextField(default="")
+    quota = models.JSONField(default=dict)  # resource -> quantity as written
+
+    class Meta:
+        indexes = [models.Index(fields=["name"])]
+
+
+class Role(Marked):
+    """A Role or, with no namespace, a ClusterRole. Aggregated rules are already filled in."""
+
+    rules = models.JSONField(default=list)
+
+    class Meta:
+        indexes = [models.Index(fields=["name", "namespace_uid"])]
+
+
+class Binding(Marked):
+    """A RoleBinding or, with no namespace, a ClusterRoleBinding."""
+
+    role_kind = models.TextField(default="")
+    role_name = models.TextField(default="")
+    subjects = models.JSONField(default=list)  # of {kind, name, namespace}
+
+    class Meta:
+        indexes = [models.Index(fields=["namespace_uid"])]
+
+
+class Subject(models.Model):
+    """An index of bindings by whom they name."""
+
+    binding = models.ForeignKey(Binding, models.CASCADE, related_name="named")
+    kind = models.CharField(max_length=16)
+    name = models.TextField()
+
+    class Meta:
+        indexes = [models.Index(fields=["kind", "name"])]
+
+
+class NamedNamespace(models.Model):
+    """Somewhere to ask about a person although no binding points there. It grants nothing."""
+
+    username = models.TextField()
+    namespace = models.TextField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["username", "namespace"], name="named_once")
+        ]

@@ -1,0 +1,193 @@
+"""The list-then-watch loop that keeps one source's rows equal to the cluster."""
+
+import logging
+import random
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import datetime
+from hashlib import sha256
+from importlib.metadata import version as package_version
+from threading import Event
+
+from django.utils import timezone
+
+from tenants import raw
+from tenants.kube import errors
+from tenants.kube.client import Params, cluster
+from tenants.kube.deadline import Deadline
+from tenants.kube.listing import Page, pages, resource_version, served_version
+from tenants.kube.watching import watch
+from tenants.sync import store
+from tenants.sync.lease import Lease
+from tenants.sync.placing import place
+from tenants.sync.registry import Source
+from tenants.sync.state import Status
+
+logger = logging.getLogger(__name__)
+
+WATCH_SECONDS = 10
+WATCH_GRACE_SECONDS = 3
+CALL_SECONDS = 5
+PAGE_SECONDS = 60
+ABSENT_SECONDS = 5
+FIRST_BACKOFF_SECONDS = 0.25
+LONGEST_BACKOFF_SECONDS = 8
+RELEASE = package_version("porthole-dashboard")
+
+
+class Follower:
+    def __init__(self, source: Source, lease: Lease, stopping: Event) -> None:
+        self.source, self.lease, self.stopping = source, lease, stopping
+        self.state = lease.state
+        self.fingerprint = sha256(f"{RELEASE} {source.read_with}".encode()).hexdigest()[:16]
+
+    def run(self, seconds: float) -> None:
+        """Follow for about this long. Raises LeaseLost if another follower has taken over."""
+        end = time.monotonic() + seconds
+        while time.monotonic() < end and not self.stopping.is_set():
+            try:
+                if self.state.listed_with == self.fingerprint:
+                    self.watch()
+                elif not self.list():
+                    self.stopping.wait(ABSENT_SECONDS)
+            except errors.ClusterError as error:
+                self.back_off(error)
+
+    def list(self) -> bool:
+        """Replace the rows with the cluster's objects. Says whether the resource is installed."""
+        began = timezone.now()
+        version = served_version(cluster(), self.source.resource, Deadline(CALL_SECONDS))
+        if version is None:
+            self.delete_missing(set(), self.state.cursor)
+            self.confirm(began, Status.ABSENT, api_version="")
+            return False
+        self.lease.record(api_version=version)
+        listed: set[str] = set()
+        as_of = 0
+        for page in self.pages_read_ahead():
+            if not as_of and page.version < self.state.cursor:
+                self.forget_versions()
+            as_of = page.version
+            # Lists of built-in kinds leave this out of their items.
+            defaults = {"apiVersion": self.source.resource.api_version(version)}
+            seen = [store.observe(self.source, defaults | obj, as_of=as_of) for obj in page.items]
+            listed.update(each.uid for each in seen)
+            place(self.source, seen, Deadline(PAGE_SECONDS))
+            with self.lease.held():
+                store.save(self.source, seen)
+                self.lease.record()
+        self.delete_missing(listed, as_of)
+        self.confirm(
+            began,
+            Status.FOLLOWING,
+            cursor=as_of,
+            listed_with=self.fingerprint,
+            first_listed=self.state.first_listed or began,
+        )
+        return True
+
+    def watch(self) -> None:
+        cursor = self.state.cursor
+        began = timezone.now()
+        params = self.selecting({"resourceVersion": cursor, "timeoutSeconds": WATCH_SECONDS})
+        deadline = Deadline(WATCH_SECONDS + WATCH_GRACE_SECONDS)
+        with closing(watch(cluster(), self.path(), params, deadline)) as batches:
+            for events in batches:
+                cursor = resource_version(events[-1].object)
+                self.apply(
+                    [
+                        store.observe(self.source, event.object, gone=event.type == "DELETED")
+                        for event in events
+                        if event.type != "BOOKMARK"
+                    ],
+                    cursor,
+                )
+        ended = timezone.now()
+        # A watch also ends cleanly when etcd is frozen. Only a consistent read shows that the
+        # server is keeping up, and that its versions have not gone backwards.
+        probe = cluster().get(self.path(), Deadline(CALL_SECONDS), {"limit": 1})
+        if resource_version(probe) < cursor:
+            raise errors.Expired("The cluster's versions went backwards.")
+        lasted = (ended - began).total_seconds()
+        if WATCH_SECONDS - 1 <= lasted <= WATCH_SECONDS + WATCH_GRACE_SECONDS:
+            self.confirm(ended, Status.FOLLOWING, cursor=cursor)
+        else:
+            # Cut short, or we were too slow: events may still be waiting.
+            self.lease.record(cursor=cursor)
+            self.stopping.wait(FIRST_BACKOFF_SECONDS)
+
+    def apply(self, observations: Sequence[store.Observation], cursor: int) -> None:
+        if not observations:
+            return
+        place(self.source, observations, Deadline(CALL_SECONDS))
+        with self.lease.held():
+            # Events that change no summary, such as node heartbeats, write nothing.
+            if store.save(self.source, observations):
+                self.lease.record(cursor=cursor)
+
+    def pages_read_ahead(self) -> Iterator[Page]:
+        """The API server prepares the next page while this one is being stored."""
+        remaining = pages(self.fetch_page)
+        with ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(next, remaining, None)
+            while True:
+                try:
+                    page = coming.result(timeout=CALL_SECONDS)
+                except TimeoutError:
+                    self.lease.record()
+                    continue
+                if page is None:
+                    return
+                coming = reader.submit(next, remaining, None)
+                yield page
+
+    def fetch_page(self, params: Params) -> raw.Json:
+        return cluster().get(self.path(), Deadline(PAGE_SECONDS), self.selecting(params))
+
+    def delete_missing(self, listed: set[str], as_of: int) -> None:
+        if self.source.label_selector:
+            return
+        uids = store.missing(self.source, listed, as_of)
+        for start in range(0, len(uids), store.BATCH):
+            with self.lease.held():
+                store.save_deleted(self.source, uids[start : start + store.BATCH], as_of)
+                self.lease.record()
+
+    def forget_versions(self) -> None:
+        """After a restore of etcd, stored versions would outrank everything that it holds."""
+        with self.lease.held():
+            self.source.model.objects.filter(resource=self.source.resource.key).update(version=0)
+            self.lease.record(cursor=0)
+
+    def confirm(self, as_of: datetime, status: Status, **fields: object) -> None:
+        self.lease.record(confirmed=as_of, status=status, problem="", failures=0, **fields)
+
+    def back_off(self, error: errors.ClusterError) -> None:
+        logger.warning("Following %s: %s", self.source.name, error)
+        failures = self.state.failures + 1
+        delay = min(FIRST_BACKOFF_SECONDS * 2 ** min(failures, 10), LONGEST_BACKOFF_SECONDS)
+        delay *= random.uniform(0.5, 1)
+        fields: dict[str, object] = {"failures": failures}
+        match error:
+            case errors.Expired() | errors.NotFound():
+                fields["listed_with"] = ""
+            case errors.Forbidden():
+                problem = f"Porthole's own account may not read {self.source.resource.key}."
+                fields |= {"status": Status.FORBIDDEN, "problem": problem}
+            case errors.Unavailable():
+                delay = max(delay, error.retry_after)
+                fields |= {"status": Status.FAILING, "problem": str(error)}
+            case _:
+                problem = f"The API server cannot list {self.source.resource.key}."
+                fields |= {"status": Status.FAILING, "problem": problem, "listed_with": ""}
+        self.lease.record(extra_seconds=delay, **fields)
+        self.stopping.wait(delay)
+
+    def path(self) -> str:
+        return self.source.resource.path(self.state.api_version)
+
+    def selecting(self, params: Params) -> Params:
+        selector = self.source.label_selector
+        return {**params, "labelSelector": selector} if selector else params

@@ -1,0 +1,72 @@
+"""Which namespace, by UID, each object is in.
+
+A name can pass to another tenant within seconds, and watches are not ordered with each other.
+An object belongs to a namespace that is older than it and was seen to exist after it.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from tenants import raw
+from tenants.kube.client import cluster
+from tenants.kube.deadline import Deadline
+from tenants.kube.errors import NotFound
+from tenants.kube.resources import NAMESPACES
+from tenants.models import Namespace
+from tenants.sync.registry import Source
+from tenants.sync.state import SyncState
+from tenants.sync.store import Observation
+
+CLOCK_SKEW = timedelta(seconds=10)
+
+Incarnation = tuple[str, datetime]  # UID and time of creation
+
+
+def read_namespace(name: str, deadline: Deadline) -> Incarnation | None:
+    try:
+        obj = cluster().get(NAMESPACES.path("v1", name=name), deadline)
+    except NotFound:
+        return None
+    created = raw.moment(obj, "metadata", "creationTimestamp")
+    return (raw.text(obj, "metadata", "uid"), created) if created else None
+
+
+def place(source: Source, observations: Sequence[Observation], deadline: Deadline) -> None:
+    """Fill in `namespace_uid`. This may ask the API server: call it outside a transaction."""
+    if source.resource == NAMESPACES:
+        for seen in observations:
+            seen.namespace_uid = seen.uid
+    if not source.resource.namespaced:
+        return
+    wanted = [seen for seen in observations if seen.summary is not None or not seen.readable]
+    if unsure := _place_from_cache(wanted):
+        placed = source.model.objects.filter(uid__in={seen.uid for seen in unsure})
+        done = set(placed.exclude(namespace_uid="").values_list("uid", flat=True))
+        unsure = [seen for seen in unsure if seen.uid not in done]
+        live = {name: read_namespace(name, deadline) for name in {s.namespace for s in unsure}}
+        for seen in unsure:
+            _put(seen, live[seen.namespace])
+
+
+def _place_from_cache(observations: Sequence[Observation]) -> list[Observation]:
+    """Return the observations that the cache cannot vouch for."""
+    if not observations:
+        return []
+    state = SyncState.objects.filter(source=NAMESPACES.key)
+    confirmed = state.values_list("confirmed", flat=True).first()
+    if confirmed is None:
+        return list(observations)
+    rows = Namespace.objects.live().filter(name__in={seen.namespace for seen in observations})
+    # While a list is under way a name can have two live rows. The newer one wins.
+    columns = rows.order_by("created").values_list("name", "uid", "created")
+    cached = {name: (uid, created) for name, uid, created in columns}
+    vouched_until = confirmed - CLOCK_SKEW
+    for seen in observations:
+        if seen.created < vouched_until:
+            _put(seen, cached.get(seen.namespace))
+    return [seen for seen in observations if not seen.namespace_uid]
+
+
+def _put(seen: Observation, namespace: Incarnation | None) -> None:
+    if namespace and namespace[1] <= seen.created:
+        seen.namespace_uid = namespace[0]

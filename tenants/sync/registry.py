@@ -1,0 +1,40 @@
+"""What the workers follow. Each app registers its sources when Django starts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from tenants.kube.resources import Resource
+from tenants.raw import Json
+
+if TYPE_CHECKING:
+    from tenants.sync.rows import Cached
+
+
+@dataclass(frozen=True)
+class Source:
+    resource: Resource
+    model: type["Cached"]
+    # Raw object -> what the model's `absorb` takes, or None for an object not worth a row.
+    read: Callable[[Json], Any]
+    # A selector sees only some objects, so its lists never mark the others deleted.
+    label_selector: str = ""
+    # Settings that change what `read` returns. A new value has everything read again.
+    read_with: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.resource.key}:{self.label_selector}".rstrip(":")
+
+
+SOURCES: dict[str, Source] = {}
+
+
+def register(source: Source) -> None:
+    SOURCES[source.name] = source
+
+
+def resources_of(model: type["Cached"] | None = None) -> list[Resource]:
+    """The resources stored in one model, or in any."""
+    found = (source.resource for source in SOURCES.values() if model in (None, source.model))
+    return list(dict.fromkeys(found))

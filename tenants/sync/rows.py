@@ -1,0 +1,80 @@
+"""The base of every cached object, and the one door through which views get rows."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+from django.db import models
+
+from tenants import raw
+from tenants.sync.registry import resources_of
+
+if TYPE_CHECKING:
+    from tenants.viewer import Viewer
+
+Row = TypeVar("Row", bound="Cached")
+
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+MOST_MARKS = 200
+
+
+class CachedQuerySet(models.QuerySet[Row]):
+    def live(self) -> Self:
+        return self.filter(deleted=None)
+
+    def visible_to(self, viewer: "Viewer", *, history: bool = False) -> Self:
+        """The rows that the viewer may read; with `history`, deleted ones too."""
+        rows = self.filter(viewer.condition(resources_of(self.model)))
+        return rows if history or not self.model.keeps_history else rows.live()
+
+
+class Cached(models.Model):
+    """A small summary of one object. Only `tenants.sync.store` writes these."""
+
+    keeps_history: ClassVar[bool] = False  # whether a deleted object leaves its row behind
+
+    uid = models.CharField(primary_key=True, max_length=64)
+    resource = models.TextField()
+    namespace = models.TextField(default="")
+    # Names get reused, so rights attach to this. Empty if cluster-scoped or an orphan.
+    namespace_uid = models.CharField(max_length=64, default="")
+    name = models.TextField()
+    version = models.BigIntegerField(default=0)  # the resourceVersion at which this was true
+    created = models.DateTimeField()
+    deleted = models.DateTimeField(null=True)
+
+    objects = CachedQuerySet.as_manager()
+
+    class Meta:
+        abstract = True
+
+    def absorb(self, summary: Any, now: datetime) -> None:
+        """Take in what the source's reader returned. Replace values, never mutate them."""
+        for field, value in summary.items():
+            setattr(self, field, value)
+
+    def mark_deleted(self, now: datetime) -> None:
+        self.deleted = now
+
+
+class Marked(Cached):
+    """For objects whose labels, annotations and owners say who is responsible for them."""
+
+    labels = models.JSONField(default=dict)
+    annotations = models.JSONField(default=dict)
+    owners = models.JSONField(default=list)  # of {kind, name, uid}
+
+    class Meta:
+        abstract = True
+
+
+def read_marks(obj: raw.Json) -> dict[str, Any]:
+    annotations = raw.text_map(obj, "metadata", "annotations")
+    annotations.pop(LAST_APPLIED, None)  # a second copy of the manifest
+    return {
+        "labels": dict(list(raw.text_map(obj, "metadata", "labels").items())[:MOST_MARKS]),
+        "annotations": dict(list(annotations.items())[:MOST_MARKS]),
+        "owners": [
+            {key: raw.text(owner, key) for key in ("kind", "name", "uid")}
+            for owner in raw.records(obj, "metadata", "ownerReferences")[:MOST_MARKS]
+        ],
+    }

@@ -1,0 +1,68 @@
+"""How far each source has been followed, by whom, and what changed where."""
+
+import random
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from django.db import models
+from django.db.models import F
+from django.utils import timezone
+
+# Followers confirm every 10 s. This must stay well under a decision's own lifetime.
+CURRENT_FOR = timedelta(seconds=30)
+
+
+class Status(models.TextChoices):
+    PENDING = "pending"
+    FOLLOWING = "following"
+    ABSENT = "absent"
+    FORBIDDEN = "forbidden"
+    FAILING = "failing"
+
+
+class SyncState(models.Model):
+    """Lease, epoch and cursor share a row, so that one lock guards all three."""
+
+    source = models.TextField(primary_key=True)
+    epoch = models.BigIntegerField(default=0)
+    lease_until = models.DateTimeField(null=True)
+    cursor = models.BigIntegerField(default=0)
+    api_version = models.TextField(default="")  # empty while the resource is not installed
+    listed_with = models.TextField(default="")  # the reader's fingerprint; empty to list again
+    status = models.TextField(choices=Status, default=Status.PENDING)
+    problem = models.TextField(default="")  # shown to everyone, so it names no tenant
+    failures = models.IntegerField(default=0)
+    first_listed = models.DateTimeField(null=True)
+    confirmed = models.DateTimeField(null=True)  # the cache was complete as of this time
+    changes = models.BigIntegerField(default=0)
+    changed = models.DateTimeField(null=True)
+
+
+class Activity(models.Model):
+    """Changes per namespace, so that other tenants' work neither wakes a poll nor shows in it."""
+
+    resource = models.TextField()
+    namespace_uid = models.CharField(max_length=64)
+    stamp = models.IntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["namespace_uid", "resource"], name="one_activity")
+        ]
+
+
+def touch(source: str, namespace_uids: Iterable[str], now: datetime | None = None) -> None:
+    """Tell polling pages that rows of this source changed in these namespaces."""
+    SyncState.objects.filter(source=source).update(
+        changes=F("changes") + 1, changed=now or timezone.now()
+    )
+    resource = source.partition(":")[0]
+    Activity.objects.bulk_create(
+        [
+            Activity(resource=resource, namespace_uid=uid, stamp=random.getrandbits(31))
+            for uid in sorted(set(namespace_uids))  # one order, or two writers could deadlock
+        ],
+        update_conflicts=True,
+        unique_fields=["namespace_uid", "resource"],
+        update_fields=["stamp"],
+    )

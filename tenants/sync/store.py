@@ -1,0 +1,155 @@
+"""Turning observed objects into rows. Callers hold the source's lock (see `lease`)."""
+
+import logging
+from collections.abc import Container, Sequence
+from copy import copy
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from django.dispatch import Signal
+from django.utils import timezone
+
+from tenants import raw
+from tenants.kube.listing import resource_version
+from tenants.sync.bulk import upsert
+from tenants.sync.registry import Source
+from tenants.sync.rows import Cached
+from tenants.sync.state import touch
+
+logger = logging.getLogger(__name__)
+
+BATCH = 500
+
+# Sent inside the transaction, with sender=the model, source and changes=list[Change].
+stored = Signal()
+
+
+@dataclass(slots=True)
+class Observation:
+    uid: str
+    namespace: str
+    name: str
+    created: datetime
+    version: int
+    summary: Any = None
+    readable: bool = True
+    gone: bool = False
+    namespace_uid: str = ""
+
+
+@dataclass(slots=True)
+class Change:
+    before: Any  # the row as it was, or None if it is new
+    after: Any  # the row now; `deleted` is set if the object is gone
+
+
+def observe(source: Source, obj: raw.Json, *, as_of: int = 0, gone: bool = False) -> Observation:
+    """Read one object. `as_of` is the version of the list that held it."""
+    metadata = raw.mapping(obj, "metadata")
+    seen = Observation(
+        uid=raw.text(metadata, "uid", limit=64),
+        namespace=raw.text(metadata, "namespace"),
+        name=raw.text(metadata, "name"),
+        created=raw.moment(metadata, "creationTimestamp") or timezone.now(),
+        version=as_of or resource_version(obj),
+        gone=gone,
+    )
+    try:
+        seen.summary = source.read(obj)
+    except Exception as error:
+        _report(source, seen, error)
+    return seen
+
+
+def save(
+    source: Source,
+    observations: Sequence[Observation],
+    *,
+    revive: bool = True,
+    now: datetime | None = None,
+) -> bool:
+    """Apply observations in order, and say whether any row changed."""
+    now = now or timezone.now()
+    rows = source.model.objects.in_bulk({seen.uid for seen in observations})
+    changes: dict[str, Change] = {}
+    for seen in observations:
+        before = rows.get(seen.uid)
+        if before is None and seen.summary is None and seen.readable:
+            continue
+        if before and (seen.version < before.version or (before.deleted and not revive)):
+            continue
+        after = _updated(source, before, seen, now)
+        if before and _values(before) == _values(after):
+            continue
+        after.version = seen.version
+        rows[seen.uid] = after
+        changes.setdefault(seen.uid, Change(before, None)).after = after
+    _write(source, list(changes.values()), now)
+    return bool(changes)
+
+
+def missing(source: Source, listed: Container[str], as_of: int, namespace: str = "") -> list[str]:
+    """The UIDs of rows that a complete list should have held, and did not."""
+    rows = _older_rows(source, as_of)
+    if namespace:
+        rows = rows.filter(namespace=namespace)
+    return [uid for uid in rows.values_list("uid", flat=True).iterator() if uid not in listed]
+
+
+def save_deleted(source: Source, uids: Sequence[str], as_of: int) -> None:
+    now, changes = timezone.now(), []
+    for before in _older_rows(source, as_of).filter(uid__in=uids):
+        after = copy(before)
+        after.mark_deleted(now)
+        after.version = as_of
+        changes.append(Change(before, after))
+    _write(source, changes, now)
+
+
+def _older_rows(source: Source, as_of: int) -> QuerySet[Any]:
+    return source.model.objects.live().filter(resource=source.resource.key, version__lte=as_of)
+
+
+def _updated(source: Source, before: Cached | None, seen: Observation, now: datetime) -> Cached:
+    row = copy(before) or source.model(
+        uid=seen.uid,
+        resource=source.resource.key,
+        namespace=seen.namespace,
+        name=seen.name,
+        created=seen.created,
+    )
+    row.namespace_uid = row.namespace_uid or seen.namespace_uid
+    row.deleted = None
+    if seen.summary is not None:
+        try:
+            row.absorb(seen.summary, now)
+        except Exception as error:
+            _report(source, seen, error)
+    if seen.gone:
+        row.mark_deleted((before and before.deleted) or now)
+    return row
+
+
+def _values(row: Cached) -> list[Any]:
+    return [getattr(row, field.attname) for field in row._meta.concrete_fields]
+
+
+def _write(source: Source, changes: list[Change], now: datetime) -> None:
+    if not changes:
+        return
+    model, rows = source.model, [change.after for change in changes]
+    upsert(model, [row for row in rows if model.keeps_history or not row.deleted])
+    if not model.keeps_history and (gone := [row.uid for row in rows if row.deleted]):
+        model.objects.filter(uid__in=gone).delete()
+    touch(source.name, (row.namespace_uid for row in rows), now)
+    stored.send(model, source=source, changes=changes)
+
+
+def _report(source: Source, seen: Observation, error: Exception) -> None:
+    """A malformed object keeps a bare row. The error's text could quote its spec."""
+    seen.readable = False
+    logger.warning(
+        "Cannot read %s %s/%s: %s", source.name, seen.namespace, seen.name, type(error).__name__
+    )
