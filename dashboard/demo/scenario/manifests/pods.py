@@ -1,0 +1,188 @@
+"""Pods, their events, and the nodes that they run on."""
+
+from datetime import datetime
+from typing import Any
+
+from dashboard.demo.scenario.manifests.facts import GPU
+from dashboard.demo.scenario.manifests.objects import (
+    condition,
+    digest,
+    now,
+    present,
+    resource,
+    stamp,
+)
+from tenants.raw import Json
+
+POD_LABELS = {
+    "workload.codeflare.dev/v1beta2 AppWrapper": "workload.codeflare.dev/appwrapper",
+    "workload.codeflare.dev/v1beta1 AppWrapper": "appwrapper.mcad.ibm.com",
+    "mcad.ibm.com/v1beta1 AppWrapper": "appwrapper.mcad.ibm.com",
+    "flyte.lyft.com/v1alpha1 FlyteWorkflow": "execution-id",
+    "argoproj.io/v1alpha1 Workflow": "workflows.argoproj.io/workflow",
+    "kubeflow.org/v1 PyTorchJob": "training.kubeflow.org/job-name",
+    "kubeflow.org/v1 Notebook": "notebook-name",
+    "ray.io/v1 RayJob": "ray.io/cluster",
+    "ray.io/v1 RayCluster": "ray.io/cluster",
+}
+# The pod's phase, and its container's exit code, for each state that `pod` takes.
+POD_STATES = {
+    "Running": ("Running", None),
+    "Completed": ("Succeeded", 0),
+    "Error": ("Failed", 1),
+    "OOMKilled": ("Failed", 137),
+    "CrashLoopBackOff": ("Running", None),
+    "ImagePullBackOff": ("Pending", None),
+    "Unschedulable": ("Pending", None),
+}
+NO_ROOM = "0/12 nodes are available: 1 node(s) were unschedulable, 11 Insufficient nvidia.com/gpu."
+
+
+def pod(
+    job: Json,
+    name: str = "",
+    *,
+    state: str = "Running",
+    node: str = "gpu-01",
+    container: Json | None = None,
+    restarts: int = 0,
+    last_exit: str = "Error",
+    started: datetime | None = None,
+    finished: datetime | None = None,
+    labels: dict[str, str] | None = None,
+    **metadata: Any,
+) -> Json:
+    """A pod of the job with this manifest. `last_exit` ended the attempt before a restart."""
+    meta = job["metadata"]
+    container = container or {"name": "main", "image": "registry.example.org/ml/trainer:2.4"}
+    started = started or now()
+    selector = job.get("status", {}).get("rayClusterName", meta["name"])
+    status: Json = {"phase": POD_STATES[state][0]}
+    if state == "Unschedulable":
+        node = ""
+        status["conditions"] = [condition("PodScheduled", False, state, started, NO_ROOM)]
+    else:
+        report = {
+            "name": container["name"],
+            "image": container["image"],
+            "imageID": "",
+            "ready": state == "Running",
+            "restartCount": restarts,
+            "state": _container_state(state, container, started, finished),
+            "lastState": _container_state(last_exit, container, started, started)
+            if restarts
+            else {},
+        }
+        status |= {
+            "startTime": stamp(started),
+            "conditions": [
+                condition("PodScheduled", True, "", started),
+                condition("Ready", state == "Running", "", finished or started),
+            ],
+            "containerStatuses": [report],
+        }
+    return resource(
+        "v1",
+        "Pod",
+        meta["namespace"],
+        name or f"{meta['name']}-0",
+        created=started,
+        labels={POD_LABELS[f"{job['apiVersion']} {job['kind']}"]: selector, **(labels or {})},
+        spec=present(
+            containers=[container],
+            nodeName=node,
+            restartPolicy="OnFailure" if restarts else "Never",
+        ),
+        status=status,
+        **metadata,
+    )
+
+
+def _container_state(
+    state: str, container: Json, started: datetime, finished: datetime | None
+) -> Json:
+    if state == "Running":
+        return {"running": {"startedAt": stamp(started)}}
+    if state == "ImagePullBackOff":
+        message = f'Back-off pulling image "{container["image"]}"'
+        return {"waiting": {"reason": state, "message": message}}
+    if state == "CrashLoopBackOff":
+        message = f"back-off 5m0s restarting failed container={container['name']}"
+        return {"waiting": {"reason": state, "message": message}}
+    return {
+        "terminated": {
+            "reason": state,
+            "exitCode": POD_STATES[state][1],
+            "startedAt": stamp(started),
+            "finishedAt": stamp(finished or now()),
+            "containerID": f"containerd://{digest(container['name'], str(started))}",
+        }
+    }
+
+
+def event(
+    about: Json,
+    reason: str,
+    message: str,
+    *,
+    warning: bool = False,
+    at: datetime | None = None,
+    count: int = 1,
+    source: str = "kubelet",
+) -> Json:
+    meta = about["metadata"]
+    at = at or now()
+    return resource(
+        "v1",
+        "Event",
+        meta["namespace"],
+        f"{meta['name']}.{digest(about['kind'], reason, message)[:16]}",
+        created=at,
+        involvedObject={
+            "apiVersion": about["apiVersion"],
+            "kind": about["kind"],
+            **{key: meta[key] for key in ("namespace", "name", "uid")},
+        },
+        reason=reason,
+        message=message,
+        type="Warning" if warning else "Normal",
+        count=count,
+        firstTimestamp=stamp(at),
+        lastTimestamp=stamp(at),
+        source={"component": source},
+    )
+
+
+def node(
+    name: str,
+    *,
+    gpus: int = 8,
+    cpus: int = 96,
+    memory_gib: int = 1024,
+    cordoned: bool = False,
+    gpu_health: str = "PASS",
+    kubelet_port: int = 0,
+    labels: dict[str, str] | None = None,
+    **metadata: Any,
+) -> Json:
+    """With `kubelet_port`, the API server fetches this node's logs from that port on loopback."""
+    capacity = {"cpu": str(cpus), "memory": f"{memory_gib}Gi", "pods": "110", GPU: str(gpus)}
+    status: Json = {
+        "capacity": capacity,
+        "allocatable": capacity,
+        "conditions": [condition("Ready", True, "KubeletReady", metadata.get("created"))],
+    }
+    if kubelet_port:
+        status["addresses"] = [{"type": "InternalIP", "address": "127.0.0.1"}]
+        status["daemonEndpoints"] = {"kubeletEndpoint": {"Port": kubelet_port}}
+    taint = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
+    return resource(
+        "v1",
+        "Node",
+        "",
+        name,
+        labels={"autopilot.ibm.com/gpuhealth": gpu_health, **(labels or {})},
+        spec={"unschedulable": True, "taints": [taint]} if cordoned else {},
+        status=status,
+        **metadata,
+    )

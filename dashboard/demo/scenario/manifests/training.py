@@ -1,0 +1,159 @@
+"""Kinds that people also submit unwrapped: PyTorchJob, RayJob, RayCluster and Notebook."""
+
+from dashboard.demo.scenario.manifests.facts import Job, Step
+from dashboard.demo.scenario.manifests.objects import condition, present, stamp
+from tenants.raw import Json
+
+RAY_HEAD = Step("head", cpus=1, memory_gib=4)
+RAY_STATUSES = {
+    "queued": ("", "Suspended"),
+    "running": ("RUNNING", "Running"),
+    "succeeded": ("SUCCEEDED", "Complete"),
+    "failed": ("FAILED", "Failed"),
+    "cancelled": ("STOPPED", "Complete"),
+}
+
+
+def pytorch_replicas(job: Job) -> Json:
+    return {
+        role: {"replicas": count, "restartPolicy": "Never", "template": job.pod_template("pytorch")}
+        for role, count in (("Master", 1), ("Worker", job.pods - 1))
+        if count
+    }
+
+
+def pytorchjob(job: Job) -> Json:
+    replicas = pytorch_replicas(job)
+    manifest = job.resource(
+        "kubeflow.org/v1",
+        "PyTorchJob",
+        job.queue_label,
+        spec={"runPolicy": {"suspend": job.state == "queued"}, "pytorchReplicaSpecs": replicas},
+    )
+    if job.state == "unknown":
+        return manifest
+    conditions = [condition("Created", True, "PyTorchJobCreated", job.created)]
+    if job.state == "queued":
+        conditions.append(condition("Suspended", True, "PyTorchJobSuspended", job.created))
+    else:
+        since = job.finished or job.started
+        conditions.append(condition("Running", not job.finished, "PyTorchJobRunning", since))
+    if job.finished:
+        end = {"succeeded": "Succeeded", "failed": "Failed"}[job.state]
+        conditions.append(condition(end, True, f"PyTorchJob{end}", job.finished, job.message))
+    counter = "active" if job.state == "running" else job.state
+    manifest["status"] = present(
+        conditions=conditions,
+        startTime=stamp(job.started),
+        completionTime=stamp(job.finished),
+        replicaStatuses=job.started
+        and {role: {counter: spec["replicas"]} for role, spec in replicas.items()},
+    )
+    return manifest
+
+
+def _ray_cluster_spec(job: Job) -> Json:
+    """A head without GPUs, and `job.pods` workers."""
+    head = {"spec": {"containers": [job.container("ray-head", RAY_HEAD)]}}
+    workers = {
+        "groupName": "workers",
+        "replicas": job.pods,
+        "minReplicas": job.pods,
+        "maxReplicas": job.pods,
+        "rayStartParams": {},
+        "template": job.pod_template("ray-worker"),
+    }
+    return {
+        "rayVersion": "2.46.0",
+        "headGroupSpec": {"rayStartParams": {}, "template": head},
+        "workerGroupSpecs": [workers],
+    }
+
+
+def ray_cluster_name(job: Job) -> str:
+    return f"{job.name}-raycluster" if job.kind == "rayjob" else job.name
+
+
+def rayjob(job: Job) -> Json:
+    manifest = job.resource(
+        "ray.io/v1",
+        "RayJob",
+        job.queue_label,
+        spec={
+            "entrypoint": " ".join(job.command),
+            "suspend": job.state == "queued",
+            "shutdownAfterJobFinishes": True,
+            "rayClusterSpec": _ray_cluster_spec(job),
+        },
+    )
+    if job.state != "unknown":
+        status, deployment = RAY_STATUSES[job.state]
+        manifest["status"] = present(
+            jobStatus=status,
+            jobDeploymentStatus=deployment,
+            rayClusterName=job.started and ray_cluster_name(job),
+            reason="AppFailed" if job.state == "failed" else "",
+            message=job.message,
+            startTime=stamp(job.started),
+            endTime=stamp(job.finished),
+        )
+    return manifest
+
+
+def raycluster(job: Job) -> Json:
+    suspended = job.state in ("queued", "paused")
+    manifest = job.resource(
+        "ray.io/v1",
+        "RayCluster",
+        job.queue_label,
+        spec={"suspend": suspended, **_ray_cluster_spec(job)},
+    )
+    if job.state == "unknown":
+        return manifest
+    if suspended:
+        since = job.finished or job.created
+        conditions = [
+            condition("HeadPodReady", False, "HeadPodNotFound", since),
+            condition("RayClusterProvisioned", False, "RayClusterPodsProvisioning", since),
+            condition("RayClusterSuspended", True, "RayClusterSuspended", since),
+        ]
+    else:
+        conditions = [
+            condition("HeadPodReady", True, "HeadPodRunningAndReady", job.started),
+            condition("RayClusterProvisioned", True, "AllPodRunningAndReadyFirstTime", job.started),
+        ]
+    manifest["status"] = {
+        "state": "suspended" if suspended else "ready",
+        "conditions": conditions,
+        "desiredCPU": str(job.pods * job.cpus + RAY_HEAD.cpus),
+        "desiredMemory": f"{job.pods * job.memory_gib + RAY_HEAD.memory_gib}Gi",
+        "desiredGPU": str(job.pods * job.gpus),
+        "desiredWorkerReplicas": job.pods,
+        "readyWorkerReplicas": 0 if suspended else job.pods,
+    }
+    return manifest
+
+
+def notebook(job: Job) -> Json:
+    """A `paused` one was stopped at `job.finished`."""
+    last_active = stamp(job.finished or job.started)
+    annotations = {
+        "notebooks.kubeflow.org/creator": job.submitter,
+        "notebooks.kubeflow.org/last-activity": last_active,
+        "kubeflow-resource-stopped": job.state == "paused" and last_active,
+    }
+    manifest = job.resource(
+        "kubeflow.org/v1",
+        "Notebook",
+        annotations=present(**annotations),
+        spec={"template": {"spec": {"containers": [job.container(job.name)]}}},
+    )
+    if job.state == "running":
+        manifest["status"] = {
+            "readyReplicas": 1,
+            "containerState": {"running": {"startedAt": stamp(job.started)}},
+            "conditions": [condition("Ready", True, "", job.started)],
+        }
+    elif job.state != "unknown":
+        manifest["status"] = {"readyReplicas": 0, "containerState": {}, "conditions": []}
+    return manifest
