@@ -1,0 +1,36 @@
+"""`Authorization: Bearer <ID token>` on the API."""
+
+import time
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from django.conf import settings
+from django.utils import timezone
+
+from tenants.identity import InvalidIdentity
+from tenants.signin.claims import SignIn, map_claims
+from tenants.signin.config import OidcConfig
+from tenants.signin.models import record_person
+from tenants.signin.tokens import verify_id_token
+from tenants.signin.transport import ProviderUnavailable
+
+__all__ = ["ProviderUnavailable", "verify"]
+
+RECHECK_SECONDS = 30
+
+
+def verify(token: str) -> SignIn:
+    """Raises InvalidIdentity (401) or ProviderUnavailable (503)."""
+    sign_in = accept(token, settings.OIDC, int(time.monotonic() // RECHECK_SECONDS))
+    if sign_in.expires <= timezone.now():
+        raise InvalidIdentity("The ID token has expired.")
+    return sign_in
+
+
+@lru_cache(maxsize=512)
+def accept(token: str, config: OidcConfig, period: int) -> SignIn:
+    """Remembered for one `period`, so that a token stops working once its key is withdrawn."""
+    claims = verify_id_token(token, config, (config.client_id, *config.api_audiences))
+    sign_in = map_claims(claims, config, datetime.fromtimestamp(claims["exp"], UTC))
+    record_person(claims, sign_in.identity, partial=True)
+    return sign_in

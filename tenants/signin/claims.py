@@ -1,0 +1,122 @@
+"""From verified claims to a Kubernetes user, by kube-apiserver's rules. Pure."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from tenants import raw
+from tenants.identity import AUTHENTICATED, Identity, InvalidIdentity, check_name
+from tenants.raw import Json
+from tenants.signin.config import OidcConfig
+
+MOST_GROUPS_NAMED = 5
+OVERAGE = (
+    "Your sign-in provider left your groups out of the token, as Entra ID does for people in more "
+    "than 200 groups (group overage). Access that you have through a group is missing here. "
+    "Ask an administrator to send only the groups assigned to this application."
+)
+
+
+@dataclass(frozen=True)
+class SignIn:
+    identity: Identity
+    display_name: str
+    expires: datetime
+    notices: tuple[str, ...] = ()  # why this person may see less than they expect
+
+
+def map_claims(claims: Json, config: OidcConfig, expires: datetime) -> SignIn:
+    for claim, value in config.required_claims:
+        if claims.get(claim) != value:
+            raise InvalidIdentity(f"Only accounts whose {claim} claim is {value!r} may sign in.")
+    username = map_username(claims, config)
+    groups, dropped = split_groups(claimed_groups(claims, config))
+    notices = [describe_dropped(dropped)] if dropped else []
+    if groups_are_elsewhere(claims, config):
+        notices.append(OVERAGE)
+    names = (raw.text(claims, key, limit=100) for key in ("name", "preferred_username", "email"))
+    display_name = next((name for name in names if name.strip()), username)
+    return SignIn(Identity(username, tuple(groups)), display_name, expires, tuple(notices))
+
+
+def map_username(claims: Json, config: OidcConfig) -> str:
+    claim = config.username_claim
+    if claim not in claims:
+        raise InvalidIdentity(f"The token has no {claim} claim, which gives your username.")
+    name = claims[claim]
+    if not isinstance(name, str):
+        raise InvalidIdentity(f"The {claim} claim, which gives your username, is not a string.")
+    # A prefix would otherwise turn everybody without a name into one shared user.
+    if not name:
+        raise InvalidIdentity(f"The {claim} claim, which gives your username, is empty.")
+    unverified = claim == "email" and claims.get("email_verified", True) is not True
+    if unverified and not config.allow_unverified_email:
+        raise InvalidIdentity(
+            "Your sign-in provider has not verified your e-mail address (email_verified is not "
+            "true), so it cannot be your username. Verify it there, or ask an administrator."
+        )
+    return username_prefix(config) + name
+
+
+def username_prefix(config: OidcConfig) -> str:
+    if config.username_prefix == "-":
+        return ""
+    if config.username_prefix or config.username_claim == "email":
+        return config.username_prefix
+    return f"{config.issuer}#"
+
+
+def claimed_groups(claims: Json, config: OidcConfig) -> list[str]:
+    found = claims.get(config.groups_claim) if config.groups_claim else None
+    if found is None:
+        return []
+    names = [found] if isinstance(found, str) else found
+    if not (isinstance(names, list) and all(isinstance(name, str | None) for name in names)):
+        raise InvalidIdentity(
+            f"The {config.groups_claim} claim is neither a string nor a list of strings."
+        )
+    # Go reads a null in a list of strings as an empty string.
+    return [config.groups_prefix + (name or "") for name in names]
+
+
+def split_groups(groups: list[str]) -> tuple[list[str], list[str]]:
+    """The usable groups and the rest. RBAC only adds rights, so dropping one gives none away."""
+    usable, dropped = [], []
+    for group in sorted(set(groups) - {AUTHENTICATED}):
+        try:
+            check_name(group, "group")
+        except InvalidIdentity:
+            dropped.append(group)
+        else:
+            usable.append(group)
+    return usable, dropped
+
+
+def describe_dropped(groups: list[str]) -> str:
+    named = ", ".join(repr(group[:80]) for group in groups[:MOST_GROUPS_NAMED])
+    if len(groups) > MOST_GROUPS_NAMED:
+        named += f" and {len(groups) - MOST_GROUPS_NAMED} more"
+    return (
+        "Porthole ignores these groups of yours, because their names are reserved for Kubernetes, "
+        f"empty, too long, or have outer spaces or control characters: {named}."
+    )
+
+
+def groups_are_elsewhere(claims: Json, config: OidcConfig) -> bool:
+    if not config.groups_claim or config.groups_claim in claims:
+        return False
+    pointed_to = config.groups_claim in raw.mapping(claims, "_claim_names")
+    return pointed_to or claims.get("hasgroups") in (True, "true")
+
+
+def add_userinfo(claims: Json, userinfo: Json) -> Json:
+    """Fill the gaps of a thin ID token. What the token says stands."""
+    if userinfo.get("sub") != claims["sub"]:
+        raise InvalidIdentity("The provider's userinfo is about someone other than its ID token.")
+    merged = userinfo | claims
+    # A verdict on one address must not vouch for another.
+    if userinfo.get("email") != claims.get("email"):
+        source = claims if "email" in claims else userinfo
+        merged.pop("email_verified", None)
+        if "email_verified" in source:
+            merged["email_verified"] = source["email_verified"]
+    return merged

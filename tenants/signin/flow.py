@@ -1,0 +1,152 @@
+"""The authorization code flow, on allauth's state, PKCE and token client.
+
+allauth's accounts are left out on purpose. With no Django user there is nothing to sign up for,
+link by e-mail or connect a second account to: each sign-in stands on its own ID token.
+"""
+
+import secrets
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, quote, urlencode
+
+import requests
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.models import SocialApp
+from allauth.socialaccount.providers.base.constants import AuthProcess
+from allauth.socialaccount.providers.oauth2.client import OAuth2Error
+from allauth.socialaccount.providers.oauth2.provider import OAuth2Provider
+from allauth.socialaccount.providers.oauth2.views import OAuth2Adapter
+from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.urls import get_script_prefix, reverse
+
+from tenants import raw
+from tenants.identity import InvalidIdentity
+from tenants.raw import Json
+from tenants.signin.claims import add_userinfo
+from tenants.signin.discovery import Endpoints, discover
+from tenants.signin.tokens import LONGEST_TOKEN, verify_id_token
+from tenants.signin.transport import ProviderSession, ProviderUnavailable, fetch, json_object
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What this browser was sent to the provider with."""
+
+    next_url: str
+    nonce: str
+    code_verifier: str
+
+
+class SocialAccountAdapter(DefaultSocialAccountAdapter):
+    def get_requests_session(self) -> requests.Session:
+        http = ProviderSession(settings.OIDC)
+        http.hooks["response"].append(explain_token_failure)
+        return http
+
+
+class CodeAdapter(OAuth2Adapter):
+    def __init__(self, request: HttpRequest, endpoints: Endpoints) -> None:
+        super().__init__(request)
+        self.authorize_url = endpoints.authorization.partition("?")[0]
+        self.access_token_url = endpoints.token
+        self.basic_auth = endpoints.basic_auth
+
+    def get_callback_url(self, request: HttpRequest, app: SocialApp) -> str:
+        return public_url("sign-in-callback")
+
+
+class CodeFlow(OAuth2Provider):
+    id = name = "oidc"
+    pkce_enabled_default = True
+
+    def __init__(self, request: HttpRequest) -> None:
+        self.config = config = settings.OIDC
+        secret = "" if config.client_auth == "none" else config.client_secret
+        app = SocialApp(provider=self.id, client_id=config.client_id, secret=secret)
+        super().__init__(request, app)
+
+    def get_oauth2_adapter(self, request: HttpRequest) -> CodeAdapter:
+        return CodeAdapter(request, self.endpoints)
+
+    def start(self, next_url: str) -> HttpResponse:
+        self.endpoints = discover(self.config)
+        nonce = secrets.token_urlsafe()
+        fixed_params = dict(parse_qsl(self.endpoints.authorization.partition("?")[2]))
+        return self.redirect(
+            self.request,
+            AuthProcess.LOGIN,
+            next_url,
+            data=nonce,
+            scope=self.endpoints.scopes,
+            auth_params=fixed_params | {"nonce": nonce},
+        )
+
+    def take_attempt(self, state: str) -> Attempt | None:
+        """Each attempt can be taken once, for ten minutes, by the browser that began it."""
+        try:
+            found = self.unstash_redirect_state(self.request, state)
+        except PermissionDenied:
+            return None
+        return Attempt(found["next"], found["data"], found["pkce_code_verifier"])
+
+    def finish(self, attempt: Attempt, code: str) -> tuple[Json, str]:
+        """The person's verified claims, and the ID token that they came in."""
+        self.endpoints = discover(self.config)
+        tokens = self.exchange(code, attempt.code_verifier)
+        if not (id_token := raw.text(tokens, "id_token", limit=LONGEST_TOKEN)):
+            raise ProviderUnavailable(
+                "The provider sent no ID token. It must speak OpenID Connect."
+            )
+        claims = verify_id_token(id_token, self.config, [self.config.client_id])
+        if claims.get("nonce") != attempt.nonce:
+            raise InvalidIdentity("The ID token belongs to another sign-in (its nonce differs).")
+        if self.config.use_userinfo:
+            access_token = raw.text(tokens, "access_token", limit=LONGEST_TOKEN)
+            userinfo = json_object(fetch(self.config, self.endpoints.userinfo, access_token))
+            claims = add_userinfo(claims, userinfo)
+        return claims, id_token
+
+    def exchange(self, code: str, code_verifier: str) -> Json:
+        client = self.get_oauth2_adapter(self.request).get_client(self.request, self.app)
+        if client.basic_auth:
+            # RFC 6749 wants both form-encoded, which allauth leaves out.
+            client.consumer_key = quote(client.consumer_key, safe="")
+            client.consumer_secret = quote(client.consumer_secret, safe="")
+        try:
+            return client.get_access_token(code, pkce_code_verifier=code_verifier)
+        except (OAuth2Error, KeyError):
+            # Not chained: allauth's message holds the response body, and so perhaps a token.
+            raise ProviderUnavailable("The provider's token response is incomplete.") from None
+
+
+def explain_token_failure(response: requests.Response, **options: object) -> None:
+    if response.status_code >= 500 or response.is_redirect:
+        raise ProviderUnavailable(f"{response.url} answered with status {response.status_code}.")
+    error = raw.text(json_object(response), "error", limit=80)
+    if error == "invalid_grant":
+        raise InvalidIdentity("The provider's sign-in code has expired or was used before.")
+    if error or not response.ok:
+        raise ProviderUnavailable(
+            f"The provider refused Porthole's client ({error or response.status_code}). Check "
+            "PORTHOLE_OIDC_CLIENT_ID, PORTHOLE_OIDC_CLIENT_SECRET and PORTHOLE_OIDC_CLIENT_AUTH."
+        )
+
+
+def provider_sign_out_url(id_token: str) -> str:
+    """Where the browser ends its session at the provider, or "" if there is no such place."""
+    config = settings.OIDC
+    if not (config.provider_sign_out and id_token and (endpoint := discover(config).sign_out)):
+        return ""
+    query = {
+        "client_id": config.client_id,
+        "id_token_hint": id_token,
+        "post_logout_redirect_uri": public_url("signed-out"),
+    }
+    return endpoint + ("&" if "?" in endpoint else "?") + urlencode(query)
+
+
+def public_url(route: str) -> str:
+    """From the setting and never the request, whose host and scheme a proxy may have changed."""
+    path = reverse(route).removeprefix(get_script_prefix())
+    return f"{settings.PORTHOLE_URL.rstrip('/')}/{path}"

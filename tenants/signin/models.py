@@ -1,0 +1,55 @@
+"""Who has signed in. Used to put names to submitter labels, and never to decide access."""
+
+from datetime import timedelta
+
+from django.db import models
+from django.utils import timezone
+
+from tenants import raw
+from tenants.identity import LONGEST_NAME, Identity
+from tenants.raw import Json
+
+LAST_SEEN_PRECISION = timedelta(minutes=10)
+
+
+class Person(models.Model):
+    """One account at the provider. Several accounts can map to one username."""
+
+    issuer = models.CharField(max_length=LONGEST_NAME)
+    sub = models.CharField(max_length=LONGEST_NAME)
+    username = models.CharField(max_length=LONGEST_NAME)
+    email = models.CharField(max_length=LONGEST_NAME, blank=True)
+    email_verified = models.BooleanField(default=False)
+    preferred_username = models.CharField(max_length=LONGEST_NAME, blank=True)
+    groups = models.JSONField(default=list)
+    first_seen = models.DateTimeField(default=timezone.now)
+    last_seen = models.DateTimeField(default=timezone.now)
+    changed = models.DateTimeField(default=timezone.now)  # moves only when a name does
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["issuer", "sub"], name="one_person_per_sub")]
+
+
+def record_person(claims: Json, identity: Identity, *, partial: bool = False) -> None:
+    """With `partial`, what the claims leave out is kept: a bearer token can be a thin one."""
+    email = raw.text(claims, "email")
+    names: Json = {"username": identity.username}
+    if email or not partial:
+        names |= {"email": email, "email_verified": claims.get("email_verified") is True}
+    if (preferred := raw.text(claims, "preferred_username")) or not partial:
+        names["preferred_username"] = preferred
+    groups = list(identity.groups)
+    person, _ = Person.objects.get_or_create(
+        issuer=raw.text(claims, "iss"),
+        sub=raw.text(claims, "sub"),
+        defaults=names | {"groups": groups},
+    )
+
+    now = timezone.now()
+    updates: Json = {}
+    if any(getattr(person, name) != value for name, value in names.items()):
+        updates |= names | {"changed": now}
+    if groups != person.groups and (groups or not partial):
+        updates["groups"] = groups
+    if updates or now - person.last_seen > LAST_SEEN_PRECISION:
+        Person.objects.filter(pk=person.pk).update(last_seen=now, **updates)

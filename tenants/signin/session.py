@@ -1,0 +1,42 @@
+"""The sign-in in a browser's session. Its lifetime is absolute, so reading it writes nothing."""
+
+from datetime import datetime
+
+from django.contrib.sessions.backends.base import SessionBase
+from django.http import HttpRequest
+from django.utils import timezone
+
+from tenants.identity import Identity
+from tenants.signin.claims import SignIn
+
+__all__ = ["SignIn", "current", "id_token_of", "store"]
+
+KEY = "sign_in"
+
+
+def store(session: SessionBase, sign_in: SignIn, id_token: str = "") -> None:
+    """The caller saves the session. The ID token is kept only as the hint for provider sign-out."""
+    session[KEY] = {
+        "username": sign_in.identity.username,
+        "groups": list(sign_in.identity.groups),
+        "display_name": sign_in.display_name,
+        "expires": sign_in.expires.isoformat(),
+        "notices": list(sign_in.notices),
+        "id_token": id_token,
+    }
+    session.set_expiry(sign_in.expires)
+
+
+def current(request: HttpRequest) -> SignIn | None:
+    stored = request.session.get(KEY)
+    if stored is None:
+        return None
+    expires = datetime.fromisoformat(stored["expires"])
+    if expires <= timezone.now():
+        return None
+    identity = Identity(stored["username"], tuple(stored["groups"]))
+    return SignIn(identity, stored["display_name"], expires, tuple(stored["notices"]))
+
+
+def id_token_of(session: SessionBase) -> str:
+    return session.get(KEY, {}).get("id_token", "")

@@ -1,0 +1,137 @@
+"""Signing in and out.
+
+The browser leaves for the provider by a link or a refresh, never by a form's redirect: Chromium
+holds every hop of that to `form-action`, and a provider may pass the browser on to any other.
+"""
+
+import logging
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.middleware.csrf import rotate_token
+from django.shortcuts import redirect, render
+from django.urls import get_script_prefix
+from django.utils import timezone
+from django.utils.encoding import iri_to_uri
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_POST, require_safe
+
+from tenants.identity import InvalidIdentity
+from tenants.signin import session
+from tenants.signin.claims import map_claims
+from tenants.signin.flow import Attempt, CodeFlow, provider_sign_out_url
+from tenants.signin.models import record_person
+from tenants.signin.transport import ProviderUnavailable
+
+log = logging.getLogger(__name__)
+
+LONGEST_NEXT_URL = 2048
+STALE_ATTEMPT = (
+    "This sign-in took more than ten minutes, was already used, or began in another browser or "
+    "at another address. Porthole also needs cookies."
+)
+
+
+@login_not_required
+@never_cache
+@require_safe
+def sign_in(request: HttpRequest) -> HttpResponse:
+    if session.current(request):
+        return HttpResponseRedirect(next_url(request))
+    return render(request, "signin/sign_in.html", {"next": next_url(request)})
+
+
+@login_not_required
+@never_cache
+@require_GET
+def start(request: HttpRequest) -> HttpResponse:
+    # Sessions are only made here, so sweeping here bounds the table without a periodic task.
+    request.session.clear_expired()
+    try:
+        return CodeFlow(request).start(next_url(request))
+    except ProviderUnavailable as error:
+        return failure(request, error, next_url(request))
+
+
+@login_not_required
+@never_cache
+@require_GET
+def callback(request: HttpRequest) -> HttpResponse:
+    flow = CodeFlow(request)
+    attempt = flow.take_attempt(request.GET.get("state", ""))
+    if attempt is None:
+        # The back button, or a second tab whose attempt the first one's sign-in replaced.
+        if session.current(request):
+            return HttpResponseRedirect(get_script_prefix())
+        return failure(request, InvalidIdentity(STALE_ATTEMPT), get_script_prefix(), status=400)
+    # Whoever was signed in is not any more, even if this sign-in fails. The key changes too.
+    request.session.flush()
+    try:
+        person = complete(request, flow, attempt)
+    except (InvalidIdentity, ProviderUnavailable) as error:
+        return failure(request, error, attempt.next_url)
+    if person.notices:
+        context = {"notices": person.notices, "next": attempt.next_url}
+        return render(request, "signin/notices.html", context)
+    return HttpResponseRedirect(attempt.next_url)
+
+
+@login_not_required
+@never_cache
+@require_POST
+def sign_out(request: HttpRequest) -> HttpResponse:
+    id_token = session.id_token_of(request.session)
+    request.session.flush()
+    try:
+        url = iri_to_uri(provider_sign_out_url(id_token))
+    except ProviderUnavailable as error:
+        log.warning("Cannot sign out at the provider: %s", error)
+        return render(request, "signin/signed_out.html", {"provider_unavailable": True})
+    if not url:
+        return redirect("signed-out")
+    response = render(request, "signin/signed_out.html", {"provider_url": url})
+    response["Refresh"] = f"0; url={url}"
+    return response
+
+
+@login_not_required
+@never_cache
+@require_safe
+def signed_out(request: HttpRequest) -> HttpResponse:
+    if session.current(request):
+        return HttpResponseRedirect(get_script_prefix())
+    return render(request, "signin/signed_out.html")
+
+
+def complete(request: HttpRequest, flow: CodeFlow, attempt: Attempt) -> session.SignIn:
+    if "error" in request.GET or not request.GET.get("code"):
+        reason = request.GET.get("error", "no code")[:80]
+        if description := request.GET.get("error_description"):
+            reason += f": {description[:300]}"
+        raise InvalidIdentity(f"The provider did not sign you in ({reason}).")
+    claims, id_token = flow.finish(attempt, request.GET["code"])
+    expires = timezone.now() + timedelta(seconds=settings.OIDC.session_seconds)
+    person = map_claims(claims, settings.OIDC, expires)
+    record_person(claims, person.identity)
+    session.store(request.session, person, id_token)
+    rotate_token(request)
+    log.info("Signed in: %r", person.identity.username)
+    return person
+
+
+def failure(request: HttpRequest, error: Exception, retry: str, status: int = 403) -> HttpResponse:
+    log.warning("Sign-in failed: %r", str(error))
+    unavailable = isinstance(error, ProviderUnavailable)
+    context = {"reason": str(error), "unavailable": unavailable, "next": retry}
+    return render(request, "signin/failed.html", context, status=503 if unavailable else status)
+
+
+def next_url(request: HttpRequest) -> str:
+    """The page to return to, if it is one of ours."""
+    home = get_script_prefix()
+    url = request.GET.get("next", "")
+    ours = url.startswith(home) and url_has_allowed_host_and_scheme(url, allowed_hosts=None)
+    return url if ours and url.isprintable() and len(url) <= LONGEST_NEXT_URL else home
