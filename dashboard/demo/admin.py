@@ -1,0 +1,177 @@
+"""A small thread-safe client that writes to the local cluster, on raw JSON."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import urllib3
+
+from dashboard.processes import wait_until
+
+Json = dict[str, Any]
+
+CRD = "CustomResourceDefinition"
+SET_BY_SERVER = ("uid", "creationTimestamp", "resourceVersion", "managedFields")
+
+
+class ApiError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(f"{status}: {message}")
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Resource:
+    plural: str
+    namespaced: bool
+    has_status: bool
+
+
+class Admin:
+    def __init__(self, url: str, ca_file: Path, token: str) -> None:
+        self.url, self.token = url, token
+        # Retries only a 429 or 503 that names a delay, as the server asks while it warms a cache.
+        retries = urllib3.Retry(
+            total=10, connect=0, read=0, other=0, allowed_methods=None, raise_on_status=False
+        )
+        self._pool = urllib3.PoolManager(
+            ca_certs=str(ca_file), maxsize=16, timeout=60, retries=retries
+        )
+        self._resources: dict[tuple[str, str], Resource] = {}
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        token: str | None = None,
+        as_user: str | None = None,
+        as_groups: Sequence[str] = (),
+        content_type: str = "application/json",
+    ) -> urllib3.BaseHTTPResponse:
+        """Any request, whatever its answer: see `.status`, `.json()` and `.data`."""
+        headers = urllib3.HTTPHeaderDict({"Content-Type": content_type})
+        headers["Authorization"] = f"Bearer {self.token if token is None else token}"
+        if as_user is not None:
+            headers["Impersonate-User"] = as_user.encode().decode("latin-1")
+        for group in as_groups:
+            headers.add("Impersonate-Group", group.encode().decode("latin-1"))
+        data = None if body is None else json.dumps(body, ensure_ascii=False).encode()
+        return self._pool.request(method, self.url + path, body=data, headers=headers)
+
+    def call(self, method: str, path: str, body: object = None, **options: Any) -> Json:
+        """Like `request`, but returns the JSON or raises ApiError."""
+        response = self.request(method, path, body, **options)
+        if response.status >= 400:
+            raise ApiError(response.status, response.data.decode(errors="replace"))
+        result: Json = response.json()
+        return result
+
+    def path(self, api_version: str, kind: str, name: str = "", namespace: str = "") -> str:
+        resource = self._resource(api_version, kind)
+        within = f"/namespaces/{namespace}" if namespace and resource.namespaced else ""
+        collection = f"{_root(api_version)}{within}/{resource.plural}"
+        return f"{collection}/{quote(name, safe='')}" if name else collection
+
+    def create(
+        self, obj: Json, *, as_user: str | None = None, as_groups: Sequence[str] = ()
+    ) -> Json:
+        """Creates an object with its status, which is always written as the admin."""
+        path = self.path(obj["apiVersion"], obj["kind"], "", obj["metadata"].get("namespace", ""))
+        stored = self.call("POST", path, _writable(obj), as_user=as_user, as_groups=as_groups)
+        return self._finish(obj, stored)
+
+    def apply(
+        self, obj: Json, *, as_user: str | None = None, as_groups: Sequence[str] = ()
+    ) -> Json:
+        """Creates or updates an object and its status."""
+        stored = self.call(
+            "PATCH",
+            self._path_of(obj) + "?fieldManager=demo&force=true",
+            _writable(obj),
+            as_user=as_user,
+            as_groups=as_groups,
+            content_type="application/apply-patch+yaml",
+        )
+        return self._finish(obj, stored)
+
+    def get(self, api_version: str, kind: str, name: str, namespace: str = "") -> Json:
+        return self.call("GET", self.path(api_version, kind, name, namespace))
+
+    def exists(self, api_version: str, kind: str, name: str, namespace: str = "") -> bool:
+        return self.request("GET", self.path(api_version, kind, name, namespace)).status == 200
+
+    def list(self, api_version: str, kind: str, namespace: str = "", **query: str) -> list[Json]:
+        path = f"{self.path(api_version, kind, '', namespace)}?{urlencode(query)}"
+        items = self.call("GET", path)["items"]
+        return [{"apiVersion": api_version, "kind": kind, **item} for item in items]
+
+    def patch(self, obj: Json, changes: Mapping[str, Any]) -> Json:
+        """A JSON merge patch. `obj` needs only its apiVersion, kind and metadata."""
+        merge = "application/merge-patch+json"
+        return self.call("PATCH", self._path_of(obj), changes, content_type=merge)
+
+    def set_status(self, obj: Json, status: object) -> Json:
+        """Replaces the whole status."""
+        suffix = "/status" if self._resource(obj["apiVersion"], obj["kind"]).has_status else ""
+        return self.call(
+            "PATCH",
+            self._path_of(obj) + suffix,
+            [{"op": "add", "path": "/status", "value": status}],
+            content_type="application/json-patch+json",
+        )
+
+    def delete(self, obj: Json) -> None:
+        """Deletes without a grace period, which no kubelet would end. Missing is no error."""
+        try:
+            self.call("DELETE", self._path_of(obj), {"gracePeriodSeconds": 0})
+        except ApiError as error:
+            if error.status != 404:
+                raise
+
+    def _finish(self, wanted: Json, stored: Json) -> Json:
+        if wanted["kind"] == CRD:
+            self._await_served(stored["spec"])
+        elif "status" in wanted and stored.get("status") != wanted["status"]:
+            return self.set_status(stored, wanted["status"])
+        return stored
+
+    def _await_served(self, spec: Json) -> None:
+        for version in spec["versions"]:
+            if version["served"]:
+                key = (f"{spec['group']}/{version['name']}", spec["names"]["kind"])
+                self._resources.pop(key, None)
+                self._resource(*key)
+
+    def _path_of(self, obj: Json) -> str:
+        meta = obj["metadata"]
+        return self.path(obj["apiVersion"], obj["kind"], meta["name"], meta.get("namespace", ""))
+
+    def _resource(self, api_version: str, kind: str) -> Resource:
+        if not (resource := self._resources.get((api_version, kind))):
+            what = f"the cluster to serve {kind} in {api_version}"
+            resource = wait_until(lambda: self._discover(api_version, kind), what, timeout=20)
+            self._resources[api_version, kind] = resource
+        return resource
+
+    def _discover(self, api_version: str, kind: str) -> Resource | None:
+        response = self.request("GET", _root(api_version))
+        served = response.json()["resources"] if response.status == 200 else []
+        names = {entry["name"] for entry in served}
+        for entry in served:
+            if entry["kind"] == kind and "/" not in entry["name"]:
+                plural = entry["name"]
+                return Resource(plural, entry["namespaced"], f"{plural}/status" in names)
+        return None
+
+
+def _root(api_version: str) -> str:
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+
+
+def _writable(obj: Json) -> Json:
+    return obj | {"metadata": {k: v for k, v in obj["metadata"].items() if k not in SET_BY_SERVER}}

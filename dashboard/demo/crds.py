@@ -1,0 +1,68 @@
+"""Schemaless stand-ins for the CRDs that Porthole follows."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from dashboard.demo.admin import CRD, Admin, Json
+
+
+@dataclass(frozen=True)
+class Crd:
+    group: str
+    version: str
+    kind: str
+    plural: str
+    namespaced: bool = True
+    status_subresource: bool = True
+
+    def manifest(self) -> Json:
+        schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+        version = {
+            "name": self.version,
+            "served": True,
+            "storage": True,
+            "schema": {"openAPIV3Schema": schema},
+            "subresources": {"status": {}} if self.status_subresource else {},
+        }
+        return {
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": CRD,
+            "metadata": {"name": f"{self.plural}.{self.group}"},
+            "spec": {
+                "group": self.group,
+                "scope": "Namespaced" if self.namespaced else "Cluster",
+                "names": {"kind": self.kind, "plural": self.plural},
+                "versions": [version],
+            },
+        }
+
+
+KUEUE = ("kueue.x-k8s.io", "v1beta2")
+
+CRDS = (
+    Crd("workload.codeflare.dev", "v1beta2", "AppWrapper", "appwrappers"),
+    Crd("mcad.ibm.com", "v1beta1", "AppWrapper", "appwrappers"),
+    Crd("flyte.lyft.com", "v1alpha1", "FlyteWorkflow", "flyteworkflows", status_subresource=False),
+    Crd("argoproj.io", "v1alpha1", "Workflow", "workflows", status_subresource=False),
+    Crd("kubeflow.org", "v1", "Profile", "profiles", namespaced=False),
+    Crd("kubeflow.org", "v1", "PyTorchJob", "pytorchjobs"),
+    Crd("kubeflow.org", "v1", "Notebook", "notebooks"),
+    Crd("ray.io", "v1", "RayJob", "rayjobs"),
+    Crd("ray.io", "v1", "RayCluster", "rayclusters"),
+    Crd(*KUEUE, "Workload", "workloads"),
+    Crd(*KUEUE, "LocalQueue", "localqueues"),
+    Crd(*KUEUE, "ClusterQueue", "clusterqueues", namespaced=False),
+    Crd(*KUEUE, "Cohort", "cohorts", namespaced=False),
+    Crd(*KUEUE, "ResourceFlavor", "resourceflavors", namespaced=False, status_subresource=False),
+    Crd("security.istio.io", "v1", "AuthorizationPolicy", "authorizationpolicies"),
+)
+
+
+def install_crds(admin: Admin, crds: tuple[Crd, ...] = CRDS) -> None:
+    def install(crd: Crd) -> None:
+        admin.apply(crd.manifest())
+        # The first read starts the storage of a new resource.
+        admin.list(f"{crd.group}/{crd.version}", crd.kind)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(install, crds))

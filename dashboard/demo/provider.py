@@ -1,0 +1,107 @@
+"""An OIDC provider that signs in anyone without a password. For loopback only."""
+
+import logging
+import threading
+from collections.abc import Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import parse_qs, quote, urlsplit
+
+import flask
+import oidc_provider_mock
+import requests
+from werkzeug.serving import make_server
+
+from dashboard.demo.certificates import Certificates
+from dashboard.demo.cluster import OidcTrust
+from dashboard.processes import LOOPBACK, free_port
+
+CLIENT_ID = "porthole"
+CLIENT_SECRET = "not-a-secret"
+
+
+class Provider:
+    """Serves from a thread. With `tls_folder` it speaks https, which an API server can trust."""
+
+    def __init__(
+        self, tls_folder: Path | None = None, *, port: int = 0, bind: str = LOOPBACK
+    ) -> None:
+        self.certificates = Certificates(tls_folder) if tls_folder else None
+        self.ca_file = self.certificates.ca_file if self.certificates else None
+        self.bind, self.port = bind, port or free_port()
+        self.issuer = f"{'https' if tls_folder else 'http'}://{LOOPBACK}:{self.port}"
+        self.app: flask.Flask = oidc_provider_mock.app(access_token_max_age=timedelta(hours=12))
+        # The library wraps the app in Werkzeug's debugger.
+        self.app.debug = False
+        del self.app.wsgi_app
+        self.app.before_request(self._refuse_other_hosts)
+
+    def __enter__(self) -> Self:
+        logging.getLogger("werkzeug").setLevel(logging.ERROR)
+        tls = self.certificates.server_context() if self.certificates else None
+        self._server = make_server(self.bind, self.port, self.app, threaded=True, ssl_context=tls)
+        threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    def environment(self) -> dict[str, str]:
+        """Porthole's settings for this provider. Usernames are e-mail addresses."""
+        return {
+            "PORTHOLE_OIDC_ISSUER": self.issuer,
+            "PORTHOLE_OIDC_CLIENT_ID": CLIENT_ID,
+            "PORTHOLE_OIDC_CLIENT_SECRET": CLIENT_SECRET,
+            "PORTHOLE_OIDC_CA_FILE": str(self.ca_file or ""),
+            "PORTHOLE_OIDC_USERNAME_CLAIM": "email",
+            "PORTHOLE_OIDC_GROUPS_CLAIM": "groups",
+        }
+
+    def trust(self, **mapping: str) -> OidcTrust:
+        """For `LocalCluster(oidc=...)`."""
+        if not self.ca_file:
+            raise ValueError("An API server trusts only an https issuer: pass tls_folder.")
+        return OidcTrust(self.issuer, self.ca_file, CLIENT_ID, **mapping)
+
+    def add_person(self, claims: Mapping[str, Any]) -> None:
+        """Adds or replaces the person with `claims["sub"]`."""
+        path = "/users/" + quote(claims["sub"], safe="")
+        response = self.app.test_client().put(path, json=claims, base_url=self.issuer)
+        if response.status_code != 204:
+            raise ValueError(f"The provider refused {claims['sub']!r}: {response.status}")
+
+    def session(self) -> requests.Session:
+        """An HTTP session that trusts this provider and uses no proxy."""
+        session = requests.Session()
+        session.trust_env = False
+        session.verify = str(self.ca_file) if self.ca_file else True
+        return session
+
+    def id_token(self, sub: str, client_id: str = CLIENT_ID) -> str:
+        """Runs the authorization code flow."""
+        redirect = {"redirect_uri": f"http://{LOOPBACK}/callback"}
+        query = {"client_id": client_id, "response_type": "code", "scope": "openid profile email"}
+        with self.session() as session:
+            granted = session.post(
+                f"{self.issuer}/oauth2/authorize",
+                params=query | redirect,
+                data={"sub": sub},
+                allow_redirects=False,
+                timeout=30,
+            )
+            code = parse_qs(urlsplit(granted.headers["Location"]).query)["code"][0]
+            tokens = session.post(
+                f"{self.issuer}/oauth2/token",
+                data={"grant_type": "authorization_code", "code": code, **redirect},
+                auth=(client_id, CLIENT_SECRET),
+                timeout=30,
+            )
+        tokens.raise_for_status()
+        return str(tokens.json()["id_token"])
+
+    def _refuse_other_hosts(self) -> None:
+        # A web page can point its own domain at 127.0.0.1, but it cannot change this header.
+        if flask.request.host not in (f"{LOOPBACK}:{self.port}", f"localhost:{self.port}"):
+            flask.abort(400, f"This provider answers only at {self.issuer}.")

@@ -1,0 +1,3 @@
+from tests.support.servers import Postgres, Redis
+
+__all__ = ["Postgres", "Redis"]
