@@ -6,6 +6,8 @@ from dashboard.jobs.kinds.summary import Summary
 from tenants.kube.resources import Resource
 from tenants.raw import Json
 
+STAMP_HINT = "An admin can install deploy/submitter-policy.yaml to record who creates each job."
+
 
 @dataclass(frozen=True)
 class Kind:

@@ -11,6 +11,7 @@ LONGEST_MESSAGE = 500
 MOST_COMPONENTS = 16
 MOST_CONDITIONS = 12
 MOST_STEPS = 20_000
+TOO_MANY_STEPS = f"Only the first {MOST_STEPS:,} nodes of this workflow were read."
 
 
 class State(StrEnum):
@@ -61,7 +62,7 @@ class Step(NamedTuple):
     state: State
     started: datetime | None
     finished: datetime | None
-    # None for a step that starts no pod: a group, a pause, a skipped or a cached step.
+    # None for a step that starts no pod: a branch, a pause, a skipped or a cached step.
     requests: Demand | None
     attempts: int
     message: str

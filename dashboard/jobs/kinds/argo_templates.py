@@ -1,0 +1,156 @@
+"""What the templates of an Argo workflow ask for, with pod patches and parameters applied."""
+
+import re
+from typing import Any
+
+import orjson
+import yaml
+
+from dashboard.jobs.kinds import common, demand
+from dashboard.jobs.kinds.demand import MOST_CONTAINERS, UNKNOWN, GpuNames
+from dashboard.jobs.kinds.summary import Demand
+from tenants import raw
+from tenants.raw import Json
+
+POD_TEMPLATES = frozenset({"container", "script", "containerSet", "resource", "data"})
+EXPRESSION = re.compile(r"\{\{([^{}]*)\}\}")
+# Tenants write the patches, so one workflow gets a fixed allowance of text. YAML is slow.
+PATCH_ALLOWANCE = 8_000_000
+YAML_ALLOWANCE = 16_000
+
+
+class Unreadable(Exception):
+    pass
+
+
+class Templates:
+    def __init__(self, spec: Json, status: Json, gpu_names: GpuNames) -> None:
+        self.spec, self.gpu_names = spec, gpu_names
+        self.by_key = {common.name(t, "name"): t for t in raw.records(spec, "templates")}
+        stored = raw.mapping(status, "storedTemplates")
+        self.by_key |= {key: raw.mapping(template) for key, template in stored.items()}
+        self.parameters = parameters("workflow", spec.get("arguments"))
+        self.known: dict[tuple[str, ...], Demand] = {}
+        self.patch_allowance, self.yaml_allowance = PATCH_ALLOWANCE, YAML_ALLOWANCE
+
+    def key_of(self, node: Json) -> str:
+        if reference := raw.mapping(node, "templateRef"):
+            scope = "cluster" if reference.get("clusterScope") else "namespaced"
+            return f"{scope}/{common.name(reference, 'name')}/{common.name(reference, 'template')}"
+        name = common.name(node, "templateName")
+        scoped = f"{common.name(node, 'templateScope')}/{name}"
+        return scoped if scoped in self.by_key else name
+
+    def planned(self) -> dict[str, Demand]:
+        """Every template that starts a pod, as far as it is known before it runs."""
+        found = {}
+        for key, template in self.by_key.items():
+            if not POD_TEMPLATES.isdisjoint(template):
+                found[key] = self.requests(key, template.get("inputs"))
+            elif "dag" in template or "steps" in template:
+                for call in calls(template):
+                    if "templateRef" in call and self.key_of(call) not in self.by_key:
+                        found[self.key_of(call)] = UNKNOWN
+        return found
+
+    def requests(self, key: str, inputs: Any) -> Demand:
+        if not (template := self.by_key.get(key)):
+            return UNKNOWN
+        written = (self.spec.get("podSpecPatch"), template.get("podSpecPatch"))
+        try:
+            patches = [self.fill(patch, inputs) for patch in written if patch]
+        except Unreadable:
+            return UNKNOWN
+        if (key, *patches) not in self.known:
+            self.known[key, *patches] = self.patched_demand(template, patches)
+        return self.known[key, *patches]
+
+    def fill(self, patch: Any, inputs: Any) -> str:
+        if not isinstance(patch, str):
+            raise Unreadable
+        self.spend(patch)
+        values = parameters("inputs", inputs)
+
+        def value_of(found: re.Match[str]) -> str:
+            name = found[1].strip()
+            return self.spend(values.get(name, self.parameters.get(name, "unresolved")))
+
+        return EXPRESSION.sub(value_of, patch)
+
+    def spend(self, text: str) -> str:
+        self.patch_allowance -= len(text)
+        if self.patch_allowance < 0:
+            raise Unreadable
+        return text
+
+    def parse(self, patch: str) -> Json:
+        try:
+            parsed = orjson.loads(patch or "{}")
+        except ValueError:
+            self.yaml_allowance -= len(patch)
+            try:
+                parsed = yaml.load(patch, yaml.BaseLoader) if self.yaml_allowance >= 0 else None
+            except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
+                parsed = None
+        if not isinstance(parsed, dict):
+            raise Unreadable
+        return parsed
+
+    def patched_demand(self, template: Json, patches: list[str]) -> Demand:
+        try:
+            layers = [pod_of(self.spec.get("templateDefaults")), pod_of(template)]
+            layers += map(self.parse, patches)
+            pod = {part: self.merge(layers, part) for part in ("containers", "initContainers")}
+        except Unreadable:
+            return UNKNOWN
+        return demand.pod_demand(pod, self.gpu_names)
+
+    def merge(self, layers: list[Json], part: str) -> list[Json]:
+        """Containers merge by name, and their amounts one by one."""
+        merged: dict[str, Json] = {}
+        for layer in layers:
+            containers = raw.records(layer, part)
+            if len(containers) > MOST_CONTAINERS:
+                raise Unreadable
+            for container in containers:
+                resources = container.get("resources") or {}
+                if not isinstance(resources, dict):
+                    raise Unreadable
+                name = common.word(container, "name")
+                into = merged.setdefault(name, {"requests": {}, "limits": {}})
+                for side, amounts in into.items():
+                    given = raw.mapping(resources, side)
+                    amounts |= {
+                        k: given[k] for k in ("cpu", "memory", *self.gpu_names) if k in given
+                    }
+        return [{"resources": resources} for resources in merged.values()]
+
+
+def pod_of(template: Any) -> Json:
+    if not isinstance(template, dict):
+        return {}
+    main = template.get("container") or template.get("script")
+    containers = raw.records(template, "containerSet", "containers") or [
+        {"name": "main", "resources": raw.dig(main, "resources")}
+    ]
+    return {
+        "containers": containers + raw.records(template, "sidecars"),
+        "initContainers": template.get("initContainers"),
+    }
+
+
+def calls(template: Json) -> list[Json]:
+    groups = template.get("steps")
+    steps = (
+        [step for group in groups for step in raw.records(group)] if type(groups) is list else []
+    )
+    return steps + raw.records(template, "dag", "tasks")
+
+
+def parameters(scope: str, holder: Any) -> dict[str, str]:
+    found = {}
+    for parameter in raw.records(holder, "parameters"):
+        value = parameter.get("value", parameter.get("default"))
+        if type(value) in (str, int, float):
+            found[f"{scope}.parameters.{common.name(parameter, 'name')}"] = str(value)
+    return found

@@ -1,0 +1,208 @@
+"""What must be remembered about a job, because its engine erases it: when it held what."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from dashboard.jobs.kinds.spans import Closed, compact
+from dashboard.jobs.kinds.summary import ENDED, Demand, State, Step, Summary
+from tenants.raw import Json
+
+MOST_OPEN = 32
+WHOLE_JOB = ""
+
+
+class Span(NamedTuple):
+    start: datetime
+    end: datetime | None  # None while the resources are still held
+    gpus: float
+    cpus: float
+
+
+@dataclass
+class Ledger:
+    """Times are seconds since the epoch. Recording the same summary again changes nothing."""
+
+    start: float | None = None
+    finish: float | None = None
+    closed: list[Closed] = field(default_factory=list)
+    # Start, GPUs and CPUs of the whole job or of each running step. Empty for a waiting step.
+    open: dict[str, Sequence[float]] = field(default_factory=dict)
+    # Nothing new may start before this: that time is already accounted for.
+    floor: float = 0
+    # Finished steps stay in the object. Those that ended before `mark`, and those in `marked`
+    # that ended at it, are accounted for, so no list of all of them is needed.
+    mark: float = 0
+    marked: list[str] = field(default_factory=list)
+    seen_unfinished: bool = False
+    demand_unknown: bool = False
+    missed: bool = False
+
+    @classmethod
+    def from_json(cls, stored: Json) -> "Ledger":
+        ledger = cls(**stored)
+        ledger.closed = [(start, end, gpus, cpus) for start, end, gpus, cpus in ledger.closed]
+        ledger.open = dict(ledger.open)
+        return ledger
+
+    def to_json(self) -> Json:
+        fields = vars(self) | {
+            "closed": [list(span) for span in self.closed],
+            "open": {key: list(held) for key, held in self.open.items()},
+        }
+        return {name: value for name, value in fields.items() if value}
+
+    @property
+    def started(self) -> datetime | None:
+        """The first start, which ends the job's wait."""
+        return None if self.start is None else to_time(self.start)
+
+    @property
+    def finished(self) -> datetime | None:
+        return None if self.finish is None else to_time(self.finish)
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether a request or a duration is unknown, so that the spans tell only part."""
+        return self.demand_unknown or self.missed
+
+    def record(self, summary: Summary, now: datetime) -> None:
+        clock = now.timestamp()
+        if summary.started:
+            started = summary.started.timestamp()
+            self.start = min(started, self.start or started)
+        if summary.state not in ENDED:
+            self.finish, self.seen_unfinished = None, True
+        elif summary.finished:
+            self.finish = summary.finished.timestamp()
+        elif self.finish is None and self.seen_unfinished:
+            self.finish = clock
+        self.demand_unknown = summary.gpus is None or summary.cpus is None
+        if summary.steps is None:
+            self.record_gang(summary, clock)
+        else:
+            self.record_steps(summary, clock)
+        self.closed = compact(self.closed)
+
+    def close(self, at: datetime) -> None:
+        """The object is gone, so whatever it still held ends here."""
+        for key in list(self.open):
+            self.release(key, at.timestamp())
+        if self.finish is None and self.start is not None and self.seen_unfinished:
+            self.finish = max(self.start, at.timestamp())
+        self.floor = max(self.floor, at.timestamp())
+        self.closed = compact(self.closed)
+
+    def spans(self) -> list[Span]:
+        closed, running = self.closed, sorted(tuple(held) for held in self.open.values() if held)
+        if len(running) > MOST_OPEN:
+            # From the latest start on they all run together, and so make one span.
+            latest = running[-1][0]
+            closed = compact(closed + [(start, latest, g, c) for start, g, c in running])
+            running = [(latest, sum(held[1] for held in running), sum(held[2] for held in running))]
+        return [Span(to_time(start), to_time(end), g, c) for start, end, g, c in closed] + [
+            Span(to_time(start), None, g, c) for start, g, c in running if g or c
+        ]
+
+    def hold(self, key: str, start: float, demand: Demand) -> None:
+        self.missed |= demand.gpus is None or demand.cpus is None
+        self.open[key] = (max(start, self.floor), demand.gpus or 0.0, demand.cpus or 0.0)
+
+    def release(self, key: str, end: float) -> None:
+        if held := self.open.pop(key, None):
+            self.closed.append((held[0], end, held[1], held[2]))
+
+    def release_job(self, end: float) -> None:
+        self.release(WHOLE_JOB, end)
+        self.floor = max(self.floor, end)
+
+    def record_gang(self, summary: Summary, now: float) -> None:
+        since = summary.held_since.timestamp() if summary.held_since else None
+        until = summary.held_until.timestamp() if summary.held_until else None
+        demand = Demand(summary.gpus, summary.cpus)
+        held = self.open.get(WHOLE_JOB)
+        if held and since and since > held[0]:
+            # A new attempt began unseen, so the end of the last one is only bounded.
+            self.release_job(since)
+            self.missed, held = True, None
+        if summary.holding:
+            if not held:
+                self.hold(WHOLE_JOB, since or now, demand)
+            elif tuple(held[1:]) != (demand.gpus or 0.0, demand.cpus or 0.0):
+                self.release_job(now)  # it was scaled
+                self.hold(WHOLE_JOB, now, demand)
+        elif held:
+            self.release_job(until if until and until >= held[0] else self.finish or now)
+        elif since and until and until > max(since, self.floor) and since >= self.floor:
+            self.hold(WHOLE_JOB, since, demand)
+            self.release_job(until)
+        elif summary.state in (State.SUCCEEDED, State.FAILED) and not self.floor:
+            self.missed = True  # it ran before we watched, and its start is erased
+
+    def record_steps(self, summary: Summary, now: float) -> None:
+        steps = summary.steps or ()
+        ended = summary.state in ENDED
+        # An aborted workflow can leave its steps marked as running.
+        last = self.finish if ended else None
+        ends: dict[str, float] = {}
+        current = set()
+        for step in steps:
+            end = step.finished.timestamp() if step.finished and step.state in ENDED else last
+            if end is not None:
+                ends[step.id] = end
+            if step.requests is None:
+                continue
+            if step.state in ENDED or ended:
+                self.record_finished(step, step.requests, end, now)
+            else:
+                current.add(step.id)
+                self.record_unfinished(step, step.requests, now)
+        for key in self.open.keys() - current:
+            self.release(key, end_of_parent(key, ends) or last or now)
+            if summary.steps_note:
+                self.floor = now  # the steps may come back into view
+        self.missed |= bool(summary.steps_note)
+        if ends and (latest := max(ends.values())) >= self.mark:
+            self.mark, self.marked = latest, sorted(k for k, end in ends.items() if end == latest)
+
+    def record_unfinished(self, step: Step, requests: Demand, now: float) -> None:
+        held = self.open.get(step.id)
+        started = step.started.timestamp() if step.started else None
+        if held and started and started > held[0]:
+            self.release(step.id, started)  # it was run again under the same id
+            held = None
+        if not held:
+            if step.state == State.RUNNING:
+                self.hold(step.id, started or now, requests)
+            elif step.phase != "NotYetStarted":
+                self.open[step.id] = ()
+
+    def record_finished(self, step: Step, requests: Demand, end: float | None, now: float) -> None:
+        if step.id not in self.open and end is not None and self.is_accounted(step.id, end):
+            return
+        if not self.open.get(step.id):
+            if step.state == State.QUEUED:
+                return
+            if step.started is None or end is None:
+                self.missed = True
+                return
+            self.hold(step.id, step.started.timestamp(), requests)
+        self.release(step.id, end or now)
+
+    def is_accounted(self, key: str, end: float) -> bool:
+        if end != self.mark:
+            return end < self.mark
+        index = bisect_left(self.marked, key)
+        return self.marked[index : index + 1] == [key]
+
+
+def end_of_parent(key: str, ends: dict[str, float]) -> float | None:
+    while key and key not in ends:
+        key = key.rpartition("/")[0]
+    return ends.get(key)
+
+
+def to_time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

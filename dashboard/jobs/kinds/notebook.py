@@ -1,0 +1,48 @@
+from dashboard.jobs.config import JobsConfig
+from dashboard.jobs.kinds import common, podsets
+from dashboard.jobs.kinds.kind import STAMP_HINT, Kind
+from dashboard.jobs.kinds.summary import State, Summary
+from tenants import raw
+from tenants.kube.resources import Resource
+from tenants.raw import Json
+
+POD_LABEL = "notebook-name"
+STOPPED = "kubeflow-resource-stopped"
+
+
+def read(obj: Json, config: JobsConfig) -> Summary:
+    status, annotations = raw.mapping(obj, "status"), raw.mapping(obj, "metadata", "annotations")
+    container = raw.mapping(status, "containerState")
+    conditions = common.Conditions(common.read_conditions(status))
+    summary = common.begin(obj, POD_LABEL)
+    summary.conditions = conditions.kept
+    if STOPPED in annotations:
+        summary.phase, summary.state = "Stopped", State.PAUSED
+        summary.held_until = raw.moment(annotations, STOPPED)
+    elif common.count(status, "readyReplicas") or "running" in container:
+        summary.phase, summary.state, summary.holding = "Running", State.RUNNING, True
+    else:
+        # A notebook is restarted for ever, so a dead container is a wait and not a failure.
+        summary.phase, summary.state = "Waiting", State.QUEUED
+        summary.holding = bool(conditions.get("PodScheduled"))
+        cause = container.get("waiting") or container.get("terminated")
+        summary.reason = common.word(cause, "reason")
+        summary.message = common.message(cause, "message")
+        common.explain(summary, conditions.get("PodScheduled", "False"))
+    if summary.holding:
+        summary.started = raw.moment(container, "running", "startedAt")
+        summary.held_since = conditions.since("PodScheduled") or summary.started
+    pod = podsets.PodSet("notebook", 1, podsets.pod_spec(obj.get("spec")))
+    podsets.set_pod_sets(summary, [pod], config.gpu_resources)
+    return summary
+
+
+KIND = Kind(
+    key="notebook",
+    label="Notebook",
+    resources=(Resource("kubeflow.org", "notebooks", "Notebook", ("v1", "v1beta1")),),
+    read=read,
+    pod_labels=(POD_LABEL,),
+    submitter_hint="Kubeflow's web app records who creates a notebook, but kubectl does not. "
+    + STAMP_HINT,
+)

@@ -1,0 +1,101 @@
+"""Decides whose job it is. The answer labels and filters rows; it never grants access."""
+
+import re
+from enum import StrEnum
+from typing import NamedTuple
+
+from dashboard.jobs.submitters import sources
+from dashboard.jobs.submitters.people import Claim, People
+from dashboard.jobs.submitters.sources import Evidence
+
+# As it is written, or as any of the encodings leaves it.
+SERVICE_ACCOUNT = re.compile(r"system([:_-])serviceaccount\1")
+USER_ID = sources.APPWRAPPER + "userid"
+PREFERRED_USERNAME = sources.ARGO + "creator-preferred-username"
+
+
+class Trust(StrEnum):
+    ADMISSION = "admission"
+    SELF_DECLARED = "self-declared"
+    AMBIGUOUS = "ambiguous"
+    SERVICE_ACCOUNT = "service-account"
+    UNKNOWN = "unknown"
+
+
+class Attribution(NamedTuple):
+    name: str = ""  # a username, or else the value just as the object has it
+    trust: Trust = Trust.UNKNOWN
+    source: str = ""
+    username: str = ""  # whose "Mine" it is; empty unless exactly one person matches
+
+
+class Clue(NamedTuple):
+    source: str
+    value: str
+    encoding: str
+    voucher: str
+
+
+def resolve(evidence: Evidence, people: People) -> Attribution:
+    clues = [Clue(*item) for item in evidence]
+    machines = [clue for clue in clues if is_machine(clue)]
+    # A UID beside a service account's name is that account's.
+    skipped = USER_ID if any(c.source == sources.APPWRAPPER + "user" for c in machines) else None
+    human = [clue for clue in clues if clue not in machines and clue.source != skipped]
+    # What admission wrote outranks anything the caller wrote, even if it matches no one.
+    if admitted := [clue for clue in human if is_admitted(clue, people)]:
+        return from_admission(admitted, people)
+    if human:
+        return from_declaration(human, people)
+    if machines:
+        return Attribution(machines[0].value, Trust.SERVICE_ACCOUNT, machines[0].source)
+    return Attribution()
+
+
+def is_machine(clue: Clue) -> bool:
+    return clue.voucher == sources.BY_CLIENT or bool(SERVICE_ACCOUNT.match(clue.value))
+
+
+def is_admitted(clue: Clue, people: People) -> bool:
+    if clue.voucher == sources.BY_POLICY:
+        return people.config.stamp_policy_installed
+    return clue.voucher == sources.BY_WEBHOOK and people.config.appwrapper_webhook
+
+
+def from_admission(clues: list[Clue], people: People) -> Attribution:
+    first = clues[0]
+    if first.source == sources.STAMP:
+        owner = people.owner_of(first.value)
+        return Attribution(owner, Trust.ADMISSION, first.source, owner)
+    matches = [
+        people.matching(clue.value, clue.encoding, Claim.ASSIGNED)
+        if clue.source == USER_ID
+        else people.with_username(clue.value, clue.encoding)
+        for clue in clues
+    ]
+    return decide(clues, matches, Trust.ADMISSION)
+
+
+def from_declaration(clues: list[Clue], people: People) -> Attribution:
+    # A stamp that no policy vouches for says less than the engine's own record.
+    clues = sorted(clues, key=lambda clue: clue.source == sources.STAMP)
+    # Whoever picks another's name as their preferred one must not sign their jobs with it.
+    clues = [clue for clue in clues if clue.source != PREFERRED_USERNAME] or clues
+    matches = [people.matching(clue.value, clue.encoding, Claim.ASSIGNED) for clue in clues]
+    if not any(matches):
+        matches = [people.matching(clue.value, clue.encoding, Claim.CHOSEN) for clue in clues]
+    return decide(clues, matches, Trust.SELF_DECLARED)
+
+
+def decide(clues: list[Clue], matches: list[set[str]], trust: Trust) -> Attribution:
+    """The first clue that fits anyone decides. Later ones can only break its tie."""
+    found = [(clue, owners) for clue, owners in zip(clues, matches, strict=True) if owners]
+    if not found:
+        return Attribution(clues[0].value, trust, clues[0].source)
+    clue, owners = found[0]
+    for _, others in found[1:]:
+        owners = owners & others or owners
+    if len(owners) > 1:
+        return Attribution(clue.value, Trust.AMBIGUOUS, clue.source)
+    (owner,) = owners
+    return Attribution(owner, trust, clue.source, owner)
