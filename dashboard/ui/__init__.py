@@ -1,0 +1,1 @@
+"""What all pages share: formats, components, filters, tables, live updates and exports."""

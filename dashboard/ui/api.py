@@ -1,0 +1,94 @@
+"""JSON lists that share a page's FilterSet."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal
+
+import orjson
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from ninja import Schema
+from ninja.errors import HttpError
+from pydantic import create_model
+
+from dashboard.ui.filters import FilterSet, Rows
+from tenants.kube.resources import Resource
+from tenants.viewer import ViewerRequest
+
+DEFAULT_LIMIT = 50
+PAGING = {
+    "limit": {"type": "integer", "minimum": 0, "maximum": 500, "default": DEFAULT_LIMIT},
+    "offset": {"type": "integer", "minimum": 0, "maximum": 10**9, "default": 0},
+}
+
+
+class Problem(Schema):
+    detail: str
+
+
+def list_route(item: type[Schema], filters: type[FilterSet] | None = None) -> dict[str, Any]:
+    """Arguments for `@router.get` that describe a `list_response` in OpenAPI."""
+    page = create_model(
+        f"{item.__name__}List",
+        __base__=Schema,
+        count=(int, ...),
+        items=(list[item], ...),  # type: ignore[valid-type]
+        access=(Literal["all", "some", "none"], ...),
+    )
+    parameters = [
+        {
+            "in": "query",
+            "name": name,
+            "schema": one.schema,
+            "description": one.extra.get("help_text") or one.label or "",
+        }
+        for name, one in (filters.base_filters if filters else {}).items()
+    ]
+    parameters += [{"in": "query", "name": name, "schema": one} for name, one in PAGING.items()]
+    return {
+        "response": {200: page, 401: Problem, 422: Problem, 503: Problem},
+        "openapi_extra": {"parameters": parameters},
+    }
+
+
+def list_response(
+    request: ViewerRequest,
+    resources: Sequence[Resource],
+    rows: Rows | FilterSet,
+    items: Callable[[Rows], Iterable[dict[str, Any]]],
+    **more: Any,
+) -> HttpResponse:
+    """`items` turns one slice of the ordered rows into JSON objects. `more` adds top-level keys.
+
+    Serializes directly: validating our own rows against the schema would double the time.
+    """
+    filters = rows if isinstance(rows, FilterSet) else None
+    check_query(request, filters)
+    limit, offset = _paging(request, "limit"), _paging(request, "offset")
+    if filters:
+        rows = filters.qs
+    count = rows.count() if isinstance(rows, QuerySet) else len(rows)
+    body = {
+        "count": count,
+        "items": list(items(rows[offset : offset + limit])),
+        "access": request.viewer.access(resources),
+        **more,
+    }
+    return HttpResponse(orjson.dumps(body, option=orjson.OPT_UTC_Z), "application/json")
+
+
+def check_query(request: HttpRequest, filters: FilterSet | None) -> None:
+    """A misspelt parameter is refused too, or it would give an unfiltered list."""
+    allowed = [*(filters.filters if filters else ()), *PAGING]
+    for name in request.GET:
+        if name not in allowed:
+            raise HttpError(422, f"No filter is named {name[:40]!r}. Use {', '.join(allowed)}.")
+    if filters and filters.problems:
+        raise HttpError(422, " ".join(filters.problems))
+
+
+def _paging(request: HttpRequest, name: str) -> int:
+    rule: dict[str, Any] = PAGING[name]
+    typed = request.GET.get(name, "").strip() or str(rule["default"])
+    if not (typed.isdecimal() and len(typed) < 12 and int(typed) <= rule["maximum"]):
+        raise HttpError(422, f"{name} must be a whole number from 0 to {rule['maximum']}.")
+    return int(typed)

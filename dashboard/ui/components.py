@@ -1,0 +1,102 @@
+"""Small pieces of HTML. Built in Python, since a template per table cell is too slow."""
+
+from datetime import datetime
+from functools import cache
+from html import escape
+
+from django.templatetags.static import static
+from django.utils import timezone
+from django.utils.safestring import SafeString
+
+from dashboard.ui import formats
+
+UNKNOWN = SafeString('<span class="unknown">unknown</span>')
+NOTHING = SafeString('<span class="unknown">–</span>')
+TONE_ICONS = {"good": "check", "info": "info", "warning": "alert", "error": "cross", "neutral": ""}
+# Job states and finding severities, each with a tone and an icon of its own.
+LOOKS = {
+    "queued": ("warning", "clock"),
+    "running": ("info", "play"),
+    "paused": ("neutral", "pause"),
+    "succeeded": ("good", "check"),
+    "failed": ("error", "cross"),
+    "cancelled": ("neutral", "ban"),
+    "unknown": ("neutral", "question"),
+    "high": ("error", "cross"),
+    "medium": ("warning", "alert"),
+    "info": ("info", "info"),
+}
+
+
+def as_html(value: object) -> str:
+    return value if isinstance(value, SafeString) else escape(str(value))
+
+
+def html(markup: str, *values: object) -> SafeString:
+    """Like Django's format_html, at a third of its cost."""
+    return SafeString(markup.format(*map(as_html, values)))
+
+
+@cache
+def icon(name: str) -> SafeString:
+    markup = '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>'
+    return html(markup, static("icons.svg"), name)
+
+
+def badge(value: str, label: str = "") -> SafeString:
+    """`value` is a job state, a severity, or one of the tones."""
+    tone, symbol = (value, TONE_ICONS[value]) if value in TONE_ICONS else look(value)
+    markup = '<span class="badge {}">{}{}</span>'
+    return html(markup, tone, symbol and icon(symbol), label or value.capitalize())
+
+
+def look(value: str) -> tuple[str, str]:
+    return LOOKS.get(value, LOOKS["unknown"])
+
+
+def link(address: str, label: object) -> SafeString:
+    return html('<a href="{}">{}</a>', address, label)
+
+
+def ago(moment: datetime | None) -> SafeString:
+    if not moment:
+        return NOTHING
+    markup = '<time datetime="{}" title="{}" data-tick="ago">{}</time>'
+    age = formats.age(moment, timezone.now())
+    return html(markup, moment.isoformat(), formats.timestamp(moment), age)
+
+
+def elapsed(start: datetime | None, end: datetime | None = None) -> SafeString:
+    """Keeps counting in the browser while there is no end."""
+    if not start:
+        return NOTHING
+    text = formats.duration((end or timezone.now()) - start)
+    if end:
+        return html("{}", text)
+    return html('<time datetime="{}" data-tick="elapsed">{}</time>', start.isoformat(), text)
+
+
+def time(moment: datetime | None) -> SafeString:
+    if not moment:
+        return NOTHING
+    return html('<time datetime="{}">{}</time>', moment.isoformat(), formats.timestamp(moment))
+
+
+def not_checked(right: str) -> SafeString:
+    markup = '<span class="not-checked">{} Not checked: needs the right to {}</span>'
+    return html(markup, icon("lock"), right)
+
+
+def code(text: str) -> SafeString:
+    return html(
+        '<div class="code"><pre tabindex="0"><code>{}</code></pre>'
+        '<button type="button" class="button small needs-script" data-copy>Copy</button></div>',
+        text,
+    )
+
+
+def bar(value: float | None, total: float | None, tone: str = "") -> SafeString:
+    """Decoration only: give the figures in text beside it."""
+    share = min(max(value / total, 0), 1) if value and total else 0
+    markup = '<svg class="bar {}" aria-hidden="true"><rect width="{}%" height="100%"/></svg>'
+    return html(markup, tone, f"{share * 100:.1f}")

@@ -1,0 +1,120 @@
+"""What parts/filters.html shows of a FilterSet."""
+
+from typing import Any, NamedTuple
+
+from django.utils.safestring import SafeString
+
+from dashboard.ui import formats
+from dashboard.ui.components import html
+from dashboard.ui.filters import (
+    LONGEST_VALUE,
+    Choice,
+    Filter,
+    FilterSet,
+    Flag,
+    Moment,
+    Search,
+    url_with,
+)
+
+MOST_OPTIONS = 60
+PRESETS = {
+    "24 hours": ("24h", None),
+    "7 days": ("7d", None),
+    "30 days": ("30d", None),
+    "This month": ("this month", None),
+    "Last month": ("last month", "last month"),
+}
+OPTION = (
+    '<label data-key="{0}"><input type="checkbox" name="{1}" value="{0}"{2}>'
+    "<span>{3}</span> <small>{4}</small></label>"
+)
+
+
+class Field(NamedTuple):
+    name: str
+    label: str
+    value: Any
+    invalid: bool
+
+
+class Picker(NamedTuple):
+    name: str
+    label: str
+    chosen: str
+    options: SafeString
+    searchable: bool
+    more: int
+
+
+class FilterBar:
+    longest = LONGEST_VALUE
+
+    def __init__(self, filters: FilterSet) -> None:
+        self.filters = filters
+        self.texts = [self.field(name) for name in self.shown(Search)]
+        self.moments = [self.field(name) for name in self.shown(Moment)]
+        self.pickers = [self.picker(name) for name in self.shown(Choice)]
+        self.flags = [
+            self.field(name)._replace(value=filters.values.get(name)) for name in self.shown(Flag)
+        ]
+        hidden = {name for name, one in filters.filters.items() if one.hidden}
+        self.kept = [
+            (name, value)
+            for name in sorted({*hidden, *filters.arranging} - set(self.shown(Filter)))
+            for value in filters.data.getlist(name)
+        ]
+
+    def shown(self, kind: type[Filter]) -> list[str]:
+        declared = self.filters.filters.items()
+        return [name for name, one in declared if isinstance(one, kind) and not one.hidden]
+
+    def field(self, name: str) -> Field:
+        typed = self.filters.data.get(name, "")[:LONGEST_VALUE]
+        return Field(name, self.filters.filters[name].label, typed, name in self.filters.errors)
+
+    def picker(self, name: str) -> Picker:
+        choice = self.filters.filters[name]
+        labels = choice.choices or {}
+        counts = self.filters.counts(name)
+        # A refused value stays ticked, so that changing another filter does not drop it unseen.
+        refused = self.filters.data.getlist(name)[:MOST_OPTIONS] * (name in self.filters.errors)
+        chosen = self.filters.values.get(name) or [text[:LONGEST_VALUE] for text in refused if text]
+        largest = sorted(filter(None, counts), key=lambda value: (-counts[value], value))
+        offered = {*largest[:MOST_OPTIONS], *chosen}
+        values = [value for value in labels if value in offered]
+        values += sorted(offered - set(labels), key=lambda value: (value.casefold(), value))
+        options = (
+            html(
+                OPTION,
+                value,
+                name,
+                " checked" if value in chosen else "",
+                labels.get(value, value),
+                formats.number(counts.get(value, 0)),
+            )
+            for value in values
+        )
+        return Picker(
+            name,
+            choice.label,
+            labels.get(chosen[0], chosen[0]) if len(chosen) == 1 else str(len(chosen) or ""),
+            SafeString("".join(options)),
+            searchable=not labels,
+            more=len(set(largest) - offered),
+        )
+
+    def period(self) -> str:
+        typed = [field.value for field in self.moments]
+        for label, preset in PRESETS.items():
+            if [text or "" for text in preset[: len(typed)]] == typed:
+                return label
+        return ", ".join(f"{one.label.lower()} {one.value}" for one in self.moments if one.value)
+
+    def presets(self) -> list[tuple[str, str]]:
+        names = [field.name for field in self.moments]
+        return [
+            (label, url_with(self.filters.data, **dict(zip(names, preset, strict=False))))
+            for label, preset in {**PRESETS, "Reset": (None, None)}.items()
+            if len(names) > 1 or not preset[1]
+        ]

@@ -1,0 +1,295 @@
+"""Forgiving, bounded filters. A value that cannot be used is a problem, never ignored.
+
+They narrow a queryset or a plain list alike. `method=` works as usual in django-filter.
+"""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+from operator import attrgetter
+from typing import Any
+
+import django_filters
+from django import forms
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest, QueryDict
+from django.utils import timezone
+
+from dashboard.ui.dates import BadDate, read_span
+from tenants.env import FALSE, TRUE
+
+LONGEST_VALUE = 512
+MOST_WORDS = 20
+MOST_CHOICES = 200
+Rows = Any  # a QuerySet, or a list of objects
+
+
+def tidy(typed: str) -> str:
+    """Without the stray spaces and invisible characters that come with pasted text."""
+    if len(typed) > LONGEST_VALUE:
+        raise forms.ValidationError(f"may be at most {LONGEST_VALUE} characters long.")
+    text = unicodedata.normalize("NFC", " ".join(typed.split()))
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
+        raise forms.ValidationError("may not hold control characters.")
+    return "".join(letter for letter in text if unicodedata.category(letter) != "Cf").strip()
+
+
+def fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def url_with(query: QueryDict, **changes: object) -> str:
+    """This page's address with other parameters, back on the first page. None removes one."""
+    changed = query.copy()
+    for name, value in {"page": None, **changes}.items():
+        if value is None:
+            changed.pop(name, None)
+        else:
+            changed[name] = str(value)
+    return f"?{changed.urlencode()}"
+
+
+class TypedField(forms.Field):
+    """Hands every value of a parameter to the filter's own reader."""
+
+    widget = forms.MultipleHiddenInput
+
+    def __init__(self, *, read: Any, **options: Any) -> None:
+        super().__init__(**options)
+        self.read = read
+
+    def clean(self, value: Sequence[str] | None) -> Any:
+        if len(value or ()) > MOST_CHOICES:
+            raise forms.ValidationError(f"takes at most {MOST_CHOICES} values.")
+        typed = list(dict.fromkeys(filter(None, map(tidy, value or ()))))
+        return self.read(typed) if typed else None
+
+
+class Filter(django_filters.Filter):
+    """With `hidden`, the filter bar keeps the value but shows no control for it."""
+
+    schema: dict[str, Any] = {"type": "string"}
+
+    def __init__(
+        self, field_name: str | None = None, *, hidden: bool = False, **options: Any
+    ) -> None:
+        super().__init__(field_name, **options)
+        self.hidden = hidden
+
+    @cached_property
+    def field(self) -> TypedField:
+        return TypedField(read=self.read_all, label=self.label, required=False)
+
+    def read_all(self, typed: list[str]) -> Any:
+        if len(typed) > 1:
+            raise forms.ValidationError("takes one value, but was given several.")
+        return self.read(typed[0])
+
+    def read(self, typed: str) -> Any:
+        return typed
+
+    def value_of(self, row: object) -> Any:
+        return attrgetter(self.field_name.replace("__", "."))(row)
+
+
+class Search(Filter):
+    """Every typed word must be part of one of `fields`."""
+
+    def __init__(self, *fields: str, label: str = "Search", **options: Any) -> None:
+        super().__init__(label=label, **options)
+        self.searched = fields
+
+    def read(self, typed: str) -> str:
+        if len(typed.split()) > MOST_WORDS:
+            raise forms.ValidationError(f"takes at most {MOST_WORDS} words.")
+        return typed
+
+    def filter(self, rows: Rows, value: str) -> Rows:
+        if isinstance(rows, QuerySet):
+            for word in value.split():
+                terms = [(f"{name}__icontains", word) for name in self.searched]
+                rows = rows.filter(Q(*terms, _connector=Q.OR))
+            return rows
+        words, read = fold(value).split(), [attrgetter(name) for name in self.searched]
+        texts = (fold(" ".join(str(part(row) or "") for part in read)) for row in rows)
+        return [row for row, text in zip(rows, texts, strict=True) if all(w in text for w in words)]
+
+
+class Flag(Filter):
+    schema = {"type": "boolean"}
+
+    def read(self, typed: str) -> bool:
+        if typed.lower() not in TRUE + FALSE:
+            raise forms.ValidationError(f"must be true or false, not “{typed}”.")
+        return typed.lower() in TRUE
+
+    def filter(self, rows: Rows, value: bool) -> Rows:
+        if not value:
+            return rows
+        if isinstance(rows, QuerySet):
+            return rows.filter(**{self.field_name: True})
+        return [row for row in rows if self.value_of(row)]
+
+
+class Moment(Filter):
+    """A bound in time. With `end`, a typed day or month is included up to its end."""
+
+    def __init__(self, field_name: str | None = None, *, end: bool = False, **options: Any) -> None:
+        options.setdefault("label", "Until" if end else "From")
+        options.setdefault("help_text", "An RFC 3339 time, a date, `yesterday` or an age as `7d`.")
+        super().__init__(field_name, **options)
+        self.end = end
+
+    def read(self, typed: str) -> datetime:
+        try:
+            span = read_span(typed, self.parent.now)
+        except BadDate as problem:
+            raise forms.ValidationError(f"“{typed}” {problem}") from None
+        return span.end if self.end else span.start
+
+    def filter(self, rows: Rows, value: datetime) -> Rows:
+        if isinstance(rows, QuerySet):
+            return rows.filter(**{f"{self.field_name}__{'lt' if self.end else 'gte'}": value})
+        return [row for row in rows if (at := self.value_of(row)) and (at < value) == self.end]
+
+
+class Choice(Filter):
+    """One or several values, repeated or separated by commas.
+
+    `choices` maps each value to its label. Without it, the choices are the values in the visible
+    rows, so a hidden value and one that does not exist get the same answer.
+    """
+
+    def __init__(
+        self,
+        field_name: str | None = None,
+        *,
+        choices: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(field_name, **options)
+        self.choices = choices
+        listed = {"enum": list(choices)} if choices else {}
+        self.schema = {"type": "array", "items": {"type": "string", **listed}}
+
+    def known(self) -> Mapping[str, str]:
+        if self.choices is not None:
+            return self.choices
+        return {value: value for value in self.tally(self.parent.queryset) if value}
+
+    def tally(self, rows: Rows) -> Mapping[str, int]:
+        if isinstance(rows, QuerySet):
+            return dict(rows.order_by().values_list(self.field_name).annotate(Count("pk")))
+        return Counter(value for row in rows for value in self.values_of(row))
+
+    def values_of(self, row: object) -> Iterable[str]:
+        """A row of a list may have several values, such as its members."""
+        found = self.value_of(row)
+        return set(found) if isinstance(found, list | tuple | set | frozenset) else [found]
+
+    def read_all(self, typed: list[str]) -> list[str]:
+        known = self.known()
+        # A comma separates values, unless it is part of a name.
+        parts = [
+            part.strip()
+            for text in typed
+            for part in ([text] if "," not in text or _same(text, known) else text.split(","))
+            if part.strip()
+        ]
+        if len(parts) > MOST_CHOICES:
+            raise forms.ValidationError(f"takes at most {MOST_CHOICES} values.")
+        return list(dict.fromkeys(self.match(part, known) for part in parts or typed))
+
+    def match(self, typed: str, known: Mapping[str, str]) -> str:
+        found = _same(typed, known) or _containing(typed, known)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            some = ", ".join(sorted(found)[:5]) + (", …" if len(found) > 5 else "")
+            raise forms.ValidationError(f"“{typed}” matches several: {some}. Choose one.")
+        if self.choices is not None:
+            raise forms.ValidationError(f"“{typed}” is not one of {', '.join(known)}.")
+        raise forms.ValidationError(f"“{typed}” matches nothing that you may see.")
+
+    def filter(self, rows: Rows, value: list[str]) -> Rows:
+        if isinstance(rows, QuerySet):
+            return rows.filter(**{f"{self.field_name}__in": value})
+        return [row for row in rows if not set(value).isdisjoint(self.values_of(row))]
+
+
+def _same(typed: str, known: Mapping[str, str]) -> list[str]:
+    if typed in known:
+        return [typed]
+    wanted = fold(typed)
+    return [value for value, label in known.items() if wanted in (fold(value), fold(label))]
+
+
+def _containing(typed: str, known: Mapping[str, str]) -> list[str]:
+    words = fold(typed).split()
+    return [value for value, label in known.items() if all(w in fold(label) for w in words)]
+
+
+class ListedRows(list[Any]):
+    model = None  # django-filter asks its rows for one
+
+
+class FilterSet(django_filters.FilterSet):
+    """Takes rows that are already limited to what the viewer may see."""
+
+    # Parameters that arrange the page and do not narrow it. "Clear" keeps them.
+    arranging: tuple[str, ...] = ("sort",)
+
+    def __init__(self, data: QueryDict, rows: Rows, *, request: HttpRequest) -> None:
+        super().__init__(data, rows if isinstance(rows, QuerySet) else ListedRows(rows))
+        self.data, self.request, self.now = data, request, timezone.now()
+
+    @cached_property
+    def problems(self) -> list[str]:
+        found = [
+            f"{self.filters[name].label}: {message}"
+            for name, messages in self.form.errors.items()
+            for message in messages
+        ]
+        since, until = self.values.get("since"), self.values.get("until")
+        if since and until and since > until:
+            found.append("The time range ends before it begins.")
+        return found
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        """The cleaned value of each filter in use."""
+        self.form.is_valid()
+        return {name: value for name, value in self.form.cleaned_data.items() if value is not None}
+
+    @property
+    def narrowed(self) -> bool:
+        used = {name for name, value in self.values.items() if value} | set(self.form.errors)
+        return not used <= set(self.arranging)
+
+    @property
+    def clear_url(self) -> str:
+        return url_with(self.data, **dict.fromkeys(set(self.filters) - set(self.arranging)))
+
+    @cached_property
+    def qs(self) -> Rows:
+        """No rows at all while there is a problem."""
+        if self.problems:
+            return self.queryset.none() if isinstance(self.queryset, QuerySet) else []
+        return self.without()
+
+    def without(self, *names: str) -> Rows:
+        """The rows under every filter but these."""
+        rows = self.queryset
+        for name, value in self.values.items():
+            if name not in names:
+                rows = self.filters[name].filter(rows, value)
+        return rows
+
+    def counts(self, name: str) -> Mapping[str, int]:
+        """For a picker: how many rows each choice would give, with the other filters kept."""
+        return self.filters[name].tally(self.without(name))
+
+    def total(self) -> int:
+        return self.qs.count() if isinstance(self.qs, QuerySet) else len(self.qs)

@@ -1,0 +1,89 @@
+"""One table under the filters, order and page that the address asks for."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from django.core.paginator import Page, Paginator
+from django.http import HttpRequest
+from django.utils.safestring import SafeString
+from django.utils.text import slugify
+from django_tables2.columns import BoundColumn
+
+from dashboard.ui.filters import FilterSet, Rows, url_with
+from dashboard.ui.tables import Table
+
+PAGE_SIZE = 50
+
+
+class Header(NamedTuple):
+    label: str
+    css: str
+    address: str
+    direction: str
+
+
+class Listing:
+    """`what` names the rows in the plural. A second table on one page needs a `prefix`."""
+
+    def __init__(
+        self,
+        request: HttpRequest,
+        table: type[Table],
+        rows: Rows | FilterSet,
+        *,
+        what: str,
+        prefix: str = "",
+    ) -> None:
+        self.query, self.what, self.slug = request.GET, what, slugify(what)
+        self.sort_name, self.page_name = f"{prefix}sort", f"{prefix}page"
+        self.filters = rows if isinstance(rows, FilterSet) else None
+        self.problems = list(self.filters.problems) if self.filters else []
+        self.table = table(self.filters.qs if self.filters else rows, request=request)
+        if sort := self.query.get(self.sort_name, "").strip().lower():
+            sortable = [column.name for column in self.table.columns.iterall() if column.orderable]
+            if sort.removeprefix("-") in sortable:
+                self.table.order_by = sort
+            else:
+                self.problems.append(f"Sort: choose one of {', '.join(sortable)}.")
+
+    @cached_property
+    def page(self) -> Page[Any]:
+        paginator = Paginator(self.table.ordered(), PAGE_SIZE)
+        if self.filters:
+            paginator.count = self.filters.total()
+        # Rows come and go under an open page, so a page past the end shows the last one.
+        return paginator.get_page(self.query.get(self.page_name))
+
+    @cached_property
+    def records(self) -> list[Any]:
+        return list(self.page.object_list)
+
+    def count(self) -> int:
+        return self.page.paginator.count
+
+    def body(self) -> SafeString:
+        self.table.prepare(self.records)
+        return self.table.body(self.records)
+
+    def headers(self) -> list[Header]:
+        return [self._header(column) for column in self.table.columns]
+
+    def _header(self, column: BoundColumn) -> Header:
+        if not column.orderable:
+            return Header(column.header, column.column.css, "", "")
+        direction, descend = "", column.column.initial_sort_descending
+        if self.table.order_by and self.table.order_by[0].bare == column.name:
+            descend = self.table.order_by[0].is_ascending
+            direction = "ascending" if descend else "descending"
+        sort = f"-{column.name}" if descend else column.name
+        address = url_with(self.query, **{self.sort_name: sort, self.page_name: None})
+        return Header(column.header, column.column.css, address, direction)
+
+    def previous_url(self) -> str:
+        return url_with(self.query, **{self.page_name: self.page.number - 1})
+
+    def next_url(self) -> str:
+        return url_with(self.query, **{self.page_name: self.page.number + 1})
+
+    def csv_url(self) -> str:
+        return url_with(self.query, format="csv", table=self.slug)

@@ -1,0 +1,74 @@
+"""The one way to serve a page that keeps itself current. One address gives all its forms."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.utils.cache import patch_vary_headers
+
+from dashboard.ui.export import csv_response, refusal
+from dashboard.ui.listing import Listing
+from tenants.freshness import Freshness
+from tenants.kube.resources import Resource
+from tenants.redis import digest
+from tenants.viewer import Access, ViewerRequest
+
+
+@dataclass(frozen=True)
+class Live:
+    """What templates know as `live`."""
+
+    fragment: bool
+    version: str
+    access: Access
+    freshness: Freshness
+
+    @property
+    def state(self) -> str:
+        if not self.freshness.installed:
+            return "absent"
+        if self.freshness.current:
+            return "current"
+        return "stale" if self.freshness.synced or self.freshness.problems else "syncing"
+
+
+def live_page(
+    request: ViewerRequest,
+    template: str,
+    resources: Sequence[Resource],
+    context: Callable[[], dict[str, Any]],
+    *,
+    also: Sequence[Resource] = (),
+) -> HttpResponseBase:
+    """The page, its content alone for htmx, 204 for a poll that missed nothing, or a CSV.
+
+    `resources` are what the page lists; `also` are others that it joins in. `context` is not
+    called for an unchanged poll, so all queries belong in it.
+    """
+    viewer = request.viewer
+    if "format" in request.GET:
+        return _export(request, context())
+    # Read before the rows: a change in between then costs one more render, and is never lost.
+    freshness = viewer.freshness(resources)
+    version = digest(viewer.version([*resources, *also]), request.get_full_path())
+    fragment = request.headers.get("HX-Target") == "live"
+    if fragment and request.headers.get("Porthole-Version") == version:
+        response = HttpResponse(status=204)
+        if freshness.as_of:
+            response["Porthole-Confirmed"] = freshness.as_of.isoformat()
+    else:
+        live = Live(fragment, version, viewer.access(resources), freshness)
+        response = render(request, template, {**context(), "live": live})
+    patch_vary_headers(response, ["HX-Request", "HX-Target", "Porthole-Version"])
+    return response
+
+
+def _export(request: ViewerRequest, context: dict[str, Any]) -> HttpResponseBase:
+    if request.GET["format"].strip().lower() != "csv":
+        return refusal(["Format: the only export format is csv."])
+    for value in context.values():
+        if isinstance(value, Listing) and request.GET.get("table", value.slug) == value.slug:
+            return csv_response(request.viewer, value)
+    return refusal(["This page has no such table to export."])

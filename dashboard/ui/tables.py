@@ -1,0 +1,134 @@
+"""django-tables2 tables, read without its per-cell introspection, which dominates a page's time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from functools import cache
+from inspect import signature
+from typing import Any
+
+import django_tables2
+from django.core.exceptions import FieldDoesNotExist
+from django.db.models import F, QuerySet
+from django.utils.safestring import SafeString
+from django_tables2.columns import BoundColumn
+
+from dashboard.ui import components, formats
+from dashboard.ui.components import as_html, html
+
+Reader = Callable[[Any], Any]
+
+
+class Column(django_tables2.Column):
+    """`css` goes on the header and the cells. `labelled=False` drops the label on phones."""
+
+    def __init__(self, *args: Any, css: str = "", labelled: bool = True, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.css, self.labelled = css, labelled
+
+
+class NumberColumn(Column):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        defaults = {"css": "number", "default": components.UNKNOWN}
+        super().__init__(*args, **{**defaults, "initial_sort_descending": True, **options})
+
+    def render(self, value: float) -> str:
+        return formats.number(value)
+
+
+class TimeColumn(Column):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **{"css": "nowrap", "initial_sort_descending": True, **options})
+
+    def render(self, value: datetime) -> str:
+        return components.ago(value)
+
+
+class Table(django_tables2.Table):
+    """`render_<column>` gives a cell's HTML and `value_<column>` its CSV value.
+
+    Both take `value`, `record` or both. One that takes only `record` is called for every row.
+    A `visible=False` column is in the CSV only; an `exclude_from_export` one on the page only.
+    """
+
+    def prepare(self, records: list[Any]) -> None:
+        """Called with each page or batch of an export, to fetch what its cells need at once."""
+
+    def key(self, record: Any) -> object:
+        """Identifies a row across updates, so that it keeps the focus when rows move."""
+        return getattr(record, "pk", "")
+
+    def ordered(self) -> Any:
+        """The rows in order. Unknown values go last, and ties keep their place between pages."""
+        rows = self.data.data
+        if not (isinstance(rows, QuerySet) and rows.query.order_by):
+            return rows
+        terms = [_nulls_last(rows, term) for term in rows.query.order_by]
+        return rows.order_by(*terms, "-pk" if str(rows.query.order_by[0])[0] == "-" else "pk")
+
+    def body(self, records: Iterable[Any]) -> SafeString:
+        cells = [(_opening(column), self._cell_reader(column)) for column in self.columns]
+        return SafeString(
+            "".join(
+                html('<tr data-key="{}">', self.key(record))
+                + "".join(f"{opening}{as_html(read(record))}</td>" for opening, read in cells)
+                + "</tr>\n"
+                for record in records
+            )
+        )
+
+    def exported(self) -> list[BoundColumn]:
+        return [one for one in self.columns.iterall() if not one.column.exclude_from_export]
+
+    def values(self, records: Iterable[Any]) -> Iterator[list[Any]]:
+        readers = [
+            _reader(column, getattr(self, f"value_{column.name}", _unchanged), None)
+            for column in self.exported()
+        ]
+        return ([read(record) for read in readers] for record in records)
+
+    def _cell_reader(self, column: BoundColumn) -> Reader:
+        read = _reader(column, column.render, column.default)
+        if not column.link:
+            return read
+        return lambda record: column.link(read(record), record=record, bound_column=column)
+
+
+def _unchanged(value: Any) -> Any:
+    return value
+
+
+def _opening(column: BoundColumn) -> str:
+    label = html(' data-label="{}"', column.header) if column.column.labelled else ""
+    return html('<td class="{}"{}>', column.column.css, label)
+
+
+@cache
+def _parameters(function: Callable[..., Any]) -> frozenset[str]:
+    return frozenset(signature(function).parameters)
+
+
+def _reader(column: BoundColumn, method: Callable[..., Any], default: object) -> Reader:
+    wanted = _parameters(getattr(method, "__func__", method))
+    if "value" not in wanted:
+        return lambda record: method(record=record)
+    accessor, empty = django_tables2.A(column.accessor), column.column.empty_values
+
+    def read(record: Any) -> Any:
+        value = accessor.resolve(record)
+        if value in empty:
+            return default
+        return method(value=value, record=record) if "record" in wanted else method(value=value)
+
+    return read
+
+
+def _nulls_last(rows: QuerySet[Any], term: Any) -> Any:
+    if not isinstance(term, str):
+        return term
+    name = term.removeprefix("-")
+    try:
+        if not rows.model._meta.get_field(name).null:
+            return term  # so that a plain index still serves
+    except FieldDoesNotExist:
+        pass
+    return F(name).desc(nulls_last=True) if term != name else F(name).asc(nulls_last=True)

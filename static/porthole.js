@@ -1,0 +1,278 @@
+// Enhancements only: every page also works without this file.
+"use strict";
+
+const POLL_MS = 4000;
+const TYPING_MS = 300;
+const RETRY_MS = 10000;
+const live = document.getElementById("live");
+const connection = document.getElementById("connection");
+
+// Updating in place. Nodes are patched, not replaced, so focus, scroll and selection stay put.
+
+function patchAttributes(old, fresh) {
+  // Whether a menu is open is the reader's business.
+  const theirs = (name) => name === "open" && old.tagName === "DETAILS";
+  for (const { name } of [...old.attributes]) {
+    if (!fresh.hasAttribute(name) && !theirs(name)) old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) !== value && !theirs(name)) old.setAttribute(name, value);
+  }
+}
+
+function patch(old, fresh, resetFields) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (old.hasAttribute("data-keep")) return;
+  patchAttributes(old, fresh);
+  if (old.tagName === "INPUT" && resetFields) {
+    old.checked = fresh.checked;
+    if (old !== document.activeElement || "typed" in old.dataset) old.value = fresh.value;
+  }
+  patchChildren(old, fresh, resetFields);
+}
+
+function patchChildren(parent, source, resetFields) {
+  const key = (node) => `${node.nodeName} ${node.id || node.dataset?.key || ""}`;
+  const spare = new Map();
+  for (const node of parent.childNodes) {
+    if (!spare.has(key(node))) spare.set(key(node), []);
+    spare.get(key(node)).push(node);
+  }
+  const wanted = [...source.childNodes].map((fresh) => {
+    const old = spare.get(key(fresh))?.shift();
+    if (old) patch(old, fresh, resetFields);
+    return old ?? fresh;
+  });
+  for (const nodes of spare.values()) nodes.forEach((node) => node.remove());
+  // Moving a node would blur it, so its siblings move around the one that holds the focus.
+  let next = null;
+  for (const node of wanted.reverse()) {
+    const placed = node.parentNode === parent && node.nextSibling === next;
+    if (node.contains(document.activeElement)) {
+      while (node.nextSibling && node.nextSibling !== next) node.before(node.nextSibling);
+    } else if (!placed) {
+      parent.insertBefore(node, next);
+    }
+    next = node;
+  }
+}
+
+function parse(html) {
+  return new DOMParser().parseFromString(html, "text/html");
+}
+
+function warn(text) {
+  document.body.classList.toggle("offline", Boolean(text));
+  if (connection.textContent === text) return;
+  const notice = Object.assign(document.createElement("p"), { className: "notice warning" });
+  notice.textContent = text;
+  connection.replaceChildren(...(text ? [notice] : []));
+}
+
+let request = null;
+let answeredAt = new Date();
+
+function receive(xhr, asked) {
+  const redirected = new URL(xhr.responseURL).pathname !== location.pathname;
+  if (redirected || [401, 403, 404].includes(xhr.status)) return location.reload();
+  const page = parse(xhr.responseText);
+  const problem = xhr.status === 503 && page.getElementById("problem");
+  const fresh = page.getElementById("live");
+  if (problem) {
+    // Access is unconfirmed, so nothing that depended on it may stay on screen.
+    if (problem.textContent !== live.textContent) live.replaceChildren(problem);
+    live.dataset.version = "";
+  } else if (fresh) {
+    patchChildren(live, fresh, asked);
+    live.dataset.version = fresh.dataset.version;
+    htmx.process(live);
+    document.querySelectorAll("[data-typed]").forEach(narrowOptions);
+    if (asked) announce(live.querySelector("[data-announce]")?.textContent ?? "");
+  } else if (xhr.status === 204) {
+    const confirmed = xhr.getResponseHeader("Porthole-Confirmed");
+    if (confirmed) live.querySelector(".freshness time")?.setAttribute("datetime", confirmed);
+  } else {
+    return lostContact();
+  }
+  const served = Date.parse(xhr.getResponseHeader("Date"));
+  if (served) clockSkew = served + 500 - Date.now();
+  answeredAt = new Date();
+  warn("");
+  tick();
+}
+
+function lostContact() {
+  const time = answeredAt.toLocaleTimeString();
+  warn(`Porthole is not answering. This page was last updated at ${time}. Trying again…`);
+}
+
+function load(asked) {
+  if (request && !asked) return;
+  request?.abort();
+  // A version stands for one address, so a poll after a failed click still fetches the page.
+  const headers = asked ? {} : { "Porthole-Version": live.dataset.version };
+  htmx.ajax("GET", location.href, {
+    source: live,
+    target: live,
+    headers,
+    handler: (_, { xhr }) => {
+      const signIn = xhr.getResponseHeader("HX-Redirect");
+      if (signIn) location.assign(signIn);
+      else receive(xhr, asked);
+    },
+  }).catch(() => {}); // reported through the htmx events below
+}
+
+function go(query, { replace = false } = {}) {
+  const address = location.pathname + (query === "?" ? "" : query);
+  history[replace ? "replaceState" : "pushState"](null, "", address);
+  shownQuery = location.search;
+  load(true);
+}
+
+function applyFilters(form, options) {
+  const drafts = options?.submitted ? [] : [...form.querySelectorAll("[data-typed]")];
+  drafts.forEach((input) => (input.disabled = true));
+  const filled = [...new FormData(form)].filter(([, value]) => value.trim());
+  drafts.forEach((input) => (input.disabled = false));
+  go(`?${new URLSearchParams(filled)}`, options);
+}
+
+function narrowOptions(input) {
+  const typed = input.value.trim().toLowerCase();
+  for (const option of input.closest(".menu-body").querySelectorAll(".options label")) {
+    option.hidden = !option.querySelector("span").textContent.toLowerCase().includes(typed);
+  }
+}
+
+function announce(text) {
+  document.getElementById("announcer").textContent = text.trim();
+}
+
+let shownQuery = location.search;
+
+if (live?.dataset.version) {
+  const own = (name, handle) =>
+    live.addEventListener(name, (event) => event.target === live && handle(event.detail));
+  own("htmx:beforeSend", ({ xhr }) => {
+    request = xhr;
+    xhr.addEventListener("loadend", () => request === xhr && (request = null));
+  });
+  own("htmx:sendError", lostContact);
+  own("htmx:timeout", lostContact);
+
+  const poll = () => document.hidden || load(false);
+  setInterval(poll, POLL_MS);
+  document.addEventListener("visibilitychange", poll);
+  addEventListener("popstate", () => {
+    if (shownQuery === location.search) return; // only the #anchor changed
+    shownQuery = location.search;
+    document.activeElement.blur();
+    load(true);
+  });
+
+  let typing;
+  live.addEventListener("input", ({ target }) => {
+    if (!target.matches(".filters [type=search]:not([data-typed])")) return;
+    clearTimeout(typing);
+    const replace = new URLSearchParams(location.search).has(target.name);
+    typing = setTimeout(() => applyFilters(target.form, { replace }), TYPING_MS);
+  });
+  live.addEventListener("change", ({ target }) => {
+    if (target.matches(".filters :is([type=checkbox], [type=radio], select)")) {
+      applyFilters(target.form);
+    }
+  });
+  live.addEventListener("submit", (event) => {
+    if (!event.target.matches(".filters")) return;
+    event.preventDefault();
+    clearTimeout(typing);
+    applyFilters(event.target, { submitted: true });
+  });
+  live.addEventListener("click", (event) => {
+    const link = event.target.closest('a[href^="?"]:not([download], [hx-get])');
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    clearTimeout(typing);
+    link.closest(".menu")?.removeAttribute("open");
+    if (link.rel) link.closest(".listing")?.scrollIntoView();
+    go(link.getAttribute("href"));
+  });
+}
+
+// A part of a page that htmx could not load says so, in place of its placeholder.
+for (const name of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(name, ({ detail: { target, xhr } }) => {
+    if (!target || target === live) return;
+    const notice = Object.assign(document.createElement("p"), { className: "notice error" });
+    notice.textContent = "This part could not be loaded. Reload the page to try again.";
+    target.replaceChildren(parse(xhr.responseText).getElementById("problem") ?? notice);
+  });
+}
+
+if (document.querySelector("[data-retry]")) setTimeout(() => location.reload(), RETRY_MS);
+
+// Ages move on between polls. The wording matches dashboard/ui/formats.py.
+
+const servedAt = Date.parse(document.body.dataset.now);
+let clockSkew = servedAt ? servedAt - Date.now() : 0;
+
+function duration(seconds) {
+  const units = [[86400, "d"], [3600, "h"], [60, "m"], [1, "s"]];
+  const index = units.findIndex(([size]) => seconds >= size);
+  if (index < 0) return "0s";
+  const [size, unit] = units[index];
+  const rest = index < 3 ? Math.floor((seconds % size) / units[index + 1][0]) : 0;
+  return `${Math.floor(seconds / size)}${unit}` + (rest ? ` ${rest}${units[index + 1][1]}` : "");
+}
+
+function tick() {
+  for (const time of document.querySelectorAll("time[data-tick]")) {
+    const seconds = (Date.now() + clockSkew - Date.parse(time.dateTime)) / 1000;
+    if (seconds < -60) continue;
+    const ago = seconds < 10 ? "just now" : `${duration(seconds).split(" ")[0]} ago`;
+    const text = time.dataset.tick === "ago" ? ago : duration(seconds);
+    if (time.textContent !== text) time.textContent = text;
+  }
+}
+setInterval(() => document.hidden || tick(), POLL_MS);
+
+// Menus, copy buttons and keys.
+
+document.addEventListener("input", ({ target }) => {
+  if (target.matches("[data-typed]")) narrowOptions(target);
+});
+
+document.addEventListener("click", async ({ target }) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    if (!menu.contains(target)) menu.open = false;
+  }
+  const button = target.closest("[data-copy]");
+  if (!button) return;
+  const code = button.parentElement.querySelector("pre");
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+    button.textContent = "Copied";
+  } catch {
+    // Plain http has no clipboard.
+    getSelection().selectAllChildren(code);
+    button.textContent = "Selected";
+  }
+  announce(button.textContent);
+  setTimeout(() => (button.textContent = "Copy"), 2000);
+});
+
+document.addEventListener("keydown", (event) => {
+  const menu = document.querySelector(".menu[open]");
+  const search = document.querySelector(".search input");
+  if (event.key === "Escape" && menu) {
+    menu.open = false;
+    menu.querySelector("summary").focus();
+  } else if (event.key === "/" && search && !event.target.matches("input, textarea, select")) {
+    event.preventDefault();
+    search.focus();
+  }
+});
