@@ -41,7 +41,11 @@ def map_claims(claims: Json, config: OidcConfig, expires: datetime) -> SignIn:
 def map_username(claims: Json, config: OidcConfig) -> str:
     claim = config.username_claim
     if claim not in claims:
-        raise InvalidIdentity(f"The token has no {claim} claim, which gives your username.")
+        raise InvalidIdentity(
+            f"The token has no {claim} claim, which gives your username. An administrator can "
+            "check PORTHOLE_OIDC_USERNAME_CLAIM, PORTHOLE_OIDC_SCOPES and, for browser sign-in, "
+            "PORTHOLE_OIDC_USE_USERINFO."
+        )
     name = claims[claim]
     if not isinstance(name, str):
         raise InvalidIdentity(f"The {claim} claim, which gives your username, is not a string.")

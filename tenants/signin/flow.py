@@ -69,17 +69,19 @@ class CodeFlow(OAuth2Provider):
     def get_oauth2_adapter(self, request: HttpRequest) -> CodeAdapter:
         return CodeAdapter(request, self.endpoints)
 
-    def start(self, next_url: str) -> HttpResponse:
+    def start(self, next_url: str, *, ask_again: bool) -> HttpResponse:
         self.endpoints = discover(self.config)
         nonce = secrets.token_urlsafe()
-        fixed_params = dict(parse_qsl(self.endpoints.authorization.partition("?")[2]))
+        params = dict(parse_qsl(self.endpoints.authorization.partition("?")[2]))
+        if ask_again:
+            params["prompt"] = "login"
         return self.redirect(
             self.request,
             AuthProcess.LOGIN,
             next_url,
             data=nonce,
             scope=self.endpoints.scopes,
-            auth_params=fixed_params | {"nonce": nonce},
+            auth_params=params | {"nonce": nonce},
         )
 
     def take_attempt(self, state: str) -> Attempt | None:

@@ -51,7 +51,7 @@ def start(request: HttpRequest) -> HttpResponse:
     # Sessions are only made here, so sweeping here bounds the table without a periodic task.
     request.session.clear_expired()
     try:
-        return CodeFlow(request).start(next_url(request))
+        return CodeFlow(request).start(next_url(request), ask_again="switch" in request.GET)
     except ProviderUnavailable as error:
         return failure(request, error, next_url(request))
 
