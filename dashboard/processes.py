@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +15,9 @@ from typing import Self, TypeVar
 T = TypeVar("T")
 
 LOOPBACK = "127.0.0.1"
+
+# -P, or a folder named `dashboard` in the working directory would be run in our place.
+PYTHON = [sys.executable, "-P"]
 
 # Leads a child's process group. Its input closes when we die, however we die, and it then takes
 # the whole group along. PR_SET_PDEATHSIG would miss grandchildren and fire when a thread ends.

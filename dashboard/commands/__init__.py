@@ -1,0 +1,1 @@
+"""What the `porthole` command runs."""

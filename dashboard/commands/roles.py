@@ -1,0 +1,52 @@
+"""The roles that serve no pages."""
+
+import os
+
+import django
+from django.core.management import call_command
+
+from dashboard.commands import preflight
+from tenants.kube.client import cluster
+
+TASK_SLOTS = 8
+
+
+def migrate() -> None:
+    django.setup()
+    preflight.require_database()
+    call_command("migrate", interactive=False, verbosity=0)
+    print("The database is up to date.", flush=True)
+
+
+def worker(only: str | None) -> None:
+    django.setup()
+    cluster()
+    preflight.require_migrated()
+    preflight.require_redis()
+    from dashboard.celery import app
+    from tenants.sync.registry import SOURCES
+
+    # A follower holds its thread for as long as it watches, so each needs one.
+    work = {"followers": ("follow", len(SOURCES)), "tasks": ("tasks,periodic", TASK_SLOTS)}
+    chosen = [work[only]] if only else list(work.values())
+    app.start(
+        [
+            "--quiet",
+            "worker",
+            "--pool=threads",
+            f"--queues={','.join(queues for queues, _ in chosen)}",
+            f"--concurrency={sum(slots for _, slots in chosen)}",
+            f"--hostname=worker-{os.getpid()}@%h",
+            "--without-gossip",
+            "--without-mingle",
+            "--without-heartbeat",
+        ]
+    )
+
+
+def beat() -> None:
+    django.setup()
+    preflight.require_redis()
+    from dashboard.celery import app
+
+    app.start(["--quiet", "beat"])

@@ -1,0 +1,160 @@
+"""`porthole demo`: the real product behind a sign-in page that asks for no password."""
+
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import requests
+
+from dashboard.commands import preflight
+from dashboard.commands.up import PORTHOLE, start_roles
+from dashboard.demo import scenario
+from dashboard.demo.cluster import LocalCluster
+from dashboard.demo.crds import install_crds
+from dashboard.demo.programs import program
+from dashboard.demo.provider import Provider
+from dashboard.demo.sign_in import PREVIEW_CLAIMS, SignInPage
+from dashboard.private_redis import private_redis
+from dashboard.processes import (
+    LOOPBACK,
+    PYTHON,
+    CommandError,
+    Supervisor,
+    free_port,
+    interrupt_on_signals,
+    wait_until,
+)
+from tenants.kube.client import connect
+
+# Inherited from the shell, these would point the demo at a real installation's data.
+OWN_SETTINGS = ("DATABASE_URL", "PORTHOLE_OIDC_", "PORTHOLE_SECRET_KEY")
+
+
+def demo(bind: str, port: int, sign_in_port: int | None, kubeconfig: Path | None) -> None:
+    interrupt_on_signals()
+    if kubeconfig and bind != LOOPBACK:
+        raise CommandError(
+            "--kubeconfig cannot be used with --bind: "
+            "whoever reached the sign-in page could read your cluster as any user."
+        )
+    if port == sign_in_port:
+        raise CommandError("--port and --sign-in-port must differ.")
+    sign_in_port = sign_in_port or free_port()
+    preflight.require_free_port(bind, port)
+    preflight.require_free_port(bind, sign_in_port, "--sign-in-port")
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        run = Demo(stack, bind, port, sign_in_port)
+        if kubeconfig:
+            run.preview(kubeconfig.absolute())
+        else:
+            run.sample()
+
+
+def say(*lines: str) -> None:
+    print(*lines, sep="\n", flush=True)
+
+
+class Demo:
+    """One run. All that it starts or writes is undone by `stack`."""
+
+    def __init__(self, stack: ExitStack, bind: str, port: int, sign_in_port: int) -> None:
+        self.stack, self.bind, self.port = stack, bind, port
+        self.url = f"http://{LOOPBACK}:{port}"
+        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="porthole-")))
+        self.provider = Provider(port=sign_in_port, bind=bind)
+        self.processes = Supervisor(self.folder / "logs")
+        bypass = ",".join(filter(None, [LOOPBACK, os.getenv("no_proxy") or os.getenv("NO_PROXY")]))
+        self.env = {
+            **{
+                name: value
+                for name, value in os.environ.items()
+                if not name.startswith(OWN_SETTINGS)
+            },
+            **self.provider.environment(),
+            "PORTHOLE_URL": self.url,
+            "PORTHOLE_DATA_DIR": str(self.folder / "data"),
+            "no_proxy": bypass,
+        }
+
+    def sample(self) -> None:
+        say("Starting a local Kubernetes API server")
+        cluster = self.stack.enter_context(LocalCluster(self.folder / "cluster"))
+        say("Creating teams, queues and jobs")
+        install_crds(cluster.admin)
+        scenario.populate(cluster)
+        self.env |= scenario.environment(self.folder)
+        self.env["KUBECONFIG"] = str(cluster.porthole_kubeconfig())
+        SignInPage(self.provider, self.url, scenario.PEOPLE)
+        self._start_porthole()
+        self._wait_synced()
+        history = [*PYTHON, "-m", "dashboard.demo.scenario.history"]
+        self.processes.run("history", history, env=self.env)
+
+        stop = threading.Event()
+        driver = self.stack.enter_context(ThreadPoolExecutor(1)).submit(
+            scenario.drive, cluster, stop
+        )
+        self.stack.callback(stop.set)
+
+        def require_running() -> None:
+            cluster.processes.require_running()
+            if driver.done():
+                raise CommandError(f"The demo's driver stopped: {driver.exception()!r}")
+
+        self._serve(
+            "Sign in with one click as:",
+            *(f"  {person.name:<18}{person.role:<15}{person.blurb}" for person in scenario.PEOPLE),
+            "",
+            f"Admin kubeconfig: {cluster.admin_kubeconfig}",
+            also_check=require_running,
+        )
+
+    def preview(self, kubeconfig: Path) -> None:
+        preflight.require_answer(connect(str(kubeconfig)))
+        self.env |= {"KUBECONFIG": str(kubeconfig), **PREVIEW_CLAIMS}
+        SignInPage(self.provider, self.url)
+        self._start_porthole()
+        self._serve(
+            "Sign in as any username and groups. Nothing is written to the cluster.",
+            "Every user of this machine can do the same while this runs.",
+            "",
+        )
+
+    def _start_porthole(self) -> None:
+        redis_server = program("redis-server")
+        say("Starting Porthole")
+        self.stack.enter_context(self.provider)
+        self.env["REDIS_URL"] = self.stack.enter_context(
+            private_redis(self.processes, redis_server)
+        )
+        self.stack.enter_context(self.processes)
+        self.processes.run("migrate", [*PORTHOLE, "migrate"], env=self.env)
+        start_roles(self.processes, self.env, self.bind, self.port)
+
+    def _wait_synced(self) -> None:
+        session = self.stack.enter_context(self.provider.session())
+        token = self.provider.id_token(scenario.PEOPLE[0].sub)
+        session.headers["Authorization"] = f"Bearer {token}"
+
+        def synced() -> bool:
+            self.processes.require_running()
+            with suppress(requests.RequestException):
+                return bool(
+                    session.get(f"{self.url}/api/v1/status", timeout=30).json().get("synced")
+                )
+            return False
+
+        wait_until(synced, "the cache to fill", timeout=300)
+
+    def _serve(self, *notes: str, also_check: Callable[[], None] = lambda: None) -> None:
+        say("", f"Porthole is running at {self.url}", "", *notes)
+        say(f"Logs: {self.processes.logs}", "Ctrl-C stops everything and removes these files.")
+        while True:
+            self.processes.require_running()
+            also_check()
+            time.sleep(0.5)

@@ -1,0 +1,92 @@
+"""The page that the demo's provider shows in place of a password prompt."""
+
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+from uuid import NAMESPACE_URL, uuid5
+
+import flask
+from flask import request
+from flask.typing import ResponseReturnValue
+
+from dashboard.demo.provider import Provider
+from dashboard.demo.scenario.people import Person
+
+# A previewed username is taken exactly as typed.
+PREVIEW_CLAIMS = {
+    "PORTHOLE_OIDC_USERNAME_CLAIM": "username",
+    "PORTHOLE_OIDC_USERNAME_PREFIX": "-",
+}
+TEMPLATE = Path(__file__).with_name("sign_in.html")
+BACK_CHANNEL = ("/.well-known/openid-configuration", "/jwks", "/oauth2/token", "/userinfo")
+
+
+def person_claims(person: Person) -> dict[str, object]:
+    return {
+        "sub": person.sub,
+        "name": person.name,
+        "email": person.email,
+        "email_verified": True,
+        "groups": list(person.groups),
+    }
+
+
+class SignInPage:
+    """Offers `people`, or with none a form for any username and groups.
+
+    It also closes the provider's own pages, and lets it send a browser only to `dashboard_url`.
+    """
+
+    def __init__(
+        self, provider: Provider, dashboard_url: str, people: Sequence[Person] = ()
+    ) -> None:
+        self.provider, self.dashboard_url, self.people = provider, dashboard_url, people
+        provider.app.before_request(self.answer)
+        for person in people:
+            provider.add_person(person_claims(person))
+
+    def answer(self) -> ResponseReturnValue | None:
+        """None passes the request on to the provider."""
+        if request.path in BACK_CHANNEL:
+            return None
+        if request.path == "/oauth2/end_session":
+            return flask.redirect(self.way_back("post_logout_redirect_uri"))
+        if request.path != "/oauth2/authorize":
+            return flask.redirect(self.dashboard_url)
+        self.way_back("redirect_uri")
+        if request.method != "POST":
+            return self.page()
+        if request.headers.get("Origin", self.provider.issuer) != self.provider.issuer:
+            flask.abort(403, "Sign in from the demo's own page.")
+        if not self.people:
+            return self.preview()
+        if request.form.get("sub") not in [person.sub for person in self.people]:
+            return self.page("Choose one of these people."), 400
+        return None
+
+    def way_back(self, parameter: str) -> str:
+        urls = request.values.getlist(parameter)
+        if len(urls) != 1 or not urls[0].startswith(self.dashboard_url + "/"):
+            flask.abort(400, f"This provider serves only {self.dashboard_url}.")
+        return urls[0]
+
+    def preview(self) -> ResponseReturnValue | None:
+        username = request.form.get("username", "").strip()
+        if not username:
+            return self.page("Type a username."), 400
+        groups = [line.strip() for line in request.form.get("groups", "").splitlines()]
+        sub = str(uuid5(NAMESPACE_URL, username))
+        claims = {"sub": sub, "username": username, "groups": list(filter(None, groups))}
+        self.provider.add_person(claims)
+        request.form = request.parameter_storage_class({"sub": sub})
+        return None
+
+    def page(self, problem: str = "") -> flask.Response:
+        nonce = secrets.token_urlsafe(16)
+        html = flask.render_template_string(
+            TEMPLATE.read_text(), people=self.people, problem=problem, nonce=nonce
+        )
+        policy = (
+            f"default-src 'none'; style-src 'nonce-{nonce}'; img-src data:; frame-ancestors 'none'"
+        )
+        return flask.Response(html, headers={"Content-Security-Policy": policy})

@@ -1,0 +1,31 @@
+import pytest
+
+from dashboard.demo.cluster import LocalCluster
+from dashboard.demo.crds import install_crds
+from dashboard.demo.provider import Provider
+from dashboard.demo.scenario import manifests as build
+
+
+@pytest.fixture(scope="package")
+def own_cluster(tmp_path_factory):
+    """One job, which the group `sailors` may list."""
+    folder = tmp_path_factory.mktemp("cluster")
+    with LocalCluster(folder, audit=True, controllers=False) as cluster:
+        install_crds(cluster.admin)
+        for obj in [
+            build.namespace("harbour"),
+            build.role("harbour", "reader", [build.rule("argoproj.io", "workflows")]),
+            {
+                **build.binding("harbour", "readers", "reader", groups=["sailors"]),
+                "roleRef": {"kind": "Role", "name": "reader"},
+            },
+            build.job("argo", "harbour", "chart-the-bay"),
+        ]:
+            cluster.admin.create(obj)
+        yield cluster
+
+
+@pytest.fixture(scope="package")
+def own_provider():
+    with Provider() as provider:
+        yield provider
