@@ -8,6 +8,7 @@ from dashboard.demo.scenario.manifests.objects import condition, present, stamp
 from dashboard.demo.scenario.manifests.training import pytorch_replicas
 from tenants.raw import Json
 
+KEEP_FAILED_PODS = "workload.codeflare.dev.appwrapper/deletionOnFailureGracePeriodDuration"
 PHASES = {
     "queued": "Suspended",
     "running": "Running",
@@ -66,11 +67,13 @@ def _conditions(job: Job) -> list[Json]:
             for name in ("QuotaReserved", "ResourcesDeployed")
         ]
     if job.state == "failed":
-        # Deleting the resources overwrites the only record of the start.
+        # Deleting the resources frees the quota, and overwrites the only record of the start.
+        kept = KEEP_FAILED_PODS in job.annotations
+        reason, since = ("Resuming", job.started) if kept else ("Failed", job.finished)
         cause = "FailedComponent" if job.message else "FoundFailedPods"
         return [
-            condition("QuotaReserved", False, "Failed", job.finished, "No resources deployed"),
-            condition("ResourcesDeployed", False, "Failed", job.finished),
+            condition("QuotaReserved", kept, reason, since),
+            condition("ResourcesDeployed", kept, reason, since),
             condition("PodsReady", True, "SufficientPodsReady", job.started),
             condition("Unhealthy", True, cause, job.finished, job.message),
         ]

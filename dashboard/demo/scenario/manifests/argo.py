@@ -6,7 +6,7 @@ import json
 import re
 import zlib
 
-from dashboard.demo.scenario.manifests.facts import UNSTARTED, Job, Step
+from dashboard.demo.scenario.manifests.facts import ENDED, UNSTARTED, Job, Step
 from dashboard.demo.scenario.manifests.objects import present, stamp, uid_for
 from tenants.raw import Json
 
@@ -41,7 +41,7 @@ def argo(job: Job) -> Json:
         annotations["pipelines.kubeflow.org/run_name"] = job.title
     if job.started:
         labels[f"{PREFIX}phase"] = PHASES[job.state]
-        labels[f"{PREFIX}completed"] = "true" if job.finished else "false"
+        labels[f"{PREFIX}completed"] = "true" if job.state in ENDED else "false"
     sequence = [[{"name": step.name, "template": step.name}] for step in job.steps]
     templates = [{"name": step.name, "container": job.container("", step)} for step in job.steps]
     spec = present(
@@ -64,7 +64,9 @@ def _status(job: Job) -> Json:
     for step in reached:
         nodes |= _step_nodes(job, step)
     stopped = "Stopped with strategy 'Terminate'" if job.state == "cancelled" else ""
-    times = present(startedAt=stamp(job.started), finishedAt=stamp(job.finished))
+    times = present(
+        startedAt=stamp(job.started), finishedAt=job.state in ENDED and stamp(job.finished)
+    )
     if job.started:
         nodes[job.name] = present(
             id=job.name,

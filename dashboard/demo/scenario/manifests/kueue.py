@@ -138,13 +138,14 @@ def workload(
     gpus: int = 0,
     cpus: int = 1,
     memory_gib: int = 4,
+    total: Amounts | None = None,
     priority: int = 0,
     created: datetime | None = None,
     since: datetime | None = None,
     finished: datetime | None = None,
     version: str = "v1beta2",
 ) -> Json:
-    """The Workload of the job with this manifest. Requests are per pod.
+    """The Workload of the job with this manifest. Requests are per pod, except for `total`.
 
     `state` is pending, inadmissible, preempted, deactivated, checking (quota is reserved and an
     admission check is open), admitted, succeeded or failed. `since` dates its last admission or
@@ -153,15 +154,16 @@ def workload(
     meta = job["metadata"]
     each = amounts(gpus=gpus, cpus=cpus, memory_gib=memory_gib)
     requests = {key: quantity(key, amount) for key, amount in each.items() if amount}
-    total = {key: quantity(key, amount * pods) for key, amount in each.items() if amount}
+    total = total or {key: amount * pods for key, amount in each.items()}
+    demand = {key: quantity(key, amount) for key, amount in total.items() if amount}
     template = {"spec": {"containers": [{"name": "main", "resources": {"requests": requests}}]}}
     since = since or created
     status: Json = {"conditions": _workload_conditions(state, message, since, finished)}
     if state in ("pending", "inadmissible", "preempted", "deactivated"):
-        status["resourceRequests"] = [{"name": "main", "resources": total}]
+        status["resourceRequests"] = [{"name": "main", "resources": demand}]
     else:
-        flavors = dict.fromkeys(total, flavor)
-        assignment = {"name": "main", "count": pods, "flavors": flavors, "resourceUsage": total}
+        flavors = dict.fromkeys(demand, flavor)
+        assignment = {"name": "main", "count": pods, "flavors": flavors, "resourceUsage": demand}
         status["admission"] = {"clusterQueue": cluster_queue, "podSetAssignments": [assignment]}
     if state == "preempted":
         eviction = {"reason": "Preempted", "underlyingCause": "", "count": 1}

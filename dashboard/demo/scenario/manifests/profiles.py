@@ -121,5 +121,5 @@ def _user_rule(user: str) -> Json:
 
 
 def _policy(namespace: str, name: str, rules: list[Json], **metadata: Any) -> Json:
-    api_version, spec = "security.istio.io/v1beta1", {"rules": rules}
+    api_version, spec = "security.istio.io/v1", {"rules": rules}
     return resource(api_version, "AuthorizationPolicy", namespace, name, spec=spec, **metadata)

@@ -1,0 +1,218 @@
+"""Jobs that each show one thing. They keep their names and their states while the demo runs."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from dashboard.demo.scenario import catalog, failures, teams
+from dashboard.demo.scenario.manifests import GPU, Job, compress_nodes, offload_nodes
+from dashboard.demo.scenario.manifests.appwrappers import KEEP_FAILED_PODS
+from dashboard.demo.scenario.people import ADA, BEN, CHEN, DARA, EMIL, FARAH, GUS, Person
+from dashboard.demo.scenario.queues import DEFAULT_QUEUE, LOCAL_QUEUES, STOPPED_QUEUE
+from dashboard.demo.scenario.runs import Run, Stage
+
+FAILED_WITH_LOG = "finetune-13b-long-context"
+FAILED_WITHOUT_PODS = "tokenize-web-corpus"
+UNASSIGNED = "couldn't assign flavors to pod set main: "
+LONG = timedelta(days=30)
+
+
+def short_of_gpus(count: int) -> str:
+    return f"{UNASSIGNED}insufficient unused quota for {GPU} in flavor a100, {count} more needed"
+
+
+class _Desk:
+    """Submits jobs to one namespace, `age` minutes before `now`."""
+
+    def __init__(self, now: datetime, namespace: str) -> None:
+        self.now, self.namespace = now, namespace
+
+    def job(self, kind: str, name: str, person: Person, age: int, **facts: Any) -> Job:
+        gpus = facts.get("gpus", 0)
+        usual: dict[str, Any] = {
+            "state": "queued",
+            "cpus": max(4, gpus * 8),
+            "memory_gib": max(16, gpus * 64),
+            "queue": DEFAULT_QUEUE if (self.namespace, DEFAULT_QUEUE) in LOCAL_QUEUES else "",
+            "created": self.now - timedelta(minutes=age),
+            "submitter": person.email,
+            "subject": person.sub,
+        }
+        return Job(kind, self.namespace, name, **usual | facts)
+
+
+def _waiting(job: Job, because: str = "", state: str = "pending", **plan: Any) -> Run:
+    return Run(job, None, LONG, waits_as=state, waits_because=because, **plan)
+
+
+def _started(job: Job, minutes: int = 0, outcome: str = "succeeded", **plan: Any) -> Run:
+    """Runs for `minutes`, or else for as long as anyone will watch."""
+    assert job.created
+    start = job.created + timedelta(seconds=20 + 7 * len(job.name))
+    return Run(job, start, timedelta(minutes=minutes) or LONG, outcome, **plan)
+
+
+def featured_runs(now: datetime) -> list[Run]:
+    return [*_language(now), *_language_waiting(now), *_vision(now), *_workflows(now), *_rest(now)]
+
+
+def _language(now: datetime) -> list[Run]:
+    job = _Desk(now, teams.LANGUAGE_TRAINING).job
+    kept = {KEEP_FAILED_PODS: "24h"}
+    token = {"HF_TOKEN": "hf_thisIsOnlyADemoValue", "BATCH_SIZE": "64"}
+    lookalike = Person("", "", teams.LOOKALIKES[0])
+    not_ready = "Timeout expired: 2 pods pending; 0 pods running; 0 pods succeeded"
+    return [
+        _started(
+            job("appwrapper", FAILED_WITH_LOG, ADA, 19, gpus=4, annotations=kept, env=token),
+            12,
+            "failed",
+            failure=failures.CUDA_MEMORY,
+        ),
+        _started(
+            job("appwrapper", FAILED_WITHOUT_PODS, ADA, 26, cpus=16, memory_gib=64, retries=3),
+            22,
+            "failed",
+            failure=failures.HOST_MEMORY,
+        ),
+        _started(job("appwrapper", "pretrain-3b", CHEN, 2900, pods=2, gpus=8, retries=1)),
+        _started(job("appwrapper", "instruct-tune-7b", ADA, 190, pods=2, gpus=2)),
+        _started(job("appwrapper", "probe-attention", lookalike, 75, gpus=1)),
+        _started(
+            job(
+                "appwrapper",
+                "eval-new-image",
+                DARA,
+                9,
+                pods=2,
+                gpus=1,
+                message=not_ready,
+                image="registry.example.org/ml/trainer:2.5-typo",
+            ),
+            stuck="ImagePullBackOff",
+        ),
+        _started(
+            job("pytorchjob", "wide-context-test", catalog.NOBODY, 34, gpus=8),
+            stuck="Unschedulable",
+        ),
+        _started(
+            job("pytorchjob", "resume-from-checkpoint", catalog.NOBODY, 48, gpus=1),
+            stuck="CrashLoopBackOff",
+        ),
+        _started(job("rayjob", "rlhf-rollouts", catalog.NOBODY, 130, pods=2, gpus=1)),
+        _started(job("raycluster", "shared-ray", catalog.NOBODY, 8600, pods=2, gpus=1)),
+    ]
+
+
+def _language_waiting(now: datetime) -> list[Run]:
+    job = _Desk(now, teams.LANGUAGE_TRAINING).job
+    return [
+        _waiting(
+            job("appwrapper", "needs-h100", ADA, 140, gpus=8),
+            f"{UNASSIGNED}flavor a100 doesn't match node affinity",
+        ),
+        _waiting(
+            job("appwrapper", "misspelt-queue", DARA, 310, gpus=2, queue="defualt-queue"),
+            "LocalQueue defualt-queue doesn't exist",
+            "inadmissible",
+        ),
+        _waiting(
+            job("rayjob", "weekend-sweep", catalog.NOBODY, 420, gpus=2, queue=STOPPED_QUEUE),
+            f"LocalQueue {STOPPED_QUEUE} is stopped",
+            "inadmissible",
+        ),
+        _waiting(
+            job("appwrapper", "burst-finetune", CHEN, 22, gpus=8, queue="burst"),
+            "Waiting for 1 node to be provisioned",
+            "checking",
+        ),
+        _waiting(job("appwrapper", "held-ablation", DARA, 1500, gpus=4), state="deactivated"),
+        _waiting(job("pytorchjob", "not-yet-considered", catalog.NOBODY, 6, gpus=1)),
+    ]
+
+
+def _vision(now: datetime) -> list[Run]:
+    """The team has 8 GPUs and may borrow 8 more. It holds 12."""
+    job = _Desk(now, teams.VISION_TRAINING).job
+    release = _started(job("appwrapper", "detector-release", EMIL, 95, gpus=8, priority=1000))
+    return [
+        release,
+        _started(job("appwrapper", "segment-satellite", BEN, 260, gpus=4, priority=500)),
+        _waiting(job("appwrapper", "depth-finetune", BEN, 55, gpus=8), short_of_gpus(4)),
+        _waiting(
+            job("appwrapper", "video-pretrain-xl", BEN, 1300, pods=4, gpus=8),
+            f"{UNASSIGNED}insufficient quota for {GPU} in flavor a100, "
+            "request > maximum capacity (32 > 16)",
+        ),
+        _waiting(
+            job("appwrapper", "augment-ablation", FARAH, 380, gpus=8, priority=100),
+            short_of_gpus(4),
+            "preempted",
+            waits_since=release.started,
+        ),
+        _waiting(
+            job("raycluster", "ray-labelling", catalog.NOBODY, 70, pods=3, gpus=2), short_of_gpus(2)
+        ),
+    ]
+
+
+def _workflows(now: datetime) -> list[Run]:
+    argo = _Desk(now, teams.LANGUAGE_PIPELINES).job
+    flyte = _Desk(now, teams.LANGUAGE_PRODUCTION).job
+    shards = tuple(Stage(f"shard-{number:02}", 1) for number in range(24))
+    endless = (Stage("export", 1), Stage("embed", 2000, gpus=2), Stage("build-index", 1))
+    index = "search.workflows.refresh_index"
+    return [
+        _started(
+            argo("argo", "filter-shards", ADA, 300), 96, stages=shards, restyle=compress_nodes
+        ),
+        _started(
+            argo("argo", "crawl-archive", CHEN, 900), 400, stages=shards, restyle=offload_nodes
+        ),
+        _started(
+            argo("argo", "benchmark-release", ADA, 170, retries=2),
+            38,
+            "failed",
+            failure=failures.MISSING_DATA,
+            stages=catalog.SCORES,
+            last_stage=1,
+        ),
+        _started(
+            argo("argo", "corpus-needs-approval", DARA, 240),
+            70,
+            "paused",
+            stages=catalog.CORPUS,
+            last_stage=1,
+        ),
+        _started(argo("argo", "embed-archive", CHEN, 85), stages=endless),
+        _waiting(argo("argo", "benchmark-held", CHEN, 15), stages=catalog.SCORES),
+        _waiting(
+            argo("argo", "wrong-instance-id", DARA, 600, state="unknown"), stages=catalog.SCORES
+        ),
+        _started(flyte("flyte", "full-reindex", ADA, 64, title=index), stages=endless),
+        _waiting(flyte("flyte", "reindex-backfill", CHEN, 4, title=index), stages=catalog.INDEX),
+        _started(
+            flyte("flyte", "reindex-aborted", DARA, 50, title=index),
+            20,
+            "cancelled",
+            stages=catalog.INDEX,
+            last_stage=1,
+        ),
+    ]
+
+
+def _rest(now: datetime) -> list[Run]:
+    mcad = _Desk(now, teams.SPEECH_LEGACY).job
+    runs = [
+        _started(mcad("mcad", "transcribe-archive", GUS, 700, pods=2, gpus=1)),
+        _waiting(mcad("mcad", "vocoder-large", GUS, 200, pods=4, gpus=4, priority=5)),
+    ]
+    for index, (namespace, (owner, _)) in enumerate(teams.WORKSPACES.items()):
+        job = _Desk(now, namespace).job
+        notebook = {"cpus": 4, "memory_gib": 32, "image": "registry.example.org/ml/jupyter:4.3"}
+        runs += [
+            _started(job("notebook", "lab", owner, 700 + 1900 * index, gpus=1, **notebook)),
+            _started(
+                job("notebook", "plots", owner, 9000 + 700 * index, **notebook), 400, "paused"
+            ),
+        ]
+    return runs

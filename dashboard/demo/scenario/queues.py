@@ -1,0 +1,121 @@
+"""The cluster's GPUs and Kueue's division of them."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from dashboard.demo.scenario import manifests as build
+from dashboard.demo.scenario.manifests import GPU
+from dashboard.demo.scenario.manifests.kueue import Amounts
+from dashboard.demo.scenario.teams import FOUNDED, LANGUAGE_TRAINING, VISION_TRAINING
+from tenants.raw import Json
+
+COHORT = "default-cohort"
+DEFAULT_QUEUE = "default-queue"
+OPERATOR = "appwrapper-system/appwrapper-controller"
+NODES = tuple(f"gpu-{number:02}" for number in range(1, 13))
+CORDONED_NODE, UNHEALTHY_NODE = "gpu-07", "gpu-11"
+WORKING_NODES = tuple(name for name in NODES if name not in (CORDONED_NODE, UNHEALTHY_NODE))
+LANGUAGE_GPUS = 56
+
+
+def share(gpus: int) -> Amounts:
+    """These GPUs, with their part of a node's processors and memory."""
+    return build.amounts(gpus=gpus, cpus=gpus * 12, memory_gib=gpus * 128)
+
+
+CLUSTER_QUEUES: dict[str, dict[str, Any]] = {
+    "language-queue": {"quota": share(LANGUAGE_GPUS), "borrowing_limit": {GPU: 0}},
+    "vision-queue": {"quota": share(8), "borrowing_limit": {GPU: 8}},
+    "burst-queue": {"quota": share(8), "lending_limit": share(0)},
+    # The limit accounts for the unhealthy node. The operator lost its rights before the cordon.
+    "slack-cluster-queue": {"quota": share(24), "lending_limit": {GPU: 16}},
+}
+LOCAL_QUEUES = {
+    (LANGUAGE_TRAINING, DEFAULT_QUEUE): "language-queue",
+    (LANGUAGE_TRAINING, "burst"): "burst-queue",
+    (LANGUAGE_TRAINING, "weekend"): "language-queue",
+    (VISION_TRAINING, DEFAULT_QUEUE): "vision-queue",
+}
+STOPPED_QUEUE = "weekend"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What one Workload asks of its queue. `state` is that of `manifests.workload`."""
+
+    namespace: str
+    queue: str
+    state: str
+    amounts: Amounts
+
+
+@dataclass
+class _Tally:
+    used: Counter[str] = field(default_factory=lambda: Counter(share(0)))
+    reserved: Counter[str] = field(default_factory=lambda: Counter(share(0)))
+    pending: int = 0
+    admitted: int = 0
+    awaiting_checks: int = 0
+
+    def add(self, claim: Claim) -> None:
+        self.pending += claim.state in ("pending", "inadmissible", "preempted")
+        self.admitted += claim.state == "admitted"
+        self.awaiting_checks += claim.state == "checking"
+        if claim.state in ("admitted", "checking"):
+            self.reserved.update(claim.amounts)
+        if claim.state == "admitted":
+            self.used.update(claim.amounts)
+
+
+def queue_objects(claims: Iterable[Claim], seeded: datetime) -> list[Json]:
+    """Every queue, with the status that these Workloads give it."""
+    local = {key: _Tally() for key in LOCAL_QUEUES}
+    shared = {name: _Tally() for name in CLUSTER_QUEUES}
+    for claim in claims:
+        if (key := (claim.namespace, claim.queue)) in local:
+            local[key].add(claim)
+            if claim.queue != STOPPED_QUEUE:
+                shared[LOCAL_QUEUES[key]].add(claim)
+    created = seeded - FOUNDED
+    objects = [
+        build.cluster_queue(name, cohort=COHORT, created=created, **spec, **vars(shared[name]))
+        for name, spec in CLUSTER_QUEUES.items()
+    ]
+    for (namespace, name), parent in LOCAL_QUEUES.items():
+        status = {"stopped": name == STOPPED_QUEUE, **vars(local[namespace, name])}
+        objects.append(
+            build.local_queue(namespace, name, cluster_queue=parent, created=created, **status)
+        )
+    return objects
+
+
+def node_objects(seeded: datetime, kubelet_port: int = 0) -> list[Json]:
+    return [
+        build.node(
+            name,
+            cordoned=name == CORDONED_NODE,
+            gpu_health="EVICT" if name == UNHEALTHY_NODE else "PASS",
+            kubelet_port=kubelet_port,
+            labels={"example.org/gpu-model": "a100"},
+            created=seeded - FOUNDED,
+        )
+        for name in NODES
+    ]
+
+
+def platform_objects(seeded: datetime) -> list[Json]:
+    """The operator may read Nodes, but its role has no rule for ClusterQueues."""
+    old: dict[str, Any] = {"created": seeded - FOUNDED}
+    namespace, account = OPERATOR.split("/")
+    return [
+        build.resource_flavor(**old),
+        build.cohort(COHORT, **old),
+        build.namespace(namespace, annotations={"owner": "omar@example.org"}, **old),
+        build.service_account(namespace, account, **old),
+        build.role("", account, [build.rule("", "nodes")], **old),
+        build.binding("", account, account, accounts=[OPERATOR], **old),
+        *node_objects(seeded),
+    ]

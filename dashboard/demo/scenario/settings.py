@@ -1,0 +1,27 @@
+"""The settings that make Porthole understand the demo's cluster."""
+
+from pathlib import Path
+
+import yaml
+
+from dashboard.demo.scenario.audit import MEMBER_DOMAIN, RESTRICTED_LABEL
+from dashboard.demo.scenario.people import COLLEAGUES, PEOPLE
+from dashboard.demo.scenario.queues import OPERATOR
+
+
+def environment(folder: Path) -> dict[str, str]:
+    # Most people hold their rights through a group, so no binding names them.
+    aliases = folder / "aliases.yaml"
+    folder.mkdir(parents=True, exist_ok=True)
+    aliases.write_text(yaml.safe_dump({each.email: [each.sub] for each in (*PEOPLE, *COLLEAGUES)}))
+    return {
+        "PORTHOLE_ALIAS_FILE": str(aliases),
+        "PORTHOLE_MEMBER_DOMAINS": MEMBER_DOMAIN,
+        "PORTHOLE_RESTRICTED_LABELS": f"{RESTRICTED_LABEL}=true",
+        "PORTHOLE_OPERATOR_SERVICE_ACCOUNT": OPERATOR,
+        "PORTHOLE_FLYTE_CONSOLE_URL": (
+            "https://flyte.example.org/console/projects/{project}/domains/{domain}/executions/{name}"
+        ),
+        "PORTHOLE_ARGO_CONSOLE_URL": "https://argo.example.org/workflows/{namespace}/{name}",
+        "PORTHOLE_LOG_STORE_URL": "https://logs.example.org/search?namespace={namespace}&job={name}",
+    }

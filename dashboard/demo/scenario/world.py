@@ -1,0 +1,61 @@
+"""What the demo's cluster holds at the start. It depends only on the moment of seeding."""
+
+from datetime import datetime, timedelta
+
+from dashboard.demo.scenario import catalog
+from dashboard.demo.scenario.audit import audit_objects
+from dashboard.demo.scenario.featured import featured_runs
+from dashboard.demo.scenario.footprint import Footprint, claim, footprint
+from dashboard.demo.scenario.queues import Claim, platform_objects, queue_objects
+from dashboard.demo.scenario.runs import Run
+from dashboard.demo.scenario.teams import team_objects
+from tenants.raw import Json
+
+HISTORY = timedelta(days=62)
+
+
+def deletion_time(run: Run) -> datetime:
+    """Flyte clears finished runs within a day. The teams clear the rest after two weeks."""
+    assert run.finished
+    return run.finished + (timedelta(hours=23) if run.job.kind == "flyte" else timedelta(days=14))
+
+
+class World:
+    def __init__(self, seeded: datetime) -> None:
+        self.seeded = seeded
+        last = seeded - timedelta(minutes=20)
+        past = catalog.finished_runs("past", 1000, seeded - HISTORY, last)
+        past += catalog.finished_runs("today", 30, seeded - timedelta(hours=22), last)
+        self.featured = featured_runs(seeded)
+        self.finished = [run for run in past if deletion_time(run) > seeded]
+        self.deleted = [run for run in past if deletion_time(run) <= seeded]
+
+    def footprints(self) -> list[tuple[Run, Footprint]]:
+        return [
+            (run, footprint(run, run.at(self.seeded), self.seeded, with_pods=self._has_pods(run)))
+            for run in (*self.featured, *self.finished)
+        ]
+
+    def claims(self) -> list[Claim]:
+        return [asked for run in self.featured if (asked := claim(run, run.at(self.seeded)))]
+
+    def objects(self) -> list[Json]:
+        objects = [
+            *team_objects(self.seeded),
+            *audit_objects(self.seeded),
+            *platform_objects(self.seeded),
+            *queue_objects(self.claims(), self.seeded),
+        ]
+        for run, made in self.footprints():
+            objects += [run.manifest(run.at(self.seeded)), *made.objects]
+        return objects
+
+    def _has_pods(self, run: Run) -> bool:
+        if run.restyle:
+            return False
+        if not run.finished or any(run is each for each in self.featured):
+            return True
+        age = self.seeded - run.finished
+        if run.outcome == "failed":
+            return run.job.kind != "appwrapper" and age < timedelta(days=3)
+        return age < timedelta(hours=8)
