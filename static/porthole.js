@@ -148,6 +148,14 @@ function narrowOptions(input) {
   }
 }
 
+function tickOnlyMatch(input) {
+  if (!input.matches("[data-typed]") || !input.value.trim()) return;
+  const boxes = input.closest(".menu-body").querySelectorAll("label:not([hidden]) input");
+  if (boxes.length !== 1) return;
+  boxes[0].checked = true;
+  input.value = "";
+}
+
 function announce(text) {
   document.getElementById("announcer").textContent = text.trim();
 }
@@ -190,6 +198,7 @@ if (live?.dataset.version) {
     if (!event.target.matches(".filters")) return;
     event.preventDefault();
     clearTimeout(typing);
+    tickOnlyMatch(document.activeElement);
     applyFilters(event.target, { submitted: true });
   });
   live.addEventListener("click", (event) => {

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from django.db.models import QuerySet
@@ -52,21 +52,26 @@ def csv_chunks(table: Table) -> Iterator[str]:
         csv.writer(text).writerows(map(cell, row) for row in rows)
         return text.getvalue()
 
-    yield BYTE_ORDER_MARK + written([[str(column.header) for column in table.exported()]])
+    head = BYTE_ORDER_MARK + written([[str(column.header) for column in table.exported()]])
     rows = table.ordered()
     records = rows.iterator(BATCH) if isinstance(rows, QuerySet) else iter(rows)
     while batch := list(islice(records, BATCH)):
         table.prepare(batch)
-        yield written(table.values(batch))
+        yield head + written(table.values(batch))
+        head = ""
+    yield head
 
 
 def csv_response(viewer: Viewer, listing: Listing) -> HttpResponseBase:
     if listing.problems:
         return refusal(listing.problems)
+    chunks = csv_chunks(listing.table)
+    # The first batch makes the access decisions, while a failure can still be a 503.
+    first = next(chunks)
     viewed(viewer, "export", listing.what)
     name = f"{listing.slug}-{timezone.now():%Y-%m-%d}.csv"
     return StreamingHttpResponse(
-        csv_chunks(listing.table),
+        chain([first], chunks),
         content_type="text/csv; charset=utf-8",
         headers={"Content-Disposition": f'attachment; filename="{name}"'},
     )

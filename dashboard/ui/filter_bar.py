@@ -75,7 +75,7 @@ class FilterBar:
 
     def picker(self, name: str) -> Picker:
         choice = self.filters.filters[name]
-        labels = choice.choices or {}
+        labels = choice.labels
         counts = self.filters.counts(name)
         # A refused value stays ticked, so that changing another filter does not drop it unseen.
         refused = self.filters.data.getlist(name)[:MOST_OPTIONS] * (name in self.filters.errors)
@@ -100,7 +100,7 @@ class FilterBar:
             choice.label,
             labels.get(chosen[0], chosen[0]) if len(chosen) == 1 else str(len(chosen) or ""),
             SafeString("".join(options)),
-            searchable=not labels,
+            searchable=choice.choices is None,
             more=len(set(largest) - offered),
         )
 

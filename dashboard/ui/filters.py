@@ -3,6 +3,7 @@
 They narrow a queryset or a plain list alike. `method=` works as usual in django-filter.
 """
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -159,7 +160,8 @@ class Choice(Filter):
     """One or several values, repeated or separated by commas.
 
     `choices` maps each value to its label. Without it, the choices are the values in the visible
-    rows, so a hidden value and one that does not exist get the same answer.
+    rows, so a hidden value and one that does not exist get the same answer. With `partial`, the
+    beginning of a word stands for the one value that has it.
     """
 
     def __init__(
@@ -167,10 +169,12 @@ class Choice(Filter):
         field_name: str | None = None,
         *,
         choices: Mapping[str, str] | None = None,
+        partial: bool = False,
         **options: Any,
     ) -> None:
         super().__init__(field_name, **options)
-        self.choices = choices
+        self.choices, self.partial = choices, partial
+        self.labels = choices or {}
         listed = {"enum": list(choices)} if choices else {}
         self.schema = {"type": "array", "items": {"type": "string", **listed}}
 
@@ -179,9 +183,16 @@ class Choice(Filter):
             return self.choices
         return {value: value for value in self.tally(self.parent.queryset) if value}
 
+    def has(self, value: str) -> bool:
+        """A short cut for the usual case, which stops at the first row with that value."""
+        rows = self.parent.queryset
+        if self.choices is not None or self.method or not isinstance(rows, QuerySet):
+            return False
+        return self.filter(rows, [value]).exists()
+
     def tally(self, rows: Rows) -> Mapping[str, int]:
         if isinstance(rows, QuerySet):
-            return dict(rows.order_by().values_list(self.field_name).annotate(Count("pk")))
+            return dict(rows.order_by().values_list(self.field_name).annotate(rows=Count("*")))
         return Counter(value for row in rows for value in self.values_of(row))
 
     def values_of(self, row: object) -> Iterable[str]:
@@ -190,6 +201,8 @@ class Choice(Filter):
         return set(found) if isinstance(found, list | tuple | set | frozenset) else [found]
 
     def read_all(self, typed: list[str]) -> list[str]:
+        if len(typed) == 1 and self.has(typed[0]):
+            return typed
         known = self.known()
         # A comma separates values, unless it is part of a name.
         parts = [
@@ -203,14 +216,15 @@ class Choice(Filter):
         return list(dict.fromkeys(self.match(part, known) for part in parts or typed))
 
     def match(self, typed: str, known: Mapping[str, str]) -> str:
-        found = _same(typed, known) or _containing(typed, known)
-        if len(found) == 1:
+        same = _same(typed, known)
+        found = same or _similar(typed, known)
+        if len(found) == 1 and (same or self.partial):
             return found[0]
-        if found:
-            some = ", ".join(sorted(found)[:5]) + (", …" if len(found) > 5 else "")
-            raise forms.ValidationError(f"“{typed}” matches several: {some}. Choose one.")
         if self.choices is not None:
             raise forms.ValidationError(f"“{typed}” is not one of {', '.join(known)}.")
+        if found:
+            some = ", ".join(sorted(found)[:5]) + (", …" if len(found) > 5 else "")
+            raise forms.ValidationError(f"“{typed}” is not a full name. Did you mean {some}?")
         raise forms.ValidationError(f"“{typed}” matches nothing that you may see.")
 
     def filter(self, rows: Rows, value: list[str]) -> Rows:
@@ -226,9 +240,10 @@ def _same(typed: str, known: Mapping[str, str]) -> list[str]:
     return [value for value, label in known.items() if wanted in (fold(value), fold(label))]
 
 
-def _containing(typed: str, known: Mapping[str, str]) -> list[str]:
-    words = fold(typed).split()
-    return [value for value, label in known.items() if all(w in fold(label) for w in words)]
+def _similar(typed: str, known: Mapping[str, str]) -> list[str]:
+    # Only at the start of a word, so that "ada" is never taken for "nada".
+    words = [re.compile(rf"(?<![^\W_]){re.escape(word)}") for word in fold(typed).split()]
+    return [value for value, label in known.items() if all(w.search(fold(label)) for w in words)]
 
 
 class ListedRows(list[Any]):

@@ -34,9 +34,10 @@ class Listing:
         what: str,
         prefix: str = "",
     ) -> None:
-        self.query, self.what, self.slug = request.GET, what, slugify(what)
+        self.what, self.slug = what, slugify(what)
         self.sort_name, self.page_name = f"{prefix}sort", f"{prefix}page"
         self.filters = rows if isinstance(rows, FilterSet) else None
+        self.query = self.filters.data if self.filters else request.GET
         self.problems = list(self.filters.problems) if self.filters else []
         self.table = table(self.filters.qs if self.filters else rows, request=request)
         if sort := self.query.get(self.sort_name, "").strip().lower():

@@ -1,0 +1,67 @@
+"""What the jobs page shows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from dashboard.jobs.filters import JobFilter
+from dashboard.jobs.kinds.summary import State
+from dashboard.jobs.tables import TRUST_MARKS, UNLISTED, JobTable
+from dashboard.ui.components import look
+from dashboard.ui.filters import url_with
+from dashboard.ui.listing import Listing
+from tenants.viewer import ViewerRequest
+
+ALWAYS_COUNTED = (State.RUNNING, State.QUEUED, State.FAILED, State.SUCCEEDED)
+NONE_MINE = "None of the jobs that you may see is recorded as yours. Look under Everyone."
+
+
+@dataclass(frozen=True)
+class CountLink:
+    label: str
+    count: int
+    address: str
+    current: bool
+    tone: str = ""
+    icon: str = ""
+
+
+def jobs_context(request: ViewerRequest, table: type[JobTable]) -> dict[str, Any]:
+    filters = _opening_filters(request)
+    filters.queryset = filters.queryset.defer(*UNLISTED)
+    mine, deleted = filters.values.get("mine"), filters.values.get("include_deleted")
+    may_be_deleted = filters.narrowed and not (deleted or filters.problems)
+    return {
+        "listing": Listing(request, table, filters, what="jobs"),
+        "states": _state_links(filters),
+        "whose": [
+            CountLink(label, filters.count(mine=own), url_with(filters.data, mine=text), current)
+            for label, own, text, current in (
+                ("Mine", True, "true", bool(mine)),
+                ("Everyone", False, "false", not mine),
+            )
+        ],
+        "nothing": NONE_MINE if mine else "",
+        "with_deleted": may_be_deleted and url_with(filters.data, include_deleted="true"),
+        "trust_marks": TRUST_MARKS.values(),
+    }
+
+
+def _opening_filters(request: ViewerRequest) -> JobFilter:
+    """The bare address opens on Mine, unless that would be empty."""
+    filters = JobFilter.of(request)
+    if not request.GET:
+        filters.data = request.GET.copy()
+        filters.data["mine"] = "true" if filters.queryset.filter(filters.own).exists() else "false"
+    return filters
+
+
+def _state_links(filters: JobFilter) -> list[CountLink]:
+    counts, chosen = filters.counts("state"), filters.values.get("state", [])
+    rare = [state for state in State if state not in ALWAYS_COUNTED]
+    shown = [*ALWAYS_COUNTED, *(state for state in rare if state in counts or state in chosen)]
+    links = [CountLink("All", sum(counts.values()), url_with(filters.data, state=None), not chosen)]
+    for state in shown:
+        address = url_with(filters.data, state=None if chosen == [state] else state)
+        count = counts.get(state, 0)
+        links.append(CountLink(state.capitalize(), count, address, state in chosen, *look(state)))
+    return links
