@@ -73,6 +73,4 @@ class NamedNamespace(models.Model):
     namespace = models.TextField()
 
     class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["username", "namespace"], name="named_once")
-        ]
+        constraints = [models.UniqueConstraint(fields=["username", "namespace"], name="named_once")]

@@ -46,7 +46,10 @@ def read_binding(obj: raw.Json) -> dict[str, Any]:
         "role_kind": raw.text(obj, "roleRef", "kind"),
         "role_name": raw.text(obj, "roleRef", "name"),
         "subjects": [
-            {key: raw.text(subject, key, limit=LONGEST_NAME) for key in ("kind", "name", "namespace")}
+            {
+                key: raw.text(subject, key, limit=LONGEST_NAME)
+                for key in ("kind", "name", "namespace")
+            }
             for subject in raw.records(obj, "subjects")
         ],
     }

@@ -3,7 +3,7 @@ from typing import Any
 from celery.beat import ScheduleEntry, Scheduler
 from redis import RedisError
 
-from tenants.redis import redis
+from tenants.redis import key, redis
 
 QUEUE = "periodic"
 
@@ -13,7 +13,7 @@ class PatientScheduler(Scheduler):
 
     def apply_entry(self, entry: ScheduleEntry, producer: Any = None) -> None:
         try:
-            waiting = redis().llen(self.app.conf.broker_transport_options["global_keyprefix"] + QUEUE)
+            waiting = redis().llen(key(QUEUE))
         except RedisError:
             return
         if waiting < 2 * len(self.schedule):

@@ -152,7 +152,8 @@ class Follower:
         uids = store.missing(self.source, listed, as_of)
         for start in range(0, len(uids), store.BATCH):
             with self.lease.held():
-                store.save_deleted(self.source, uids[start : start + store.BATCH], as_of)
+                batch = uids[start : start + store.BATCH]
+                store.save_deleted(self.source, batch, as_of, self.state.confirmed)
                 self.lease.record()
 
     def forget_versions(self) -> None:

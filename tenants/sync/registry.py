@@ -1,7 +1,7 @@
 """What the workers follow. Each app registers its sources when Django starts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from tenants.kube.resources import Resource
@@ -21,6 +21,8 @@ class Source:
     label_selector: str = ""
     # Settings that change what `read` returns. A new value has everything read again.
     read_with: str = ""
+    # Field values that every row gets, even that of an object which cannot be read.
+    constants: dict[str, Any] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

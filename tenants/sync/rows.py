@@ -52,7 +52,8 @@ class Cached(models.Model):
         for field, value in summary.items():
             setattr(self, field, value)
 
-    def mark_deleted(self, now: datetime) -> None:
+    def mark_deleted(self, now: datetime, last_seen: datetime) -> None:
+        """The object went at some time between `last_seen` and `now`."""
         self.deleted = now
 
 

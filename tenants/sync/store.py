@@ -98,11 +98,13 @@ def missing(source: Source, listed: Container[str], as_of: int, namespace: str =
     return [uid for uid in rows.values_list("uid", flat=True).iterator() if uid not in listed]
 
 
-def save_deleted(source: Source, uids: Sequence[str], as_of: int) -> None:
+def save_deleted(
+    source: Source, uids: Sequence[str], as_of: int, last_seen: datetime | None
+) -> None:
     now, changes = timezone.now(), []
     for before in _older_rows(source, as_of).filter(uid__in=uids):
         after = copy(before)
-        after.mark_deleted(now)
+        after.mark_deleted(now, last_seen or now)
         after.version = as_of
         changes.append(Change(before, after))
     _write(source, changes, now)
@@ -119,6 +121,7 @@ def _updated(source: Source, before: Cached | None, seen: Observation, now: date
         namespace=seen.namespace,
         name=seen.name,
         created=seen.created,
+        **source.constants,
     )
     row.namespace_uid = row.namespace_uid or seen.namespace_uid
     row.deleted = None
@@ -128,7 +131,8 @@ def _updated(source: Source, before: Cached | None, seen: Observation, now: date
         except Exception as error:
             _report(source, seen, error)
     if seen.gone:
-        row.mark_deleted((before and before.deleted) or now)
+        went = before.deleted if before and before.deleted else now
+        row.mark_deleted(went, went)
     return row
 
 

@@ -1,0 +1,109 @@
+"""Every route needs a viewer unless it says otherwise, and every failure closes."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.deprecation import MiddlewareMixin
+from django.utils.http import urlencode
+
+from tenants.identity import InvalidIdentity
+from tenants.kube.errors import Unavailable
+from tenants.limits import LimitReached
+from tenants.probing import probe_if_unknown
+from tenants.signin import bearer, session
+from tenants.viewer import Viewer, ViewerRequest
+
+View = Callable[[HttpRequest], HttpResponseBase]
+
+API_PREFIX = "/api/v1/"
+API_PAGES = (f"{API_PREFIX}docs",)
+MOST_NAMESPACES_PROBED = 10
+POLICY = (
+    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'"
+)
+
+
+def protective_headers(get_response: View) -> View:
+    def add_headers(request: HttpRequest) -> HttpResponseBase:
+        response = get_response(request)
+        response["Content-Security-Policy"] = POLICY
+        response["Cache-Control"] = "private, no-store"
+        return response
+
+    return add_headers
+
+
+def wants_json(request: HttpRequest) -> bool:
+    return request.path_info.startswith(API_PREFIX) and request.path_info not in API_PAGES
+
+
+def refusal(request: HttpRequest, error: Exception) -> HttpResponse | None:
+    """The answer to a failure that any view may meet, or None for other errors."""
+    match error:
+        case Unavailable() | bearer.ProviderUnavailable():
+            status, template, wait = 503, "503.html", 5
+        case LimitReached():
+            status, template, wait = 429, "429.html", 60
+        case _:
+            return None
+    response: HttpResponse
+    if wants_json(request):
+        lead = "Cannot confirm your access. " if status == 503 else ""
+        response = JsonResponse({"detail": f"{lead}{error}"}, status=status)
+    else:
+        response = render(request, template, {"problem": str(error)}, status=status)
+    response["Retry-After"] = str(wait)
+    return response
+
+
+class ViewerMiddleware(MiddlewareMixin):
+    def process_view(
+        self, request: HttpRequest, view: View, _args: Any, kwargs: dict[str, Any]
+    ) -> HttpResponse | None:
+        if not getattr(view, "login_required", True):
+            return None
+        request.get_host()  # refuses a host name that is not ours
+        try:
+            if not (sign_in := _signed_in(request)):
+                return _ask_to_sign_in(request, "Sign in, or send an ID token as a bearer token.")
+            viewer = cast(ViewerRequest, request).viewer = Viewer(sign_in.identity, sign_in)
+            named = [kwargs.get("namespace", ""), *request.GET.getlist("namespace")]
+            for namespace in filter(None, named[: MOST_NAMESPACES_PROBED + 1]):
+                probe_if_unknown(viewer, namespace)
+        except InvalidIdentity as error:
+            return _ask_to_sign_in(request, str(error))
+        except (Unavailable, bearer.ProviderUnavailable, LimitReached) as error:
+            return refusal(request, error)
+        return None
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return refusal(request, error)
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if viewer := getattr(request, "viewer", None):
+            viewer.note_presence()
+        return response
+
+
+def _signed_in(request: HttpRequest) -> session.SignIn | None:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer" and wants_json(request):
+        return bearer.verify(token.strip())
+    return session.current(request)
+
+
+def _ask_to_sign_in(request: HttpRequest, why: str) -> HttpResponse:
+    if wants_json(request):
+        return JsonResponse({"detail": why}, status=401, headers={"WWW-Authenticate": "Bearer"})
+    target = reverse("sign-in")
+    if request.method == "GET":
+        target += "?" + urlencode({"next": request.get_full_path()})
+    if request.headers.get("HX-Request"):
+        # A plain redirect would put the sign-in page inside the table.
+        return HttpResponse(status=401, headers={"HX-Redirect": target})
+    return HttpResponseRedirect(target)

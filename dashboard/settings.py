@@ -1,0 +1,123 @@
+"""Django's settings, read from the environment. docs/settings.md describes each variable."""
+
+import ssl
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from dashboard import storage
+from dashboard.jobs.config import JobsConfig
+from dashboard.ownership.config import OwnershipConfig
+from dashboard.queues.config import QueuesConfig
+from tenants.env import Env, is_loopback
+from tenants.signin import config as signin
+
+env = Env()
+
+PORTHOLE_URL = env.url("URL", "http://127.0.0.1:8000", http_opt_in="ALLOW_HTTP").rstrip("/")
+IMPERSONATE = env.flag("IMPERSONATE", True)
+SWEEP_NAMESPACES = env.flag("SWEEP_NAMESPACES")
+OIDC = signin.OidcConfig.from_env(env)
+JOBS = JobsConfig.from_env(env)
+QUEUES = QueuesConfig.from_env(env)
+OWNERSHIP = OwnershipConfig.from_env(env)
+
+DATA_DIR = storage.data_dir(env)
+SECRET_KEY = storage.secret_key(env)
+DATABASES = {"default": storage.database(env)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+REDIS_URL = storage.redis_url(env)
+REDIS_PREFIX = "porthole:"
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "LOCATION": [REDIS_URL],
+        "KEY_PREFIX": f"{REDIS_PREFIX}cache",
+        "OPTIONS": {"serializer": "tenants.redis.JsonSerializer", "socket_timeout": 2},
+    }
+}
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "tenants",
+    "dashboard.jobs",
+    "dashboard.jobs.detail",
+    "dashboard.queues",
+    "dashboard.ownership",
+    "dashboard.ui",
+    *signin.APPS,
+    "django_filters",
+    "django_htmx",
+    "django_tables2",
+    "ninja",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "dashboard.middleware.protective_headers",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    *signin.MIDDLEWARE,
+    "dashboard.middleware.ViewerMiddleware",
+]
+globals().update(signin.allauth_settings(OIDC))
+ROOT_URLCONF = "dashboard.urls"
+WSGI_APPLICATION = "dashboard.wsgi.application"
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+# The wheel carries these folders inside the package; a checkout has them beside it.
+package = Path(__file__).parent
+assets = package if (package / "templates").is_dir() else package.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {"context_processors": ["django.template.context_processors.request"]},
+    }
+]
+STATICFILES_DIRS = [assets / "static"]
+WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
+
+public = urlsplit(PORTHOLE_URL)
+if public.query or public.fragment or public.username:
+    env.refuse("URL", "must hold only a scheme, a host and perhaps a path.")
+FORCE_SCRIPT_NAME = public.path or None
+STATIC_URL = f"{public.path}/static/"
+host = public.hostname or ""
+ALLOWED_HOSTS = [f"[{host}]" if ":" in host else host, *env.words("ALLOWED_HOSTS")]
+if is_loopback(PORTHOLE_URL):
+    ALLOWED_HOSTS += ["localhost", "127.0.0.1", "[::1]"]
+CSRF_TRUSTED_ORIGINS = [f"{public.scheme}://{public.netloc}"]
+
+# Own names and path, since Porthole may share a host with Kubeflow or another Django site.
+SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "porthole_session", "porthole_csrf"
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{public.path}/"
+CSRF_COOKIE_HTTPONLY = True
+if public.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = public.netloc
+    SECURE_REDIRECT_EXEMPT = [r"(^|/)(healthz|readyz)$"]
+    SECURE_HSTS_SECONDS = 180 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://", 1)
+if REDIS_URL.startswith("unix://"):
+    CELERY_BROKER_URL = CELERY_BROKER_URL.replace("?db=", "?virtual_host=")
+if REDIS_URL.startswith("rediss://"):
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
+CELERY_BROKER_TRANSPORT_OPTIONS = {"global_keyprefix": REDIS_PREFIX, "socket_connect_timeout": 2}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"porthole": {"level": "INFO"}},
+}

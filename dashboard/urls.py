@@ -1,0 +1,20 @@
+from django.urls import include, path
+
+from dashboard import health
+from dashboard.api import api
+
+for app in ("pages", "jobs.usage", "queues", "ownership"):
+    api.add_router("", f"dashboard.{app}.api.router")
+
+urlpatterns = [
+    path("", include("dashboard.pages.urls")),
+    path("", include("dashboard.access.urls")),
+    path("", include("dashboard.jobs.detail.urls")),
+    path("", include("dashboard.jobs.usage.urls")),
+    path("", include("dashboard.queues.urls")),
+    path("", include("dashboard.ownership.urls")),
+    path("", include("tenants.signin.urls")),
+    path("api/v1/", api.urls),
+    path("healthz", health.healthz, name="healthz"),
+    path("readyz", health.readyz, name="readyz"),
+]

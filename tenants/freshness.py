@@ -1,0 +1,90 @@
+"""How current the cache is."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from tenants.kube.resources import NAMESPACES, RBAC, Resource
+from tenants.sync.registry import SOURCES
+from tenants.sync.state import CURRENT_FOR, Status, SyncState
+
+# How long the authorizer may lag behind a change that our watch has seen.
+SETTLING = timedelta(seconds=10)
+NO_WORKERS = "No worker has reported lately."
+
+
+@dataclass(frozen=True, slots=True)
+class SourceState:
+    source: str
+    status: str = Status.PENDING
+    problem: str = ""
+    api_version: str = ""
+    first_listed: datetime | None = None
+    confirmed: datetime | None = None
+    changes: int = 0
+    changed: datetime | None = None
+
+    @property
+    def absent(self) -> bool:
+        return self.status == Status.ABSENT
+
+    @property
+    def synced(self) -> bool:
+        return self.absent or self.first_listed is not None
+
+    def current(self, now: datetime) -> bool:
+        if self.status == Status.FORBIDDEN or self.confirmed is None:
+            return False
+        return now - self.confirmed < CURRENT_FOR
+
+
+@dataclass(frozen=True)
+class Freshness:
+    installed: bool  # at least one of the resources is, or may be
+    synced: bool  # each has been listed
+    current: bool
+    as_of: datetime | None  # the cache was complete at this time
+    problems: tuple[str, ...]  # why it is not current; safe to show to anyone
+
+
+class CacheState:
+    """Every source's state at one moment, from one query."""
+
+    def __init__(self) -> None:
+        self.now = timezone.now()
+        rows = SyncState.objects.values_list(*SourceState.__slots__)
+        self.states = {row[0]: SourceState(*row) for row in rows}
+
+    def of(self, source: str) -> SourceState:
+        return self.states.get(source) or SourceState(source)
+
+    def behind(self, resources: Iterable[Resource]) -> list[SourceState]:
+        keys = {resource.key for resource in resources}
+        return [self.of(name) for name, source in SOURCES.items() if source.resource.key in keys]
+
+    def freshness(self, resources: Iterable[Resource]) -> Freshness:
+        present = [state for state in self.behind(resources) if not state.absent]
+        lagging = [state for state in present if not state.current(self.now)]
+        problems = (s.problem or (NO_WORKERS if s.synced else "") for s in lagging)
+        return Freshness(
+            installed=bool(present),
+            synced=all(state.synced for state in present),
+            current=not lagging,
+            as_of=min((state.confirmed for state in present if state.confirmed), default=None),
+            problems=tuple(filter(None, dict.fromkeys(problems))),
+        )
+
+    @property
+    def rbac(self) -> Freshness:
+        return self.freshness([NAMESPACES, *RBAC])
+
+    @property
+    def rbac_version(self) -> tuple[object, ...]:
+        return tuple((self.of(kind.key).changes, self.of(kind.key).changed) for kind in RBAC)
+
+    @property
+    def rbac_settling(self) -> bool:
+        changes = (self.of(kind.key).changed for kind in RBAC)
+        return any(changed and self.now - changed < SETTLING for changed in changes)

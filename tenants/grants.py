@@ -1,0 +1,111 @@
+"""What the cached RBAC gives one person, as the questions worth putting to the API server."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from django.db.models import Q
+
+from tenants import rbac
+from tenants.identity import Identity
+from tenants.kube.resources import NAMESPACES, Resource, Right
+from tenants.models import Binding, Role, Subject
+from tenants.redis import digest
+
+Place = tuple[str, str]  # a namespace's name and UID; the UID is empty if unknown
+CLUSTER: Place = ("", "")
+
+
+@dataclass(frozen=True)
+class Grant:
+    rules: list[rbac.Rule]
+    state: str  # changes whenever the binding or its role does
+
+
+@dataclass(frozen=True)
+class Question:
+    right: Right
+    namespace: str = ""
+    namespace_uid: str = ""
+    name: str = ""
+    backing: tuple[str, ...] = ()  # the states of the grants that would allow it
+
+    @cached_property
+    def key(self) -> str:
+        """A change to RBAC that bears on the question makes it a new question."""
+        return digest(str(self.right), self.namespace, self.namespace_uid, self.name, self.backing)
+
+
+class Grants:
+    def __init__(self, by_place: dict[Place, list[Grant]]) -> None:
+        self.by_place = by_place
+        self.uids = dict(by_place.keys())
+        self._proposals: dict[str, tuple[Question, list[Question]]] = {}
+
+    def question(self, right: Right, namespace: str = "", name: str = "") -> Question:
+        return self._question(right, (namespace, self.uids.get(namespace, "")), name)
+
+    def inside(self, resource: Resource, namespace: str) -> Question:
+        """May the person see what this namespace holds of the resource?"""
+        if resource == NAMESPACES:
+            return self.question(Right("get", resource), namespace, namespace)
+        return self.question(Right("list", resource), namespace)
+
+    def proposals(self, resource: Resource) -> tuple[Question, list[Question]]:
+        """The cluster-wide question, and those to ask if its answer is no."""
+        if resource.key not in self._proposals:
+            narrower = [question for question in self._narrower(resource) if question.backing]
+            self._proposals[resource.key] = (self.question(Right("list", resource)), narrower)
+        return self._proposals[resource.key]
+
+    def _narrower(self, resource: Resource) -> Iterable[Question]:
+        listing, getting = Right("list", resource), Right("get", resource)
+        if resource == NAMESPACES:
+            named = self._names(CLUSTER, getting) | set(self.uids) - {""}
+            yield from (self.inside(resource, name) for name in sorted(named))
+            yield from (self.question(listing, name=n) for n in self._names(CLUSTER, listing))
+            return
+        for place in self.by_place if resource.namespaced else [CLUSTER]:
+            if place != CLUSTER and self._backing(listing, place, ""):
+                yield self._question(listing, place, "")
+            listed = self._names(place, listing)
+            for name in sorted(listed | self._names(place, getting)):
+                yield self._question(listing if name in listed else getting, place, name)
+
+    def _names(self, place: Place, right: Right) -> set[str]:
+        grants = self.by_place.get(place, ())
+        return {name for grant in grants for name in rbac.names_allowed(grant.rules, right)}
+
+    def _backing(self, right: Right, place: Place, name: str) -> list[str]:
+        grants = self.by_place.get(place, ())
+        return [grant.state for grant in grants if rbac.allows(grant.rules, right, name)]
+
+    def _question(self, right: Right, place: Place, name: str) -> Question:
+        states = [state for at in {place, CLUSTER} for state in self._backing(right, at, name)]
+        return Question(right, *place, name, tuple(sorted(states)))
+
+
+@lru_cache(maxsize=512)
+def grants_of(identity: Identity, _rbac_version: tuple[object, ...]) -> Grants:
+    """Worked out once for each version of the cached RBAC."""
+    named = Subject.objects.filter(
+        Q(kind="User", name=identity.username) | Q(kind="Group", name__in=identity.reviewed_groups)
+    )
+    bindings = Binding.objects.filter(uid__in=named.values("binding")).values_list(
+        "uid", "version", "namespace", "namespace_uid", "role_kind", "role_name", named=True
+    )
+    roles = {
+        (role.namespace, role.name): role
+        for role in Role.objects.filter(
+            name__in={binding.role_name for binding in bindings},
+            namespace_uid__in={binding.namespace_uid for binding in bindings} | {""},
+        ).values_list("uid", "version", "namespace", "name", "rules", named=True)
+    }
+    by_place = defaultdict(list)
+    for binding in bindings:
+        home = binding.namespace if binding.role_kind == "Role" else ""
+        if role := roles.get((home, binding.role_name)):
+            state = f"{binding.uid}@{binding.version} {role.uid}@{role.version}"
+            by_place[binding.namespace, binding.namespace_uid].append(Grant(role.rules, state))
+    return Grants(dict(by_place))

@@ -1,0 +1,30 @@
+"""Who has a page open, so that workers can renew their decisions before they lapse."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+
+import orjson
+from redis import RedisError
+
+from tenants.identity import Identity
+from tenants.redis import key, redis
+
+ACTIVE_SECONDS = 90
+
+
+def note(identity: Identity, resource_keys: Iterable[str]) -> None:
+    entry = orjson.dumps([identity.username, identity.groups, sorted(resource_keys)])
+    with suppress(RedisError):
+        redis().zadd(key("present"), {entry: time.time()})
+
+
+def active() -> dict[Identity, set[str]]:
+    """Each active person, with the resources that their pages use."""
+    redis().zremrangebyscore(key("present"), 0, time.time() - ACTIVE_SECONDS)
+    people = defaultdict(set)
+    for entry in redis().zrange(key("present"), 0, -1):
+        username, groups, resource_keys = orjson.loads(entry)  # type: ignore[arg-type]
+        people[Identity(username, tuple(groups))].update(resource_keys)
+    return people

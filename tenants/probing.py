@@ -1,0 +1,57 @@
+"""Namespaces to which no binding points, as under cloud IAM or another webhook authorizer."""
+
+import re
+
+from tenants.grants import Question
+from tenants.limits import PROBES
+from tenants.models import NamedNamespace
+from tenants.sync.registry import resources_of
+from tenants.viewer import Viewer
+
+NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+
+
+def questions_about(viewer: Viewer, namespace: str) -> list[Question]:
+    """One for each installed resource that the viewer cannot already list everywhere."""
+    resources = [r for r in resources_of() if r.namespaced and viewer.installed(r.key)]
+    wide = [viewer.grants.proposals(resource)[0] for resource in resources]
+    decisions = viewer.decider.decide(wide, viewer.deadline)
+    return [
+        viewer.grants.inside(resource, namespace)
+        for resource, decision in zip(resources, decisions, strict=True)
+        if not decision.allowed
+    ]
+
+
+def probe(viewer: Viewer, namespace: str, *, limited: bool = True) -> bool:
+    """Ask about a namespace directly, and remember it if that shows something new.
+
+    Says whether anything there may be listed. Hidden and missing namespaces look alike.
+    """
+    if not NAMESPACE_NAME.fullmatch(namespace):
+        return False
+    questions = questions_about(viewer, namespace)
+    if limited and not all(viewer.decider.known(questions)):
+        PROBES.spend(viewer.identity)
+    decisions = viewer.decider.decide(questions, viewer.deadline)
+    allowed = [
+        question
+        for question, decision in zip(questions, decisions, strict=True)
+        if decision.allowed and decision.namespace_uid
+    ]
+    entry = {"username": viewer.identity.username, "namespace": namespace}
+    unbacked = any(not question.backing for question in allowed)
+    if unbacked != (namespace in viewer.named_namespaces):
+        if unbacked:
+            NamedNamespace.objects.get_or_create(**entry)
+        else:
+            NamedNamespace.objects.filter(**entry).delete()
+        viewer.forget_scopes()
+    return bool(allowed)
+
+
+def probe_if_unknown(viewer: Viewer, namespace: str) -> None:
+    """For a namespace named in a link or a filter."""
+    namespace = namespace.strip().lower()
+    if namespace not in viewer.grants.uids and namespace not in viewer.named_namespaces:
+        probe(viewer, namespace)

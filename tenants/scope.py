@@ -1,0 +1,83 @@
+"""What one person may see of one resource, and the same as an SQL condition."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from django.db.models import F, Q, TextField, Value
+from django.db.models.functions import Concat
+from django.db.models.lookups import In
+
+from tenants.decisions import Decision
+from tenants.grants import Question
+from tenants.kube.resources import NAMESPACES, Resource
+
+
+class Permit(NamedTuple):
+    """One yes from the API server. An empty namespace or name means all of them."""
+
+    verb: str
+    namespace: str
+    name: str
+    reason: str
+
+
+@dataclass
+class Scope:
+    resource: Resource
+    everywhere: bool = False
+    namespaces: dict[str, str] = field(default_factory=dict)  # UID -> name
+    objects: set[tuple[str, str]] = field(default_factory=set)  # (namespace UID, name)
+    names: set[str] = field(default_factory=set)  # objects of these names, wherever they are
+    permits: list[Permit] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.permits)
+
+    def add(self, question: Question, decision: Decision) -> None:
+        uid = decision.namespace_uid
+        if not decision.allowed or (question.namespace and not uid):
+            return
+        if not question.namespace and not question.name:
+            self.everywhere = True
+        elif not question.namespace:
+            self.names.add(question.name)
+        elif not question.name or self.resource == NAMESPACES:
+            self.namespaces[uid] = question.namespace
+        else:
+            self.objects.add((uid, question.name))
+        self.permits.append(
+            Permit(question.right.verb, question.namespace, question.name, decision.reason)
+        )
+
+    def lists(self, namespace_uid: str) -> bool:
+        """Whether all that the namespace holds of this resource may be seen."""
+        return self.everywhere or namespace_uid in self.namespaces
+
+    def shows(self, namespace_uid: str, name: str) -> bool:
+        return (
+            self.lists(namespace_uid) or name in self.names or (namespace_uid, name) in self.objects
+        )
+
+
+def condition(scopes: Iterable[Scope]) -> Q:
+    """A few `IN` terms whatever the scope's size: SQLite overflows on a thousand ORs."""
+    terms: list[Q] = []
+    sharing = defaultdict(list)
+    for scope in scopes:
+        key = scope.resource.key
+        if scope.everywhere or scope.namespaces:
+            sharing[None if scope.everywhere else frozenset(scope.namespaces)].append(key)
+        # History follows the right to list, so a right to a name shows only the live object.
+        if scope.names:
+            terms.append(Q(resource=key, deleted=None, name__in=sorted(scope.names)))
+        if scope.objects:
+            pair = Concat(F("namespace_uid"), Value("/"), F("name"), output_field=TextField())
+            wanted = In(pair, sorted(f"{uid}/{name}" for uid, name in scope.objects))
+            homes = sorted({uid for uid, _ in scope.objects})
+            terms.append(Q(wanted, resource=key, deleted=None, namespace_uid__in=homes))
+    for uids, keys in sharing.items():
+        where = Q() if uids is None else Q(namespace_uid__in=sorted(uids))
+        terms.append(where & Q(resource__in=keys))
+    return Q(*terms, _connector=Q.OR) if terms else Q(pk__in=[])

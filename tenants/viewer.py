@@ -1,0 +1,162 @@
+"""The person behind one request, and what the cluster lets them see."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+from django.db.models import Q, Sum
+from django.http import HttpRequest
+
+from tenants import presence
+from tenants.decisions import Decider, Decision
+from tenants.freshness import CacheState, Freshness
+from tenants.grants import Grants, Question, grants_of
+from tenants.identity import Identity
+from tenants.kube.deadline import Deadline
+from tenants.kube.errors import Unavailable
+from tenants.kube.resources import NAMESPACES, RBAC, Resource, Right
+from tenants.models import Activity, NamedNamespace
+from tenants.redis import digest
+from tenants.scope import Scope, condition
+
+if TYPE_CHECKING:
+    from tenants.signin.session import SignIn
+
+Access = Literal["all", "some", "none"]
+
+# For all of one request's calls together, so that a 503 comes within 10 s.
+DEADLINE_SECONDS = 6
+
+
+class Viewer:
+    """Lives for one request. Anything that needs a decision may raise Unavailable."""
+
+    def __init__(
+        self, identity: Identity, sign_in: "SignIn | None" = None, *, renew_within: float = 0
+    ) -> None:
+        self.identity = identity
+        self.sign_in = sign_in
+        self.renew_within = renew_within
+        self._scopes: dict[str, Scope] = {}
+
+    @property
+    def display_name(self) -> str:
+        return (self.sign_in and self.sign_in.display_name) or self.identity.username
+
+    @cached_property
+    def deadline(self) -> Deadline:
+        return Deadline(DEADLINE_SECONDS)
+
+    @cached_property
+    def cache(self) -> CacheState:
+        return CacheState()
+
+    @cached_property
+    def grants(self) -> Grants:
+        return grants_of(self.identity, self.cache.rbac_version)
+
+    @cached_property
+    def decider(self) -> Decider:
+        return Decider(self.identity, self.cache, self.renew_within)
+
+    @cached_property
+    def named_namespaces(self) -> list[str]:
+        rows = NamedNamespace.objects.filter(username=self.identity.username)
+        return sorted(rows.values_list("namespace", flat=True))
+
+    def scope(self, resource: Resource) -> Scope:
+        return self.scopes([resource])[0]
+
+    def scopes(self, resources: Sequence[Resource]) -> list[Scope]:
+        """Ask for several at once where you can: that takes two round trips in all."""
+        if new := [resource for resource in resources if resource.key not in self._scopes]:
+            self._scopes |= self._decide_scopes(new)
+        return [self._scopes[resource.key] for resource in resources]
+
+    def condition(self, resources: Sequence[Resource]) -> Q:
+        return condition(self.scopes(resources))
+
+    def access(self, resources: Sequence[Resource]) -> Access:
+        scopes = self.scopes([resource for resource in resources if self._has_rows(resource)])
+        if not any(scopes):
+            return "none"
+        return "all" if all(scope.everywhere for scope in scopes) else "some"
+
+    def decide(self, right: Right, namespace: str = "", name: str = "") -> Decision:
+        """One right that is no scope, such as creating access reviews."""
+        question = self.grants.question(right, namespace, name)
+        return self.decider.decide([question], self.deadline)[0]
+
+    def installed(self, resource_key: str) -> bool:
+        return bool(self.cache.of(resource_key).api_version)
+
+    def freshness(self, resources: Iterable[Resource]) -> Freshness:
+        """Of these resources and of the RBAC that says where to look for them."""
+        resources = list(resources)
+        own = self.cache.freshness(resources)
+        return self.cache.freshness([*resources, NAMESPACES, *RBAC]) if own.installed else own
+
+    def version(self, resources: Sequence[Resource]) -> str:
+        """Changes whenever what this viewer sees of these resources may have changed."""
+        scopes = self.scopes(resources)
+        wide = [scope.resource for scope in scopes if scope.everywhere or scope.names]
+        narrow = [scope for scope in scopes if scope and scope.resource not in wide]
+        activity = Activity.objects.filter(
+            resource__in=[scope.resource.key for scope in narrow],
+            namespace_uid__in={uid for scope in narrow for uid in scope.namespaces}
+            | {uid for scope in narrow for uid, _ in scope.objects},
+        )
+        fresh = self.freshness(resources)
+        return digest(
+            self.identity.username,
+            [
+                (s.everywhere, sorted(s.namespaces), sorted(s.objects), sorted(s.names))
+                for s in scopes
+            ],
+            [state.changes for state in self.cache.behind(wide)],
+            activity.aggregate(sum=Sum("stamp"))["sum"] if narrow else 0,
+            [state.absent for state in self.cache.behind(resources)],
+            (fresh.synced, fresh.current, fresh.problems),
+        )
+
+    def forget_scopes(self) -> None:
+        self._scopes.clear()
+        self.__dict__.pop("named_namespaces", None)
+
+    def note_presence(self) -> None:
+        """Have the workers renew the scopes that this request used."""
+        if self._scopes:
+            presence.note(self.identity, self._scopes)
+
+    def _has_rows(self, resource: Resource) -> bool:
+        state = self.cache.of(resource.key)
+        return not state.absent or state.first_listed is not None
+
+    def _decide_scopes(self, resources: Sequence[Resource]) -> dict[str, Scope]:
+        scopes = {resource.key: Scope(resource) for resource in resources}
+        asked = [resource for resource in resources if self._has_rows(resource)]
+        self._fill(scopes, [self.grants.proposals(resource)[0] for resource in asked])
+        limited = [resource for resource in asked if not scopes[resource.key].everywhere]
+        if limited and not (rbac := self.cache.freshness(RBAC)).synced:
+            waiting = "The cluster's role bindings have not been read yet."
+            raise Unavailable(" ".join([waiting, *rbac.problems]))
+        self._fill(scopes, [q for resource in limited for q in self._narrower(resource)])
+        return scopes
+
+    def _narrower(self, resource: Resource) -> list[Question]:
+        questions = self.grants.proposals(resource)[1]
+        if self.named_namespaces and (resource.namespaced or resource == NAMESPACES):
+            named = [self.grants.inside(resource, name) for name in self.named_namespaces]
+            return list({question.key: question for question in questions + named}.values())
+        return questions
+
+    def _fill(self, scopes: dict[str, Scope], questions: list[Question]) -> None:
+        decisions = self.decider.decide(questions, self.deadline)
+        for question, decision in zip(questions, decisions, strict=True):
+            scopes[question.right.resource.key].add(question, decision)
+
+
+class ViewerRequest(HttpRequest):
+    """What a view receives, unless it is marked `login_not_required`."""
+
+    viewer: Viewer

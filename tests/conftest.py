@@ -1,0 +1,108 @@
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from django.conf import settings as django_settings
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from dashboard.demo.cluster import LocalCluster
+from dashboard.demo.crds import install_crds
+from dashboard.demo.provider import Provider
+from tests.support.servers import Postgres, Redis
+from tests.support.site import Site
+
+pytest_plugins = ["tests.support.browser"] if (Path(__file__).parent / "support/browser.py").exists() else []
+
+UPSTREAM = Path(os.environ.get("UPSTREAM_SAMPLES") or Path(__file__).parents[2] / "shared/upstream")
+
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        uses_database = {"db", "transactional_db"} & set(item.fixturenames)
+        if uses_database or item.get_closest_marker("django_db"):
+            item.add_marker("database")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"CI allows no skips: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def upstream():
+    """A folder of upstream projects' CRDs (crds/) and sample objects (samples/)."""
+    if not (UPSTREAM / "samples").is_dir():
+        pytest.skip(f"No upstream CRDs and samples at {UPSTREAM}; set UPSTREAM_SAMPLES.")
+    return UPSTREAM
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(tmp_path_factory):
+    with ExitStack() as servers:
+        if django_settings.TEST_DATABASE == "postgresql":
+            folder = tmp_path_factory.mktemp("postgres")
+            servers.enter_context(Postgres(folder, django_settings.TEST_POSTGRES_PORT))
+        yield
+
+
+@pytest.fixture(scope="session")
+def provider(tmp_path_factory):
+    with Provider(tmp_path_factory.mktemp("provider")) as provider:
+        yield provider
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory, provider):
+    """Shared by all tests: use `unique` names, and change nothing that others rely on."""
+    folder = tmp_path_factory.mktemp("cluster")
+    with LocalCluster(folder, oidc=provider.trust(), audit=True) as cluster:
+        install_crds(cluster.admin)
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def redis_server(tmp_path_factory):
+    with Redis(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture
+def redis(redis_server, settings):
+    """An empty Redis for the product's code in this process."""
+    redis_server.client.flushall()
+    settings.REDIS_URL = redis_server.url
+    settings.CACHES = {"default": settings.CACHES["default"] | {"LOCATION": [redis_server.url]}}
+    return redis_server
+
+
+@pytest.fixture
+def make_site(db, redis, settings, monkeypatch):
+    """A Site with an empty cache in front of any cluster, under Porthole's least rights."""
+
+    def make(cluster, impersonate=True):
+        settings.IMPERSONATE = impersonate
+        monkeypatch.setenv("KUBECONFIG", str(cluster.porthole_kubeconfig(impersonate=impersonate)))
+        return Site(cluster)
+
+    return make
+
+
+@pytest.fixture
+def site(make_site, cluster):
+    return make_site(cluster)

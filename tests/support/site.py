@@ -1,0 +1,54 @@
+"""The product inside the test process, in front of a real API server and Redis.
+
+Nothing runs in the background: the cache moves only when a test calls `sync` or `follow`.
+"""
+
+import secrets
+import threading
+from datetime import timedelta
+
+from django.test import Client
+from django.utils import timezone
+
+from tenants.identity import Identity
+from tenants.signin import session
+from tenants.sync.follower import Follower
+from tenants.sync.lease import Lease
+from tenants.sync.registry import SOURCES
+from tenants.sync.state import SyncState
+from tenants.sync.tasks import create_states
+from tenants.viewer import Viewer
+
+
+def unique(stem):
+    """A name that no other test uses, since tests share a cluster."""
+    return f"{stem}-{secrets.token_hex(3)}"
+
+
+class Site:
+    def __init__(self, cluster):
+        self.cluster, self.admin = cluster, cluster.admin
+        create_states()
+
+    def create(self, *manifests):
+        return [self.admin.create(manifest) for manifest in manifests]
+
+    def follower(self, source):
+        lease = Lease.claim(source, SyncState.objects.get(source=source).epoch)
+        return Follower(SOURCES[source], lease, threading.Event())
+
+    def sync(self, *sources):
+        """List these sources, or all of them, into the cache."""
+        for source in sources or SOURCES:
+            self.follower(source).list()
+
+    def viewer(self, username, *groups):
+        return Viewer(Identity(username, groups))
+
+    def client(self, username, *groups):
+        client = Client(headers={"host": "127.0.0.1"})
+        stored = client.session
+        expires = timezone.now() + timedelta(hours=1)
+        session.store(stored, session.SignIn(Identity(username, groups), username, expires))
+        stored.save()
+        return client
