@@ -3,11 +3,12 @@ from django.urls import include, path
 from dashboard import health
 from dashboard.api import api
 
-for app in ("pages", "jobs.usage", "queues", "ownership"):
+api.add_router("", "dashboard.pages.jobs.router")
+for app in ("jobs.usage", "queues", "ownership"):
     api.add_router("", f"dashboard.{app}.api.router")
 
 urlpatterns = [
-    path("", include("dashboard.pages.urls")),
+    path("", include("dashboard.pages.jobs")),
     path("", include("dashboard.access.urls")),
     path("", include("dashboard.jobs.detail.urls")),
     path("", include("dashboard.jobs.usage.urls")),
