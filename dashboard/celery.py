@@ -19,6 +19,7 @@ app = Celery("porthole", include=sorted({task.rpartition(".")[0] for task in PER
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.update(
     task_default_queue="tasks",
+    task_routes={"tenants.sync.tasks.follow": {"queue": "follow"}},
     task_ignore_result=True,
     task_publish_retry_policy={"max_retries": 1},
     worker_prefetch_multiplier=1,

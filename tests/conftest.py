@@ -13,7 +13,7 @@ from dashboard.demo.provider import Provider
 from tests.support.servers import Postgres, Redis
 from tests.support.site import Site
 
-pytest_plugins = ["tests.support.browser"] if (Path(__file__).parent / "support/browser.py").exists() else []
+pytest_plugins = ["tests.support.browser"]
 
 UPSTREAM = Path(os.environ.get("UPSTREAM_SAMPLES") or Path(__file__).parents[2] / "shared/upstream")
 

@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from dashboard.access import views
+
+urlpatterns = [
+    path("access/", views.my_access, name="access"),
+    path("refresh/", views.refresh, name="refresh"),
+]

@@ -20,7 +20,7 @@ stopping = threading.Event()
 held: dict[int, Lease] = {}
 
 
-@shared_task(queue="follow", expires=LEASE_SECONDS)
+@shared_task(expires=LEASE_SECONDS)
 def follow(source: str, epoch: int) -> None:
     if source not in SOURCES or not (lease := Lease.claim(source, epoch)):
         return

@@ -1,0 +1,53 @@
+from typing import Any
+
+from django.http import HttpResponse, HttpResponseBase, HttpResponseRedirect
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST, require_safe
+
+from dashboard.access.asking import manifest_to_ask_for
+from dashboard.access.tables import PermissionTable, permissions
+from dashboard.jobs.sources import JOB_RESOURCES
+from dashboard.ui.listing import Listing
+from dashboard.ui.pages import live_page
+from tenants.probing import NAMESPACE_NAME, probe
+from tenants.sync.registry import resources_of
+from tenants.tasks import request_refresh
+from tenants.viewer import ViewerRequest
+
+MOST_REFRESHED_NAMESPACES = 100
+
+
+@require_safe
+def my_access(request: ViewerRequest) -> HttpResponseBase:
+    viewer, resources = request.viewer, resources_of()
+    typed = request.GET.get("namespace", "").strip().lower()
+    namespace = typed if NAMESPACE_NAME.fullmatch(typed) else ""
+    if namespace:
+        probe(viewer, namespace)
+
+    def context() -> dict[str, Any]:
+        rows = permissions(viewer.scopes(resources))
+        return {
+            "listing": Listing(request, PermissionTable, rows, what="rights"),
+            "sees_jobs": viewer.access(JOB_RESOURCES) != "none",
+            "typed": typed[:100].replace("\0", ""),
+            "namespace": namespace,
+            "sees_jobs_there": any(
+                scope.everywhere or namespace in scope.namespaces.values()
+                for scope in viewer.scopes(JOB_RESOURCES)
+            ),
+            "manifest": manifest_to_ask_for(viewer, namespace),
+        }
+
+    return live_page(request, "access/mine.html", resources, context)
+
+
+@require_POST
+def refresh(request: ViewerRequest) -> HttpResponse:
+    named = [name.strip().lower() for name in request.POST.getlist("namespace")]
+    namespaces = [name for name in named if NAMESPACE_NAME.fullmatch(name)]
+    request_refresh(request.viewer.identity, namespaces[:MOST_REFRESHED_NAMESPACES])
+    back = request.POST.get("next", "")
+    safe = back.startswith("/") and url_has_allowed_host_and_scheme(back, allowed_hosts=None)
+    return HttpResponseRedirect(back if safe else reverse("jobs"), status=303)
