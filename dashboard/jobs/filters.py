@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Self
 
-from django.db.models import Count, Q
+from django.db.models import Count, Exists, OuterRef, Q
 from django.http import QueryDict
 
 from dashboard.jobs.kinds import KINDS
@@ -34,6 +34,12 @@ class NamespaceChoice(JobChoice):
         names = {name for s in viewer.scopes(JOB_RESOURCES) for name in s.namespaces.values()}
         names.update(Namespace.objects.visible_to(viewer).values_list("name", flat=True))
         return {**super().known(), **{name: name for name in names}}
+
+    def filter(self, rows: Rows, value: list[str]) -> Rows:
+        """A name means today's namespace, without the history of an earlier one of that name."""
+        namesakes = Namespace.objects.filter(name=OuterRef("namespace"))
+        successor = namesakes.exclude(uid=OuterRef("namespace_uid"))
+        return super().filter(rows, value).filter(Q(deleted=None) | ~Exists(successor))
 
 
 class SubmitterChoice(JobChoice):

@@ -10,7 +10,7 @@ from ninja import Schema
 from ninja.errors import HttpError
 from pydantic import create_model
 
-from dashboard.ui.filters import FilterSet, Rows
+from dashboard.ui.filters import FilterSet, Rows, misspelt
 from tenants.kube.resources import Resource
 from tenants.viewer import ViewerRequest
 
@@ -77,13 +77,10 @@ def list_response(
 
 
 def check_query(request: HttpRequest, filters: FilterSet | None) -> None:
-    """A misspelt parameter is refused too, or it would give an unfiltered list."""
-    allowed = [*(filters.filters if filters else ()), *PAGING]
-    for name in request.GET:
-        if name not in allowed:
-            raise HttpError(422, f"No filter is named {name[:40]!r}. Use {', '.join(allowed)}.")
-    if filters and filters.problems:
-        raise HttpError(422, " ".join(filters.problems))
+    """Refuses bad filter values and unknown parameters."""
+    problems = misspelt(request.GET, [*(filters.filters if filters else ()), *PAGING], cutoff=0)
+    if problems := problems + (filters.problems if filters else []):
+        raise HttpError(422, " ".join(problems))
 
 
 def _paging(request: HttpRequest, name: str) -> int:

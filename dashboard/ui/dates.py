@@ -1,6 +1,7 @@
 """Typed dates. Each spelling names a span of time: a day, a month or an instant."""
 
 import re
+import unicodedata
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -19,9 +20,10 @@ UNIT_SECONDS = {
 RELATIVE = re.compile(r"(?:last |past |now ?-|-)? ?(\d{1,5}) ?([a-z]+)(?: ago)?")
 CALENDAR = re.compile(r"(this|last) (week|month|quarter|year)")
 # An unescaped + in a URL arrives as a space.
-LOST_PLUS = re.compile(r"(\d\d:\d\d:\d\d(?:\.\d+)?) (\d\d:?\d\d)$")
+LOST_PLUS = re.compile(r"((?:t\d\d:\d\d|\d\d:\d\d:\d\d)(?:\.\d+)?) (\d\d:?\d\d)$")
 # dateutil reads "UTC+2" the POSIX way, as two hours behind.
 NAMED_OFFSET = re.compile(r"(?:utc|gmt) ?(?=[+-]\d)")
+DASHES = re.compile("[\u2010-\u2015\u2212]")
 YEAR_FIRST = re.compile(r"\d{4}")
 
 
@@ -35,7 +37,7 @@ class Span(NamedTuple):
 
 
 def read_span(typed: str, now: datetime) -> Span:
-    text = " ".join(typed.lower().split())
+    text = DASHES.sub("-", " ".join(unicodedata.normalize("NFKC", typed).lower().split()))
     try:
         span = _relative(text, now) or _absolute(text, now)
     except BadDate:
@@ -72,6 +74,8 @@ def _relative(text: str, now: datetime) -> Span | None:
 
 def _absolute(text: str, now: datetime) -> Span:
     text = NAMED_OFFSET.sub("", LOST_PLUS.sub(r"\1+\2", text)).upper()
+    if text.isdecimal() and len(text) < 4:
+        raise ValueError(text)
     if text.isdecimal() and len(text) in (10, 13):
         moment = datetime.fromtimestamp(int(text[:10]), UTC)
         return Span(moment, moment)

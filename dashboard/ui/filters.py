@@ -8,6 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from difflib import get_close_matches
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
@@ -50,6 +51,16 @@ def url_with(query: QueryDict, **changes: object) -> str:
         else:
             changed[name] = str(value)
     return f"?{changed.urlencode()}"
+
+
+def misspelt(query: QueryDict, names: Sequence[str], cutoff: float = 0.75) -> list[str]:
+    """Parameters that were probably meant as filters, and so must not be passed over."""
+    unknown = [name[:40] for name in query if name not in names][:MOST_WORDS]
+    return [
+        f"No filter is named {name!r}. Use {', '.join(names)}."
+        for name in unknown
+        if get_close_matches(name.lower(), names, cutoff=cutoff)
+    ][:1]
 
 
 class TypedField(forms.Field):
@@ -268,7 +279,7 @@ class FilterSet(django_filters.FilterSet):
             for message in messages
         ]
         since, until = self.values.get("since"), self.values.get("until")
-        if since and until and since > until:
+        if since and until and since >= until:
             found.append("The time range ends before it begins.")
         return found
 

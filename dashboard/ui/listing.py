@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 from django.utils.text import slugify
 from django_tables2.columns import BoundColumn
 
-from dashboard.ui.filters import FilterSet, Rows, url_with
+from dashboard.ui.filters import FilterSet, Rows, misspelt, url_with
 from dashboard.ui.tables import Table
 
 PAGE_SIZE = 50
@@ -38,7 +38,9 @@ class Listing:
         self.sort_name, self.page_name = f"{prefix}sort", f"{prefix}page"
         self.filters = rows if isinstance(rows, FilterSet) else None
         self.query = self.filters.data if self.filters else request.GET
-        self.problems = list(self.filters.problems) if self.filters else []
+        self.problems: list[str] = []
+        if self.filters:
+            self.problems += self.filters.problems + misspelt(self.query, [*self.filters.filters])
         self.table = table(self.filters.qs if self.filters else rows, request=request)
         if sort := self.query.get(self.sort_name, "").strip().lower():
             sortable = [column.name for column in self.table.columns.iterall() if column.orderable]

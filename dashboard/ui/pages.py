@@ -13,6 +13,7 @@ from dashboard.ui.listing import Listing
 from tenants.freshness import Freshness
 from tenants.kube.resources import Resource
 from tenants.redis import digest
+from tenants.refresh import Outcome, outcome
 from tenants.viewer import Access, ViewerRequest
 
 
@@ -24,6 +25,7 @@ class Live:
     version: str
     access: Access
     freshness: Freshness
+    refresh: Outcome | None
 
     @property
     def state(self) -> str:
@@ -52,14 +54,15 @@ def live_page(
         return _export(request, context())
     # Read before the rows: a change in between then costs one more render, and is never lost.
     freshness = viewer.freshness(resources)
-    version = digest(viewer.version([*resources, *also]), request.get_full_path())
+    refresh = outcome(viewer.identity)
+    version = digest(viewer.version([*resources, *also]), refresh, request.get_full_path())
     fragment = request.headers.get("HX-Target") == "live"
     if fragment and request.headers.get("Porthole-Version") == version:
         response = HttpResponse(status=204)
         if freshness.as_of:
             response["Porthole-Confirmed"] = freshness.as_of.isoformat()
     else:
-        live = Live(fragment, version, viewer.access(resources), freshness)
+        live = Live(fragment, version, viewer.access(resources), freshness, refresh)
         response = render(request, template, {**context(), "live": live})
     patch_vary_headers(response, ["HX-Request", "HX-Target", "Porthole-Version"])
     return response
