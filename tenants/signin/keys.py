@@ -16,7 +16,7 @@ from tenants.signin.config import OidcConfig
 from tenants.signin.discovery import discover
 from tenants.signin.transport import ProviderUnavailable, fetch, json_object
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("porthole.signin")
 
 FRESH_SECONDS = 300
 USABLE_SECONDS = 24 * 3600

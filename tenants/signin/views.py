@@ -26,7 +26,7 @@ from tenants.signin.flow import Attempt, CodeFlow, provider_sign_out_url
 from tenants.signin.models import record_person
 from tenants.signin.transport import ProviderUnavailable
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("porthole.signin")
 
 LONGEST_NEXT_URL = 2048
 STALE_ATTEMPT = (

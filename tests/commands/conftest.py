@@ -15,10 +15,7 @@ def own_cluster(tmp_path_factory):
         for obj in [
             build.namespace("harbour"),
             build.role("harbour", "reader", [build.rule("argoproj.io", "workflows")]),
-            {
-                **build.binding("harbour", "readers", "reader", groups=["sailors"]),
-                "roleRef": {"kind": "Role", "name": "reader"},
-            },
+            build.binding("harbour", "readers", "reader", role_kind="Role", groups=["sailors"]),
             build.job("argo", "harbour", "chart-the-bay"),
         ]:
             cluster.admin.create(obj)

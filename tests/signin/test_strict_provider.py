@@ -10,6 +10,7 @@ from urllib.parse import urljoin
 
 import pytest
 import requests
+from playwright.sync_api import expect
 
 from dashboard.demo.certificates import Certificates
 from tenants.identity import Identity
@@ -153,3 +154,22 @@ def test_signing_out_ends_the_providers_session_too(client, strict):
 
     sign_in(client, strict)
     assert strict.times_asked_who == 2
+
+
+def test_a_browser_signs_in_and_out_under_the_strict_csp(
+    strict, site, live_server, new_page, settings
+):
+    settings.PORTHOLE_URL = live_server.url
+    page = new_page(ignore_https_errors=True)
+    page.goto(f"{live_server.url}/?q=resnet")
+    page.get_by_role("link", name="Sign in").click()
+    page.get_by_role("link", name="zoe").click()
+    expect(page).to_have_url(f"{live_server.url}/?q=resnet")
+
+    page.locator("header").get_by_text("Zoë").first.click()
+    page.get_by_role("button", name="Sign out").click()
+    page.get_by_role("button", name="End session").click()
+    expect(page).to_have_url(f"{live_server.url}/signed-out/")
+
+    page.get_by_role("link", name="Sign in again").click()
+    expect(page.get_by_role("heading", name="Who are you?")).to_be_visible()
