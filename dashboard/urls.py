@@ -10,7 +10,7 @@ for app in ("jobs.usage", "queues", "ownership"):
 urlpatterns = [
     path("", include("dashboard.pages.jobs")),
     path("", include("dashboard.access.urls")),
-    path("", include("dashboard.jobs.detail.urls")),
+    path("", include("dashboard.pages.job")),
     path("", include("dashboard.jobs.usage.urls")),
     path("", include("dashboard.queues.urls")),
     path("", include("dashboard.ownership.urls")),
