@@ -21,7 +21,10 @@ class Limit:
     def spend(self, identity: Identity) -> None:
         counter = key("limit", digest(self.what, identity.username))
         try:
-            _, used = redis().pipeline().set(counter, 0, ex=60, nx=True).incr(counter).execute()
+            pipeline = redis().pipeline()
+            pipeline.set(counter, 0, ex=60, nx=True)
+            pipeline.incr(counter)
+            _, used = pipeline.execute()
         except RedisError as error:
             raise Unavailable("Redis cannot be reached.") from error
         if used > self.per_minute:

@@ -1,6 +1,6 @@
 """Reads made as the viewer, so that the API server decides and its audit log names them."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 
 from django.conf import settings
@@ -46,7 +46,7 @@ def read_bytes(
     """The start of an answer that is not JSON, such as a log."""
     data = b""
     chunks = _stream(viewer, right, namespace, name, params, viewer.deadline)
-    with closing(chunks):  # type: ignore[type-var]
+    with closing(chunks):
         for chunk in chunks:
             data += chunk
             if len(data) >= most:
@@ -61,7 +61,7 @@ def _stream(
     name: str,
     params: Params | None,
     deadline: Deadline,
-) -> Iterator[bytes]:
+) -> Generator[bytes]:
     resource, identity = right.resource, viewer.identity
     version = viewer.cache.of(resource.key).api_version or resource.versions[0]
     if right.verb == "list" and name:

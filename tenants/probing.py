@@ -39,13 +39,13 @@ def probe(viewer: Viewer, namespace: str, *, limited: bool = True) -> bool:
         for question, decision in zip(questions, decisions, strict=True)
         if decision.allowed and decision.namespace_uid
     ]
-    entry = {"username": viewer.identity.username, "namespace": namespace}
+    username = viewer.identity.username
     unbacked = any(not question.backing for question in allowed)
     if unbacked != (namespace in viewer.named_namespaces):
         if unbacked:
-            NamedNamespace.objects.get_or_create(**entry)
+            NamedNamespace.objects.get_or_create(username=username, namespace=namespace)
         else:
-            NamedNamespace.objects.filter(**entry).delete()
+            NamedNamespace.objects.filter(username=username, namespace=namespace).delete()
         viewer.forget_scopes()
     return bool(allowed)
 

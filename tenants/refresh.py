@@ -38,7 +38,7 @@ def outcome(identity: Identity) -> Outcome | None:
         stored = redis().get(_outcome_key(identity))
     except RedisError:
         return None
-    return Outcome(**orjson.loads(stored)) if stored else None  # type: ignore[arg-type]
+    return Outcome(**orjson.loads(stored)) if stored else None
 
 
 def report(identity: Identity, result: Outcome) -> None:

@@ -74,7 +74,7 @@ def condition(scopes: Iterable[Scope]) -> Q:
             terms.append(Q(resource=key, deleted=None, name__in=sorted(scope.names)))
         if scope.objects:
             pair = Concat(F("namespace_uid"), Value("/"), F("name"), output_field=TextField())
-            wanted = In(pair, sorted(f"{uid}/{name}" for uid, name in scope.objects))
+            wanted: In[str] = In(pair, sorted(f"{uid}/{name}" for uid, name in scope.objects))
             homes = sorted({uid for uid, _ in scope.objects})
             terms.append(Q(wanted, resource=key, deleted=None, namespace_uid__in=homes))
     for uids, keys in sharing.items():

@@ -76,7 +76,7 @@ class Job(Cached):
     conditions = models.JSONField(default=list)  # of kinds.summary.Condition, as lists
     ledger = models.JSONField(default=dict)
 
-    objects = JobQuerySet.as_manager()
+    objects = JobQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         indexes = [

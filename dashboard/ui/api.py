@@ -1,7 +1,7 @@
 """JSON lists that share a page's FilterSet."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import orjson
 from django.db.models import QuerySet
@@ -12,7 +12,7 @@ from pydantic import create_model
 
 from dashboard.ui.filters import FilterSet, Rows, misspelt
 from tenants.kube.resources import Resource
-from tenants.viewer import ViewerRequest
+from tenants.viewer import Access, ViewerRequest
 
 DEFAULT_LIMIT = 50
 PAGING = {
@@ -32,7 +32,7 @@ def list_route(item: type[Schema], filters: type[FilterSet] | None = None) -> di
         __base__=Schema,
         count=(int, ...),
         items=(list[item], ...),  # type: ignore[valid-type]
-        access=(Literal["all", "some", "none"], ...),
+        access=(Access, ...),
     )
     parameters = [
         {

@@ -16,11 +16,12 @@ from typing import Any
 import django_filters
 from django import forms
 from django.db.models import Count, Q, QuerySet
-from django.http import HttpRequest, QueryDict
+from django.http import QueryDict
 from django.utils import timezone
 
 from dashboard.ui.dates import BadDate, read_span
 from tenants.env import FALSE, TRUE
+from tenants.viewer import ViewerRequest
 
 LONGEST_VALUE = 512
 MOST_WORDS = 20
@@ -267,7 +268,7 @@ class FilterSet(django_filters.FilterSet):
     # Parameters that arrange the page and do not narrow it. "Clear" keeps them.
     arranging: tuple[str, ...] = ("sort",)
 
-    def __init__(self, data: QueryDict, rows: Rows, *, request: HttpRequest) -> None:
+    def __init__(self, data: QueryDict, rows: Rows, *, request: ViewerRequest) -> None:
         super().__init__(data, rows if isinstance(rows, QuerySet) else ListedRows(rows))
         self.data, self.request, self.now = data, request, timezone.now()
 

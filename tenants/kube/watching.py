@@ -3,7 +3,7 @@
 import queue
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -26,7 +26,7 @@ class Event:
     object: raw.Json
 
 
-def watch(client: Client, path: str, params: Params, deadline: Deadline) -> Iterator[list[Event]]:
+def watch(client: Client, path: str, params: Params, deadline: Deadline) -> Generator[list[Event]]:
     """Yield what arrives within a moment as one batch, so that a burst is one transaction."""
     params = {**params, "watch": "true", "allowWatchBookmarks": "true"}
     with client.open(path, deadline, params) as response:

@@ -10,6 +10,7 @@ from datetime import datetime
 from hashlib import sha256
 from importlib.metadata import version as package_version
 from threading import Event
+from typing import Any
 
 from django.utils import timezone
 
@@ -162,7 +163,7 @@ class Follower:
             self.source.model.objects.filter(resource=self.source.resource.key).update(version=0)
             self.lease.record(cursor=0)
 
-    def confirm(self, as_of: datetime, status: Status, **fields: object) -> None:
+    def confirm(self, as_of: datetime, status: Status, **fields: Any) -> None:
         self.lease.record(confirmed=as_of, status=status, problem="", failures=0, **fields)
 
     def back_off(self, error: errors.ClusterError) -> None:
@@ -170,7 +171,7 @@ class Follower:
         failures = self.state.failures + 1
         delay = min(FIRST_BACKOFF_SECONDS * 2 ** min(failures, 10), LONGEST_BACKOFF_SECONDS)
         delay *= random.uniform(0.5, 1)
-        fields: dict[str, object] = {"failures": failures}
+        fields: dict[str, Any] = {"failures": failures}
         match error:
             case errors.Expired() | errors.NotFound():
                 fields["listed_with"] = ""

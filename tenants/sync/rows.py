@@ -11,7 +11,7 @@ from tenants.sync.registry import resources_of
 if TYPE_CHECKING:
     from tenants.viewer import Viewer
 
-Row = TypeVar("Row", bound="Cached")
+Row = TypeVar("Row", bound=models.Model)
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 MOST_MARKS = 200
@@ -23,8 +23,9 @@ class CachedQuerySet(models.QuerySet[Row]):
 
     def visible_to(self, viewer: "Viewer", *, history: bool = False) -> Self:
         """The rows that the viewer may read; with `history`, deleted ones too."""
-        rows = self.filter(viewer.condition(resources_of(self.model)))
-        return rows if history or not self.model.keeps_history else rows.live()
+        model: Any = self.model  # mypy cannot have Row bound to a class that uses this one
+        rows = self.filter(viewer.condition(resources_of(model)))
+        return rows if history or not model.keeps_history else rows.live()
 
 
 class Cached(models.Model):

@@ -1,4 +1,4 @@
-"""Followers as bounded Celery tasks: each queues its successor, and beat restarts any that lapse."""
+"""Followers as bounded Celery tasks. Each queues its successor; beat restarts any that lapse."""
 
 import threading
 from contextlib import suppress

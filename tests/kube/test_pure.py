@@ -9,8 +9,11 @@ from tenants.kube.errors import NotFound, Unavailable
 from tenants.kube.resources import PODS
 
 KEYS = st.sampled_from(
-    ["metadata", "spec", "owner", "name", "rules", "subjects", "labels", "annotations", "verbs"]
-    + ["resources", "roleRef", "resourceQuotaSpec", "hard", "ownerReferences", "kind", "\0"]
+    [
+        *("metadata", "spec", "owner", "name", "rules", "subjects", "labels", "annotations"),
+        *("verbs", "resources", "roleRef", "resourceQuotaSpec", "hard", "ownerReferences"),
+        *("kind", "\0"),
+    ]
 )
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()),
