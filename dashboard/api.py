@@ -2,13 +2,10 @@
 
 from importlib.metadata import version
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 from ninja import NinjaAPI, Schema
 from ninja.security import HttpBearer
 
-from dashboard.middleware import refusal
-from tenants.kube.errors import Unavailable
-from tenants.limits import LimitReached
 from tenants.sync.registry import SOURCES
 from tenants.viewer import Viewer, ViewerRequest
 
@@ -29,12 +26,6 @@ api = NinjaAPI(
     urls_namespace="api",
     auth=IdToken(),
 )
-
-
-@api.exception_handler(Unavailable)
-@api.exception_handler(LimitReached)
-def refuse(request: HttpRequest, error: Exception) -> HttpResponse | None:
-    return refusal(request, error)
 
 
 class Me(Schema):

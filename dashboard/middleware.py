@@ -1,8 +1,10 @@
 """Every route needs a viewer unless it says otherwise, and every failure closes."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, cast
 
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
@@ -16,6 +18,8 @@ from tenants.limits import LimitReached
 from tenants.probing import probe_if_unknown
 from tenants.signin import bearer, session
 from tenants.viewer import Viewer, ViewerRequest
+
+logger = logging.getLogger(__name__)
 
 View = Callable[[HttpRequest], HttpResponseBase]
 
@@ -44,7 +48,12 @@ def wants_json(request: HttpRequest) -> bool:
 
 def refusal(request: HttpRequest, error: Exception) -> HttpResponse | None:
     """The answer to a failure that any view may meet, or None for other errors."""
+    problem = str(error)
     match error:
+        case OperationalError() | InterfaceError():
+            logger.error("The database failed: %s", error)
+            status, template, wait = 503, "503.html", 5
+            problem = "Porthole's database cannot be reached, or is too busy."
         case Unavailable() | bearer.ProviderUnavailable():
             status, template, wait = 503, "503.html", 5
         case LimitReached():
@@ -54,9 +63,9 @@ def refusal(request: HttpRequest, error: Exception) -> HttpResponse | None:
     response: HttpResponse
     if wants_json(request):
         lead = "Cannot confirm your access. " if status == 503 else ""
-        response = JsonResponse({"detail": f"{lead}{error}"}, status=status)
+        response = JsonResponse({"detail": f"{lead}{problem}"}, status=status)
     else:
-        response = render(request, template, {"problem": str(error)}, status=status)
+        response = render(request, template, {"problem": problem}, status=status)
     response["Retry-After"] = str(wait)
     return response
 
@@ -77,8 +86,10 @@ class ViewerMiddleware(MiddlewareMixin):
                 probe_if_unknown(viewer, namespace)
         except InvalidIdentity as error:
             return _ask_to_sign_in(request, str(error))
-        except (Unavailable, bearer.ProviderUnavailable, LimitReached) as error:
-            return refusal(request, error)
+        except Exception as error:  # process_exception hears only of the view's own
+            if response := refusal(request, error):
+                return response
+            raise
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:

@@ -14,6 +14,7 @@ from tests.support.servers import Postgres, Redis
 from tests.support.site import Site
 
 pytest_plugins = ["tests.support.browser"]
+pytest.register_assert_rewrite("tests.faults.drill")
 
 UPSTREAM = Path(os.environ.get("UPSTREAM_SAMPLES") or Path(__file__).parents[2] / "shared/upstream")
 

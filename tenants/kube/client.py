@@ -24,7 +24,7 @@ from tenants.kube.resources import ACCESS_REVIEWS, Right
 Params = Mapping[str, str | int]
 
 LARGEST_RESPONSE = 32 * 2**20
-LONGEST_RETRY_AFTER = 32
+LONGEST_RETRY_AFTER = 15  # with one watch after it, pages are current again within 30 s
 
 
 @dataclass(frozen=True)

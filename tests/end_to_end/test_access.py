@@ -8,17 +8,12 @@ from dashboard.demo.scenario import manifests as build
 from dashboard.processes import wait_until
 from tests.support.random_rbac import random_rbac
 from tests.support.site import unique
-from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, reads
+from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, person, reads
 
 pytestmark = pytest.mark.database
 
 KINDS = ["appwrapper", "mcad", "flyte", "argo"]
 NAMES = ["alpha", "beta", "gamma"]
-
-
-def person(stem, *groups):
-    name = unique(stem)
-    return {"sub": name, "email": f"{name}@example.org", "groups": list(groups)}
 
 
 def uids(session, route="jobs"):

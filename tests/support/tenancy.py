@@ -14,6 +14,12 @@ def reads(key, **options):
     return build.rule(group, plural, **options)
 
 
+def person(stem, *groups):
+    """The claims of someone new."""
+    name = unique(stem)
+    return {"sub": name, "email": f"{name}@example.org", "groups": list(groups)}
+
+
 def new_namespace(admin, *jobs, stem="team"):
     """A namespace holding running AppWrappers of these names."""
     name = unique(stem)

@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import pytest
+
+from dashboard.demo.crds import CRDS, install_crds
+from dashboard.processes import wait_until
+from tests.support.tenancy import WORKFLOWS
+
+pytestmark = pytest.mark.database
+
+[ARGO] = [crd for crd in CRDS if crd.kind == "Workflow"]
+
+
+def argo_status(drill):
+    resources = drill.get("/api/v1/status").json()["resources"]
+    return next(each for each in resources if each["resource"] == WORKFLOWS)
+
+
+def test_portholes_own_right_withdrawn(drill):
+    drill.submit("pipeline", "argo")
+    drill.wait_for_rows()
+    role = drill.admin.get("rbac.authorization.k8s.io/v1", "ClusterRole", "porthole")
+    others = [rule for rule in role["rules"] if rule["apiGroups"] != [ARGO.group]]
+    drill.admin.patch(role, {"rules": others})
+    try:
+        drill.wait_page_says("Out of date", f"own account may not read {WORKFLOWS}")
+        drill.change_the_cluster()
+        drill.wait_for_rows()
+        assert drill.rows()["pipeline"]["deleted"] is None
+        drill.submit("unseen", "argo")
+    finally:
+        drill.admin.patch(role, {"rules": role["rules"]})
+    drill.wait_recovered()
+
+
+def test_a_crd_moved_to_a_new_version(drill):
+    drill.submit("pipeline", "argo")
+    drill.wait_for_rows()
+    crd = ARGO.manifest()
+    [old], [new] = (
+        crd["spec"]["versions"],
+        replace(ARGO, version="v9").manifest()["spec"]["versions"],
+    )
+    drill.admin.patch(crd, {"spec": {"versions": [old | {"served": False, "storage": False}, new]}})
+    try:
+        wait_until(lambda: argo_status(drill)["version"] == "v9", "the new version")
+        drill.jobs["pipeline"]["apiVersion"] = f"{ARGO.group}/v9"
+        drill.wait_recovered()
+        drill.delete("pipeline")
+        drill.wait_recovered()
+    finally:
+        drill.admin.patch(crd, {"spec": {"versions": [old, new | {"storage": False}]}})
+
+
+def test_a_crd_removed_and_installed_again(drill):
+    drill.submit("pipeline", "argo")
+    drill.wait_for_rows()
+    drill.admin.delete(ARGO.manifest())
+    drill.delete("pipeline")
+    wait_until(lambda: argo_status(drill)["state"] == "absent", "the CRD to go")
+    drill.wait_recovered()
+    install_crds(drill.admin, (ARGO,))
+    drill.submit("later", "argo")
+    drill.wait_recovered()

@@ -1,0 +1,125 @@
+import sqlite3
+import time
+from contextlib import closing, suppress
+
+import pytest
+
+from dashboard.demo.scenario import manifests as build
+from dashboard.demo.scenario.seeding import write_backdated
+from dashboard.processes import wait_until
+from tenants.sync.lease import LEASE_SECONDS
+from tenants.sync.registry import SOURCES
+from tests.faults.drill import killed
+from tests.support.tenancy import APPWRAPPERS, WORKFLOWS
+
+pytestmark = pytest.mark.database
+
+TAKEOVER_SECONDS = LEASE_SECONDS + 40
+
+
+def test_killed_in_the_middle_of_a_list(drill):
+    stack, worker, many = drill.stack, drill.stack.processes["worker"], 5000
+    drill.submit("listed-last", "argo")
+    drill.wait_for_rows()
+    worker.stop()
+    # Lists come in the order of namespaces, and this one sorts before Ada's.
+    crowd = drill.admin.create(build.namespace("a-crowd"))["metadata"]["name"]
+    write_backdated(drill.cluster, [build.job("argo", crowd, f"run-{n}") for n in range(many)])
+    stack.query(f"UPDATE tenants_syncstate SET listed_with = '' WHERE source = '{WORKFLOWS}'")
+
+    def stored():
+        return stack.query(f"SELECT count(*) FROM jobs_job WHERE namespace = '{crowd}'")[0][0]
+
+    worker.start()
+    wait_until(stored, "the first page of the list")
+    with killed(worker):
+        assert 0 < stored() < many
+        assert drill.rows()["listed-last"]["deleted"] is None
+        drill.change_the_cluster()
+    wait_until(lambda: stored() == many, "the whole list", TAKEOVER_SECONDS * 2)
+    drill.wait_recovered(TAKEOVER_SECONDS)
+
+
+def test_two_workers_and_two_beats_make_one_follower_for_each_resource(drill):
+    extras = [drill.stack.start("worker-2", "worker"), drill.stack.start("beat-2", "beat")]
+    try:
+        # Every source is then up for grabs at once, and both beats offer it to both workers.
+        drill.stack.processes["worker"].restart()
+        drill.change_the_cluster()
+        drill.wait_recovered(TAKEOVER_SECONDS)
+        seen = len(drill.cluster.audit_events())
+        time.sleep(25)
+        watches = [
+            event
+            for event in drill.cluster.audit_events()[seen:]
+            if (event["userAgent"], event["verb"]) == ("porthole", "watch")
+            and event["stage"] == "ResponseStarted"
+            and event["requestURI"].startswith("/apis/workload.codeflare.dev/")
+        ]
+        assert 1 <= len(watches) <= 3  # each lasts ten seconds
+        spans = "SELECT count(*) FROM jobs_span JOIN jobs_job ON job_id = uid WHERE namespace ="
+        assert drill.stack.query(f"{spans} '{drill.home}'") == [(len(drill.rows()),)]
+    finally:
+        for extra in extras:
+            extra.stop()
+    drill.wait_recovered(TAKEOVER_SECONDS)
+
+
+def test_paused_past_its_lease_and_then_resumed(drill):
+    sleeper = drill.stack.processes["worker"]
+    epoch = drill.sync_state(APPWRAPPERS, "epoch")
+    wait_until(lambda: pause_between_writes(drill.stack, sleeper), "a moment to pause")
+    successor = drill.stack.start("worker-2", "worker")
+    try:
+        # The paused worker's open watch holds these events, and none after its ten seconds.
+        drill.change_the_cluster()
+        wait_until(
+            lambda: drill.sync_state(APPWRAPPERS, "epoch") > epoch, "a takeover", TAKEOVER_SECONDS
+        )
+        drill.delete("arriving")
+        drill.wait_recovered(TAKEOVER_SECONDS)
+        before, cursor = drill.rows(), drill.sync_state(APPWRAPPERS, "cursor")
+        sleeper.resume()
+        for _ in range(20):
+            time.sleep(0.25)
+            assert drill.rows() == before
+            assert drill.sync_state(APPWRAPPERS, "cursor") >= cursor
+    finally:
+        sleeper.resume()
+        successor.stop()
+    drill.wait_recovered(TAKEOVER_SECONDS)
+
+
+def pause_between_writes(stack, worker):
+    """PostgreSQL ends a paused transaction. Nothing can take SQLite's lock from its holder."""
+    worker.pause()
+    if stack.postgres:
+        return True
+    with (
+        suppress(sqlite3.OperationalError),
+        closing(sqlite3.connect(stack.sqlite_file, timeout=1)) as database,
+    ):
+        return database.execute("BEGIN IMMEDIATE")
+    return worker.resume()
+
+
+def test_down_for_a_while_during_which_a_right_is_revoked(drill):
+    colleague, redis = drill.colleague(), drill.stack.redis.client
+    assert drill.get("/api/v1/jobs", colleague).json()["count"] == len(drill.jobs)
+    with killed(drill.stack.processes["worker"]):
+        drill.admin.delete(drill.binding)
+        drill.change_the_cluster()
+        wait_until(lambda: drill.rows() == {}, "Ada's right to go", 60)
+        wait_until(lambda: not drill.get("/api/v1/jobs", colleague).json()["count"], "both", 5)
+        drill.wait_page_says("Out of date", "No worker has reported")
+        queues = [name for name in redis.keys("porthole:*") if redis.type(name) == b"list"]
+        assert 0 < sum(map(redis.llen, queues)) <= len(SOURCES)
+        drill.admin.create(drill.binding)
+        seen = len(drill.cluster.audit_events())
+    drill.wait_recovered(TAKEOVER_SECONDS)
+    relisted = [
+        event["requestURI"]
+        for event in drill.cluster.audit_events()[seen:]
+        if event["userAgent"] == "porthole" and "limit=500" in event["requestURI"]
+    ]
+    assert relisted == []
