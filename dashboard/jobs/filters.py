@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from django.db.models import Count, Exists, OuterRef, Q
 from django.http import QueryDict
@@ -17,8 +17,9 @@ from tenants.env import TRUE
 from tenants.models import Namespace
 from tenants.viewer import ViewerRequest
 
-# No label value can be spelt like this.
+# No label value can be spelt like these.
 UNATTRIBUTED = "(unattributed)"
+NO_QUEUE = "(none)"
 
 
 class JobChoice(Choice):
@@ -42,20 +43,21 @@ class NamespaceChoice(JobChoice):
         return super().filter(rows, value).filter(Q(deleted=None) | ~Exists(successor))
 
 
-class SubmitterChoice(JobChoice):
-    def __init__(self) -> None:
-        help_text = f"A name or the beginning of one, or `{UNATTRIBUTED}`."
-        super().__init__(label="Submitter", partial=True, help_text=help_text)
-        self.labels = {UNATTRIBUTED: "Unattributed"}
+class OptionalChoice(JobChoice):
+    """For a column that may be empty. The value `blank` chooses those rows."""
+
+    def __init__(self, *, blank: str, blank_label: str, **options: Any) -> None:
+        super().__init__(**options)
+        self.blank, self.labels = blank, {blank: blank_label}
 
     def known(self) -> Mapping[str, str]:
         return {**super().known(), **self.labels}
 
     def tally(self, rows: Rows) -> Mapping[str, int]:
-        return {name or UNATTRIBUTED: count for name, count in super().tally(rows).items()}
+        return {name or self.blank: count for name, count in super().tally(rows).items()}
 
     def filter(self, rows: Rows, value: list[str]) -> Rows:
-        return super().filter(rows, ["" if name == UNATTRIBUTED else name for name in value])
+        return super().filter(rows, ["" if name == self.blank else name for name in value])
 
 
 class JobFilter(FilterSet):
@@ -69,7 +71,20 @@ class JobFilter(FilterSet):
     namespace = NamespaceChoice(label="Namespace")
     kind = Choice(label="Kind", choices={key: kind.label for key, kind in KINDS.items()})
     state = Choice(label="State", choices={state.value: state.capitalize() for state in State})
-    submitter = SubmitterChoice()
+    submitter = OptionalChoice(
+        label="Submitter",
+        blank=UNATTRIBUTED,
+        blank_label="Unattributed",
+        partial=True,
+        help_text=f"A name or the beginning of one, or `{UNATTRIBUTED}`.",
+    )
+    queue = OptionalChoice(
+        label="Queue",
+        blank=NO_QUEUE,
+        blank_label="No queue",
+        hidden=True,
+        help_text=f"A LocalQueue's name, or `{NO_QUEUE}`.",
+    )
     mine = Flag(label="Mine", method="submitted_by_viewer", hidden=True)
     since = Moment(method="active_since")
     until = Moment(method="active_until", end=True)

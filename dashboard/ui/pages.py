@@ -43,11 +43,13 @@ def live_page(
     context: Callable[[], dict[str, Any]],
     *,
     also: Sequence[Resource] = (),
+    stamp: object = None,
 ) -> HttpResponseBase:
     """The page, its content alone for htmx, 204 for a poll that missed nothing, or a CSV.
 
     `resources` are what the page lists; `also` are others that it joins in. `context` is not
-    called for an unchanged poll, so all queries belong in it.
+    called for an unchanged poll, so all queries belong in it. `stamp` is anything else whose
+    change should update the page.
     """
     viewer = request.viewer
     if "format" in request.GET:
@@ -55,7 +57,7 @@ def live_page(
     # Read before the rows: a change in between then costs one more render, and is never lost.
     freshness = viewer.freshness(resources)
     refresh = outcome(viewer.identity)
-    version = digest(viewer.version([*resources, *also]), refresh, request.get_full_path())
+    version = digest(viewer.version([*resources, *also]), refresh, stamp, request.get_full_path())
     fragment = request.headers.get("HX-Target") == "live"
     if fragment and request.headers.get("Porthole-Version") == version:
         response = HttpResponse(status=204)
