@@ -53,7 +53,7 @@ def live_page(
     """
     viewer = request.viewer
     if "format" in request.GET:
-        return _export(request, context())
+        return export(request, context())
     # Read before the rows: a change in between then costs one more render, and is never lost.
     freshness = viewer.freshness(resources)
     refresh = outcome(viewer.identity)
@@ -70,7 +70,7 @@ def live_page(
     return response
 
 
-def _export(request: ViewerRequest, context: dict[str, Any]) -> HttpResponseBase:
+def export(request: ViewerRequest, context: dict[str, Any]) -> HttpResponseBase:
     if request.GET["format"].strip().lower() != "csv":
         return refusal(["Format: the only export format is csv."])
     for value in context.values():

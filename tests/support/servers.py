@@ -12,6 +12,13 @@ import redis
 from dashboard.demo.programs import program
 from dashboard.processes import LOOPBACK, Supervisor, free_port, is_listening
 
+# PostgreSQL refuses to run as root, and no other user can enter root's folders.
+POSTGRES_USER = "nobody" if os.geteuid() == 0 else None
+
+
+def postgres_program():
+    return program("postgres", Path("/var/cache/porthole") if POSTGRES_USER else None)
+
 
 class Redis:
     def __init__(self, folder, port=None):
@@ -43,9 +50,7 @@ class Postgres:
         self.processes = Supervisor(Path(folder))
 
     def __enter__(self):
-        # PostgreSQL refuses to run as root, and no other user can enter root's folders.
-        user = "nobody" if os.geteuid() == 0 else None
-        postgres = program("postgres", Path("/var/cache/porthole") if user else None)
+        user, postgres = POSTGRES_USER, postgres_program()
         self.data = tempfile.mkdtemp(prefix="porthole-postgres-")
         if user:
             shutil.chown(self.data, user)

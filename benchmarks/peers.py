@@ -1,0 +1,96 @@
+"""What Porthole is compared with: the API server itself, and Argo Server."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from urllib.parse import urlencode
+
+import orjson
+
+from benchmarks.timing import Connection, bearer
+from dashboard import rights
+from dashboard.demo.cluster import LocalCluster
+from dashboard.demo.crds import Crd, install_crds
+from dashboard.demo.programs import program
+from dashboard.demo.scenario import manifests as build
+from dashboard.processes import LOOPBACK, free_port
+from tenants.kube.client import Params
+from tenants.kube.listing import pages
+from tenants.raw import Json
+
+WORKFLOWS = "/apis/argoproj.io/v1alpha1/namespaces/{}/workflows"
+# What Argo's own workflow list asks for.
+UI_FIELDS = {
+    "metadata": ("uid", "name", "namespace", "creationTimestamp", "labels", "annotations"),
+    "status": ("phase", "message", "finishedAt", "startedAt", "estimatedDuration", "progress"),
+    "spec": ("suspend",),
+}
+ARGO_CRDS = tuple(
+    Crd("argoproj.io", "v1alpha1", kind, f"{kind.lower()}s", not kind.startswith("Cluster"))
+    for kind in ("WorkflowTemplate", "ClusterWorkflowTemplate", "CronWorkflow")
+)
+
+
+def list_directly(api_server: Connection, namespaces: list[str]) -> list[bytes]:
+    return [api_server.get(WORKFLOWS.format(namespace)) for namespace in namespaces]
+
+
+def page_through(cluster: LocalCluster) -> int:
+    """Fetches and parses all that Porthole follows, keeps nothing, and counts the objects."""
+    api_server = Connection(cluster.url, bearer(cluster.admin.token), cluster.ca_file)
+
+    def fetch(path: str, params: Params) -> Json:
+        return dict(orjson.loads(api_server.get(f"{path}?{urlencode(params)}")))
+
+    count = 0
+    for group, plurals in rights.FOLLOWED.items():
+        root = "/api/v1"
+        if group:
+            root = "/apis/" + fetch(f"/apis/{group}", {})["preferredVersion"]["groupVersion"]
+        for plural in plurals:
+            count += sum(len(page.items) for page in pages(partial(fetch, f"{root}/{plural}")))
+    return count
+
+
+def argo_list(namespace: str = "", label: str = "") -> str:
+    fields = [f"items.{part}.{name}" for part, names in UI_FIELDS.items() for name in names]
+    query = {"listOptions.limit": 50, "fields": ",".join(["metadata", *fields])}
+    if label:
+        query["listOptions.labelSelector"] = label
+    return f"/api/v1/workflows/{namespace}?{urlencode(query)}"
+
+
+@contextmanager
+def argo_server(cluster: LocalCluster) -> Iterator[str]:
+    """It listens on every interface: start it only where loopback is the only one."""
+    install_crds(cluster.admin, ARGO_CRDS)
+    cluster.admin.apply(build.namespace("argo"))
+    settings = {"name": "workflow-controller-configmap", "namespace": "argo"}
+    cluster.admin.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": settings})
+    port = free_port()
+    url = f"http://{LOOPBACK}:{port}"
+    flags = [
+        f"--kubeconfig={cluster.admin_kubeconfig}",
+        f"--port={port}",
+        "--namespace=argo",
+        "--auth-mode=client",
+        "--secure=false",
+        "--kube-api-qps=10000",
+        "--kube-api-burst=10000",
+        "--api-rate-limit=100000",
+        "--loglevel=warn",
+    ]
+    environment = {"KUBECONFIG": str(cluster.admin_kubeconfig), "HOME": str(cluster.folder)}
+    server = cluster.processes.start("argo", [program("argo"), "server", *flags], env=environment)
+
+    def lists() -> bool:
+        with suppress(ConnectionError):
+            answer = Connection(url, bearer(cluster.admin.token)).request(argo_list())
+            return answer.status == 200 and bool(orjson.loads(answer.body)["items"])
+        return False
+
+    try:
+        server.wait_ready(lists, timeout=600)
+        yield url
+    finally:
+        server.kill()

@@ -1,0 +1,151 @@
+"""Every measurement of one Porthole, on one database, in front of one filled cluster."""
+
+import re
+import time
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import count
+from pathlib import Path
+from statistics import median
+
+import orjson
+import psutil
+
+from benchmarks import load, peers, world
+from benchmarks.timing import Connection, bearer, milliseconds, race
+from dashboard.demo.scenario.manifests.argo import PREFIX, creator_label
+from dashboard.processes import wait_until
+from tenants.raw import Json
+from tests.support.stack import Stack
+
+Figures = dict[str, float]  # times are in milliseconds
+
+PAGES = {"jobs": load.PAGE, "usage": "/usage/", "audit": "/findings/", "namespaces": "/namespaces/"}
+PROGRESS = "SELECT count(*), count(lease_until), count(confirmed) FROM tenants_syncstate"
+newcomers = count()
+
+
+def someone(group: str) -> Json:
+    name = f"reader-{next(newcomers)}"
+    return {"sub": name, "email": f"{name}@example.org", "groups": [group]}
+
+
+def rows_in(body: bytes) -> int:
+    return len(orjson.loads(body)["items"] or ())
+
+
+class Run:
+    def __init__(self, stack: Stack, size: world.Size) -> None:
+        self.stack, self.size, self.cluster = stack, size, stack.cluster
+        self.people = {"tenant": someone(world.group(1)), "admin": someone(world.ADMINS)}
+        self.namespaces = world.namespaces_of(1)
+
+    def browser(self, person: Json) -> Connection:
+        """Signed in, and yet to load a page."""
+        self.stack.provider.add_person(person)
+        session = self.stack.stranger()
+        step = session.get("/sign-in/start/", allow_redirects=False)
+        form = {"sub": person["sub"]}
+        step = session.post(step.headers["Location"], data=form, allow_redirects=False)
+        session.get(step.headers["Location"], allow_redirects=False)
+        cookie = session.cookies["porthole_session"]
+        return Connection(self.stack.url, {"Cookie": f"porthole_session={cookie}"})
+
+    def with_token(self, url: str, who: str, ca_file: Path | None = None) -> Connection:
+        self.stack.provider.add_person(self.people[who])
+        token = self.stack.provider.id_token(self.people[who]["sub"])
+        return Connection(url, bearer(token), ca_file)
+
+    def first_sync(self) -> Figures:
+        """From the first follower's start until every resource is listed."""
+        paging = median(milliseconds(partial(peers.page_through, self.cluster)) for _ in range(3))
+        self.stack.start("worker", "worker")
+        began = 0.0
+        with closing(self.stack.connect()) as database:
+            while True:
+                sources, started, listed = database.execute(PROGRESS).fetchone()
+                began = began or (time.perf_counter() if started else 0)
+                if listed == sources > 0:
+                    break
+                self.stack.processes.require_running()
+                time.sleep(0.05)
+        figures = {"paging": paging, "first sync": (time.perf_counter() - began) * 1000}
+        assert self.stack.query("SELECT count(*) FROM jobs_job") == [(self.size.jobs,)]
+        return figures
+
+    def settle(self) -> None:
+        """Waits for the work that follows a first sync, such as the audit."""
+        worker = psutil.Process(self.stack.processes["worker"].pid)
+        wait_until(lambda: worker.cpu_percent(5) < 15, "the worker to come to rest", 600)
+
+    def lists(self, with_argo: bool) -> Figures:
+        tenant, admin = (self.with_token(self.stack.url, who) for who in self.people)
+        direct = self.with_token(self.cluster.url, "tenant", self.cluster.ca_file)
+        submitter = world.email(1, 0)
+        actions = {
+            "tenant json": partial(tenant.get, "/api/v1/jobs"),
+            "admin json": partial(admin.get, "/api/v1/jobs"),
+            "submitter json": partial(admin.get, f"/api/v1/jobs?submitter={submitter}"),
+        }
+        answers = {name: action() for name, action in actions.items()}
+        listed = sum(map(rows_in, peers.list_directly(direct, self.namespaces)))
+        assert orjson.loads(answers["tenant json"])["count"] == listed
+        for who, person in self.people.items():
+            browser = self.browser(person)
+            actions |= {f"{who} {name}": partial(browser.get, path) for name, path in PAGES.items()}
+        timed = {**actions, "direct": partial(peers.list_directly, direct, self.namespaces)}
+        with ExitStack() as servers:
+            if with_argo:
+                url = servers.enter_context(peers.argo_server(self.cluster))
+                tenant, admin = (self.with_token(url, who) for who in self.people)
+                label = f"{PREFIX}creator={creator_label(submitter)}"
+                timed |= {
+                    "argo tenant": lambda: [
+                        tenant.get(peers.argo_list(n)) for n in self.namespaces
+                    ],
+                    "argo admin": partial(admin.get, peers.argo_list()),
+                    "argo submitter": partial(admin.get, peers.argo_list(label=label)),
+                }
+                assert rows_in(admin.get(peers.argo_list())) == rows_in(answers["admin json"])
+                by_label = admin.get(peers.argo_list(label=label))
+                assert rows_in(by_label) == rows_in(answers["submitter json"])
+            return race(timed)
+
+    def first_page(self) -> Figures:
+        times, asked = [], []
+        for _ in range(7):
+            browser = self.browser(someone(world.group(1)))
+            before = load.reviews(self.cluster.admin)
+            times.append(milliseconds(partial(browser.get, "/")))
+            asked.append(load.reviews(self.cluster.admin) - before)
+        tab = load.Tab(browser)
+        before = load.reviews(self.cluster.admin)
+        assert tab.poll() == 204
+        warm = race({"unchanged poll": tab.poll, "warm page": partial(browser.get, "/")})
+        return {
+            "first page": median(times),
+            "first reviews": min(asked),  # the workers renew other people's decisions meanwhile
+            "unchanged poll": warm["unchanged poll"],
+            "warm reviews": load.reviews(self.cluster.admin) - before,
+        }
+
+    def crowd(self, people: int, seconds: float) -> Figures:
+        teams = (world.group(number % self.size.teams) for number in range(people))
+        tabs = [load.Tab(self.browser(someone(team))) for team in teams]
+        return load.crowd(self.stack, self.size, tabs, seconds)
+
+    def memory(self) -> Figures:
+        """The most that any one process ever held, in MB, after a full export."""
+        admin = self.browser(self.people["admin"])
+        began = time.perf_counter()
+        assert admin.get(f"{load.PAGE}&format=csv").count(b"\r\n") == self.size.jobs + 1
+        figures = {"export": (time.perf_counter() - began) * 1000}
+        for role in ("web", "worker"):
+            parent = psutil.Process(self.stack.processes[role].pid)
+            figures[f"{role} MB"] = max(_peak(each.pid) for each in (parent, *parent.children()))
+        return figures
+
+
+def _peak(pid: int) -> float:
+    [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(kilobytes) / 1024

@@ -1,0 +1,67 @@
+"""One light HTTP client for Porthole and its peers, and the way that they are timed."""
+
+import http.client
+import ssl
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from statistics import median, quantiles
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+ROUNDS = 25
+
+
+class Answer(NamedTuple):
+    status: int
+    body: bytes
+
+
+class Connection:
+    """Kept alive, as a browser's is."""
+
+    def __init__(self, url: str, headers: Mapping[str, str], ca_file: Path | None = None) -> None:
+        self.headers, address = headers, urlsplit(url).netloc
+        self.http = (
+            http.client.HTTPSConnection(address, context=ssl.create_default_context(cafile=ca_file))
+            if ca_file
+            else http.client.HTTPConnection(address)
+        )
+
+    def request(self, path: str, headers: Mapping[str, str] | None = None) -> Answer:
+        for last_try in (False, True):
+            try:
+                self.http.request("GET", path, headers={**self.headers, **(headers or {})})
+                response = self.http.getresponse()
+                break
+            except (ConnectionError, ssl.SSLEOFError):  # the server closed it while it was idle
+                self.http.close()
+                if last_try:
+                    raise
+        return Answer(response.status, response.read())
+
+    def get(self, path: str) -> bytes:
+        status, body = self.request(path)
+        if status != 200:
+            raise RuntimeError(f"GET {path} gave {status}: {body[:300]!r}")
+        return body
+
+
+def bearer(token: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token}"}
+
+
+def milliseconds(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return (time.perf_counter() - began) * 1000
+
+
+def race(actions: Mapping[str, Callable[[], object]]) -> dict[str, float]:
+    """Median milliseconds of each action. They take turns, so that noise falls on all alike."""
+    rounds = [{name: milliseconds(act) for name, act in actions.items()} for _ in range(ROUNDS + 2)]
+    return {name: median(times[name] for times in rounds[2:]) for name in actions}
+
+
+def p95(values: Sequence[float]) -> float:
+    return quantiles(values, n=20, method="inclusive")[-1]
