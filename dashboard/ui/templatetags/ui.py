@@ -5,6 +5,7 @@ from django.urls import NoReverseMatch, reverse
 
 from dashboard.ui import components, formats
 from dashboard.ui.filter_bar import FilterBar
+from dashboard.ui.filters import FilterSet
 
 LOCAL_QUEUES = "localqueues.kueue.x-k8s.io"
 SECTIONS = {
@@ -25,13 +26,17 @@ for component in (components.ago, components.elapsed):
     register.filter(component.__name__, component)
 register.filter("bytes", formats.size)
 register.filter("timestamp", components.time)
-register.filter("filter_bar", FilterBar)
 
 register.simple_tag(components.icon)
 register.simple_tag(components.badge)
 register.simple_tag(components.bar)
 register.simple_tag(components.code)
 register.simple_tag(components.not_checked)
+
+
+@register.filter
+def filter_bar(filters: FilterSet) -> FilterBar:
+    return FilterBar(filters)
 
 
 @register.filter
