@@ -104,13 +104,13 @@ class LocalCluster:
 
     def porthole_kubeconfig(self, impersonate: bool = True) -> Path:
         """For a ServiceAccount in the namespace `porthole` with only the rights Porthole needs."""
-        name = "porthole" if impersonate else "porthole-direct"
+        name, mode = ("porthole", "classic") if impersonate else ("porthole-direct", "off")
         account = {"name": name, "namespace": "porthole"}
         rbac = {"apiVersion": f"{RBAC}/v1", "metadata": {"name": name}}
         objects: list[Json] = [
             {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "porthole"}},
             {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": account},
-            {**rbac, "kind": "ClusterRole", "rules": rights.rules(impersonate=impersonate)},
+            {**rbac, "kind": "ClusterRole", "rules": rights.rules(mode)},
             {
                 **rbac,
                 "kind": "ClusterRoleBinding",

@@ -17,6 +17,8 @@ PACKAGES = {
     "kubectl": ("kubernetes-client", "1.34.3"),
     "helm": ("kubernetes-helm", "4.2.0"),
     "docker-compose": ("docker-compose", "5.5.1"),
+    "nginx": ("nginx", "1.31.1"),
+    "bwrap": ("bubblewrap", "0.11.1"),
 }
 COMPLETE = ".complete"
 

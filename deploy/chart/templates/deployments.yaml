@@ -1,0 +1,117 @@
+{{- if not .Values.rbacOnly }}
+{{- range $role := list "web" "worker" "beat" }}
+{{- $container := include "porthole.container" (dict "root" $ "role" $role) }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "porthole.name" $ }}-{{ $role }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- include "porthole.labels" $ | nindent 4 }}
+    app.kubernetes.io/component: {{ $role }}
+spec:
+  {{- if eq $role "beat" }}
+  # Two at once would double every periodic task.
+  replicas: 1
+  strategy: {type: Recreate}
+  {{- else }}
+  replicas: {{ (get $.Values $role).replicas }}
+  {{- end }}
+  selector:
+    matchLabels:
+      {{- include "porthole.selector" $ | nindent 6 }}
+      app.kubernetes.io/component: {{ $role }}
+  template:
+    metadata:
+      labels:
+        {{- include "porthole.labels" $ | nindent 8 }}
+        app.kubernetes.io/component: {{ $role }}
+        {{- with $.Values.podLabels }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      annotations:
+        checksum/files: {{ toJson $.Values.files | sha256sum | quote }}
+        {{- with $.Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      serviceAccountName: {{ include "porthole.name" $ }}
+      automountServiceAccountToken: {{ ne $role "beat" }}
+      # These would add variables that begin with PORTHOLE_, like the settings.
+      enableServiceLinks: false
+      {{- range $field, $value := dict
+        "securityContext" $.Values.podSecurityContext
+        "imagePullSecrets" $.Values.image.pullSecrets
+        "nodeSelector" $.Values.nodeSelector
+        "tolerations" $.Values.tolerations
+        "affinity" $.Values.affinity
+      }}
+      {{- if $value }}
+      {{ $field }}:
+        {{- toYaml $value | nindent 8 }}
+      {{- end }}
+      {{- end }}
+      {{- if ne $role "beat" }}
+      # Pods take turns under a database lock, so Helm and Argo CD need no hook.
+      initContainers:
+        - name: migrate
+          command: [porthole, migrate]
+          {{- $container | nindent 10 }}
+      {{- end }}
+      containers:
+        - name: {{ $role }}
+          {{- if eq $role "web" }}
+          command:
+            - porthole
+            - web
+            - --bind=0.0.0.0
+            - --port=8000
+            - --metrics-port=9090
+            - --processes={{ $.Values.web.processes }}
+          ports:
+            - {name: http, containerPort: 8000}
+            - {name: metrics, containerPort: 9090}
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+            failureThreshold: 90
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            timeoutSeconds: 10
+          lifecycle:
+            # Keeps serving until the proxy has learnt that this pod is going.
+            preStop:
+              exec: {command: [sleep, "5"]}
+          {{- else if eq $role "worker" }}
+          command: [porthole, worker, --bind=0.0.0.0, --metrics-port=9090]
+          ports:
+            - {name: metrics, containerPort: 9090}
+          startupProbe:
+            httpGet: {path: /metrics, port: metrics}
+            periodSeconds: 2
+            failureThreshold: 90
+          livenessProbe:
+            httpGet: {path: /metrics, port: metrics}
+            timeoutSeconds: 10
+            failureThreshold: 6
+          {{- else }}
+          command: [porthole, beat]
+          {{- end }}
+          {{- $container | nindent 10 }}
+      volumes:
+        - name: tmp
+          emptyDir: {sizeLimit: 256Mi}
+        {{- if $.Values.files }}
+        - name: files
+          configMap: {name: {{ include "porthole.name" $ }}}
+        {{- end }}
+        {{- with $.Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+{{- end }}
+{{- end }}

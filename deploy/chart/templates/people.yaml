@@ -1,0 +1,73 @@
+{{- $name := include "porthole.name" . }}
+{{- $access := .Values.access -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-viewer
+  labels:
+    {{- include "porthole.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [events, pods, resourcequotas]
+    verbs: [get, list]
+  {{- if $access.viewerLogs }}
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  {{- end }}
+  - apiGroups: [workload.codeflare.dev, mcad.ibm.com]
+    resources: [appwrappers]
+    verbs: [get, list]
+  - apiGroups: [flyte.lyft.com]
+    resources: [flyteworkflows]
+    verbs: [get, list]
+  - apiGroups: [argoproj.io]
+    resources: [workflows]
+    verbs: [get, list]
+  - apiGroups: [kubeflow.org]
+    resources: [notebooks, pytorchjobs]
+    verbs: [get, list]
+  - apiGroups: [ray.io]
+    resources: [rayclusters, rayjobs]
+    verbs: [get, list]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [localqueues, workloads]
+    verbs: [get, list]
+  - apiGroups: [visibility.kueue.x-k8s.io]
+    resources: [localqueues/pendingworkloads]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-queue-viewer
+  labels:
+    {{- include "porthole.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues, cohorts, resourceflavors]
+    verbs: [get, list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-auditor
+  labels:
+    {{- include "porthole.labels" . | nindent 4 }}
+rules:
+  {{- include "porthole.rules" (list (.Files.Get "rights.yaml" | fromYaml).followed "get" "list") }}
+
+{{- $byNamespace := dict }}
+{{- range $entry := $access.viewers }}
+{{- range $entry.namespaces }}
+{{- $_ := set $byNamespace . (append (get $byNamespace . | default list) $entry) }}
+{{- end }}
+{{- end }}
+{{- range $namespace, $people := $byNamespace }}
+{{- include "porthole.binding" (dict "root" $ "role" "viewer" "namespace" $namespace "people" $people) }}
+{{- end }}
+{{- include "porthole.binding" (dict "root" . "role" "queue-viewer" "namespace" "*" "people" (list $access.queueViewers)) }}
+{{- include "porthole.binding" (dict "root" . "role" "auditor" "namespace" "*" "people" (list $access.auditors)) }}

@@ -1,0 +1,31 @@
+# Stock Kubeflow. Profiles already bind people by e-mail, so they need no further rights.
+# Add Porthole to Dex's staticClients first: see docs/oidc.md.
+image:
+  repository: registry.example.org/porthole
+url: https://porthole.example.org
+
+oidc:
+  issuer: http://dex.auth.svc.cluster.local:5556/dex
+  clientId: porthole
+  usernameClaim: email
+  groupsClaim: groups
+
+settings:
+  # Browsers cannot reach Dex's issuer, so each URL is given.
+  PORTHOLE_OIDC_AUTHORIZATION_URL: https://kubeflow.example.org/dex/auth
+  PORTHOLE_OIDC_TOKEN_URL: http://dex.auth.svc.cluster.local:5556/dex/token
+  PORTHOLE_OIDC_KEYS_URL: http://dex.auth.svc.cluster.local:5556/dex/keys
+  PORTHOLE_OIDC_ALLOW_HTTP: true
+  # Only where people cannot choose their own address.
+  PORTHOLE_OIDC_ALLOW_UNVERIFIED_EMAIL: true
+
+impersonation:
+  mode: "off"
+
+access:
+  auditors:
+    users: [admin@example.org]
+
+ingress:
+  enabled: true
+  tlsSecretName: porthole-tls
