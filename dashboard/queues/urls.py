@@ -1,3 +1,7 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from dashboard.queues import views
+
+urlpatterns = [
+    path("queues/workloads/<uuid:uid>/place/", views.place, name="queue-place"),
+]

@@ -1,0 +1,150 @@
+"""Reads Kueue's queues, cohorts and flavors, in v1beta1 or v1beta2, and Nodes."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from dashboard.jobs.kinds import common
+from dashboard.jobs.kinds.demand import GpuNames, amount
+from tenants import raw
+from tenants.raw import Json
+
+GPU_HEALTH = "autopilot.ibm.com/gpuhealth"
+NOT_READY = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+
+Key = tuple[str, str]  # a flavor and a resource
+
+
+def read_local_queue(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
+    status = raw.mapping(obj, "status")
+    used = _by_key(status, "flavorsUsage") or _by_key(status, "flavorUsage")
+    reserved = _by_key(status, "flavorsReservation")
+    usage = [
+        {
+            "flavor": key[0],
+            "resource": key[1],
+            "used": _amount(used.get(key), "total"),
+            "reserved": _amount(reserved.get(key), "total"),
+        }
+        for key in used | reserved
+    ]
+    return {
+        **_health(obj),
+        "cluster_queue": common.name(obj, "spec", "clusterQueue"),
+        "usage": usage,
+        "gpus": _total(usage, "used", gpu_names),
+        "cpus": _total(usage, "used", ["cpu"]),
+        "memory": _total(usage, "used", ["memory"]),
+    }
+
+
+def read_cluster_queue(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
+    quotas = _quotas(obj)
+    first = next(_flavors(obj), {})
+    return {
+        **_health(obj),
+        "cohort": common.name(obj, "spec", "cohortName") or common.name(obj, "spec", "cohort"),
+        "quotas": quotas,
+        "first_flavor": common.name(first, "name"),
+        "gpus": _total(quotas, "used", gpu_names),
+        "gpu_quota": _total(quotas, "nominal", gpu_names) or 0,
+    }
+
+
+def read_cohort(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
+    quotas = _quotas(obj)
+    return {
+        "parent": common.name(obj, "spec", "parentName") or common.name(obj, "spec", "parent"),
+        "quotas": quotas,
+        "gpu_quota": _total(quotas, "nominal", gpu_names) or 0,
+    }
+
+
+def read_flavor(obj: Json) -> dict[str, Any]:
+    spec = raw.mapping(obj, "spec")
+    taints = (
+        [raw.text(taint, part) for part in ("key", "value", "effect")]
+        for taint in raw.records(spec, "nodeTaints")
+    )
+    return {
+        "node_labels": [f"{k}={v}" for k, v in raw.text_map(spec, "nodeLabels").items()],
+        "taints": [f"{key}{value and '='}{value}:{effect}" for key, value, effect in taints],
+        "topology": common.name(spec, "topologyName"),
+    }
+
+
+def read_node(obj: Json) -> dict[str, Any]:
+    """Nothing that a heartbeat changes, so that one writes nothing."""
+    capacity = raw.mapping(obj, "status", "capacity")
+    return {
+        "leaving": bool(raw.dig(obj, "metadata", "deletionTimestamp")),
+        "cordoned": raw.dig(obj, "spec", "unschedulable") is True,
+        "not_ready": any(t.get("key") in NOT_READY for t in raw.records(obj, "spec", "taints")),
+        "gpu_health": common.word(obj, "metadata", "labels", GPU_HEALTH),
+        "capacity": {common.name(name): amount(value) or 0 for name, value in capacity.items()},
+    }
+
+
+def _health(obj: Json) -> dict[str, Any]:
+    status = raw.mapping(obj, "status")
+    conditions = common.Conditions(common.read_conditions(status))
+    inactive = conditions.get("Active", "False")
+    if raw.dig(obj, "spec", "stopPolicy") in ("Hold", "HoldAndDrain"):
+        state = "stopped"
+    else:
+        state = "inactive" if inactive else "active" if conditions.get("Active") else "unknown"
+
+    def count(key: str) -> int | None:
+        """Kueue leaves out a zero, but a queue that it has not seen has no status at all."""
+        return common.count(status, key) if status else None
+
+    return {
+        "state": state,
+        "problem": inactive.message if inactive else "",
+        "pending": count("pendingWorkloads"),
+        "reserving": count("reservingWorkloads"),
+        "admitted": count("admittedWorkloads"),
+    }
+
+
+def _flavors(obj: Json) -> Iterator[Json]:
+    for group in raw.records(obj, "spec", "resourceGroups"):
+        yield from raw.records(group, "flavors")
+
+
+def _entries(flavors: Iterable[Json]) -> dict[Key, Json]:
+    return {
+        (common.name(flavor, "name"), common.name(entry, "name")): entry
+        for flavor in flavors
+        for entry in raw.records(flavor, "resources")
+    }
+
+
+def _by_key(status: Json, field: str) -> dict[Key, Json]:
+    return _entries(raw.records(status, field))
+
+
+def _quotas(obj: Json) -> list[Json]:
+    status = raw.mapping(obj, "status")
+    used, reserved = _by_key(status, "flavorsUsage"), _by_key(status, "flavorsReservation")
+    return [
+        {
+            "flavor": key[0],
+            "resource": key[1],
+            "nominal": _amount(quota, "nominalQuota"),
+            "borrowing_limit": amount(quota.get("borrowingLimit")),
+            "lending_limit": amount(quota.get("lendingLimit")),
+            "used": _amount(used.get(key), "total"),
+            "reserved": _amount(reserved.get(key), "total"),
+            "borrowed": _amount(used.get(key), "borrowed"),
+        }
+        for key, quota in _entries(_flavors(obj)).items()
+    ]
+
+
+def _amount(entry: Json | None, key: str) -> float | None:
+    return None if entry is None else amount(entry.get(key, "0"))
+
+
+def _total(entries: list[Json], key: str, resources: GpuNames) -> float | None:
+    amounts = [entry[key] for entry in entries if entry["resource"] in resources]
+    return round(sum(amounts), 6) if entries and None not in amounts else None

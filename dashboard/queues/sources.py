@@ -1,0 +1,31 @@
+"""Has the workers follow Kueue's resources and Nodes."""
+
+from functools import partial
+
+from django.conf import settings
+
+from dashboard.queues import models, readers
+from dashboard.queues.workloads import read_workload
+from tenants.kube.resources import Resource
+from tenants.sync.registry import Source, register
+
+KUEUE = "kueue.x-k8s.io"
+VERSIONS = ("v1beta2", "v1beta1")
+
+WORKLOADS = Resource(KUEUE, "workloads", "Workload", VERSIONS)
+LOCAL_QUEUES = Resource(KUEUE, "localqueues", "LocalQueue", VERSIONS)
+CLUSTER_QUEUES = Resource(KUEUE, "clusterqueues", "ClusterQueue", VERSIONS, namespaced=False)
+COHORTS = Resource(KUEUE, "cohorts", "Cohort", (*VERSIONS, "v1alpha1"), namespaced=False)
+FLAVORS = Resource(KUEUE, "resourceflavors", "ResourceFlavor", VERSIONS, namespaced=False)
+NODES = Resource("", "nodes", "Node", ("v1",), namespaced=False)
+
+gpu_names = settings.JOBS.gpu_resources
+for resource, model, read in (
+    (WORKLOADS, models.Workload, read_workload),
+    (LOCAL_QUEUES, models.LocalQueue, readers.read_local_queue),
+    (CLUSTER_QUEUES, models.ClusterQueue, readers.read_cluster_queue),
+    (COHORTS, models.Cohort, readers.read_cohort),
+):
+    register(Source(resource, model, partial(read, gpu_names=gpu_names), read_with=repr(gpu_names)))
+register(Source(FLAVORS, models.ResourceFlavor, readers.read_flavor))
+register(Source(NODES, models.Node, readers.read_node))

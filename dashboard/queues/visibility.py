@@ -1,0 +1,65 @@
+"""A Workload's place in its queue, from Kueue's visibility API, read live as the viewer."""
+
+from dataclasses import dataclass
+
+from dashboard.queues.models import Workload
+from dashboard.queues.sources import VERSIONS
+from tenants import live, raw
+from tenants.kube.decoding import decode
+from tenants.kube.errors import ClusterError, NotFound, PortholeForbidden
+from tenants.kube.resources import Resource, Right
+from tenants.limits import Limit
+from tenants.viewer import Viewer
+
+LOOKUPS = Limit("look-ups of a place in a queue", 60)
+PAGE = 1000
+MOST_PAGES = 5
+LARGEST_PAGE = 8 * 2**20
+NOT_LISTED = "Kueue does not have it in line at the moment."
+
+
+@dataclass(frozen=True)
+class Place:
+    """Counted from 1. Without a place, `problem` says why."""
+
+    local: int | None = None
+    cluster: int | None = None
+    problem: str = ""
+
+
+def place_of(viewer: Viewer, workload: Workload) -> Place:
+    if not workload.in_line:
+        return Place(problem=NOT_LISTED)
+    LOOKUPS.spend(viewer.identity)
+    for version in VERSIONS:
+        try:
+            return _search(viewer, workload, version)
+        except NotFound:
+            continue
+        except (live.MissingRight, PortholeForbidden) as error:
+            return Place(problem=str(error))
+        except ClusterError:
+            return Place(problem="Kueue's visibility API does not answer.")
+    return Place(problem="Kueue's visibility API is not served for this queue.")
+
+
+def _search(viewer: Viewer, workload: Workload, version: str) -> Place:
+    # Never the ClusterQueue's list, which names other tenants' Workloads.
+    queues = Resource("visibility.kueue.x-k8s.io", "localqueues", "LocalQueue", (version,))
+    right = Right("get", queues, "pendingworkloads")
+    for offset in range(0, MOST_PAGES * PAGE, PAGE):
+        params = {"offset": offset, "limit": PAGE}
+        # Not `live.read`: it would take Kueue's being down for the API server's.
+        body = live.read_bytes(
+            viewer, right, workload.namespace, workload.queue, params, most=LARGEST_PAGE
+        )
+        items = raw.records(decode(body), "items")
+        for item in items:
+            if raw.dig(item, "metadata", "name") == workload.name:
+                return Place(
+                    (raw.integer(item, "positionInLocalQueue") or 0) + 1,
+                    (raw.integer(item, "positionInClusterQueue") or 0) + 1,
+                )
+        if len(items) < PAGE:
+            return Place(problem=NOT_LISTED)
+    return Place(problem=f"It is not among the first {MOST_PAGES * PAGE:,}.")

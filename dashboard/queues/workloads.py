@@ -1,0 +1,160 @@
+"""Reads a Workload of Kueue v1beta1 or v1beta2. Its pod templates are never kept."""
+
+from collections import Counter
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from dashboard.jobs.kinds import common, demand
+from dashboard.jobs.kinds.demand import GpuNames
+from dashboard.jobs.kinds.summary import Condition
+from dashboard.queues import reasons
+from tenants import raw
+from tenants.raw import Json
+
+JOB_UID = "kueue.x-k8s.io/job-uid"
+# Messages are read whole, since the flavor that would fit may come last, and stored cut short.
+LONGEST_READ = 32_768
+LONGEST_ORIGINAL = 1000
+MOST_ENTRIES = 16
+
+
+class Stage(StrEnum):
+    PENDING = "pending"
+    RESERVED = "reserved"
+    ADMITTED = "admitted"
+    FINISHED = "finished"
+
+
+def read_workload(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
+    spec, status = raw.mapping(obj, "spec"), raw.mapping(obj, "status")
+    conditions = common.Conditions(_conditions(status))
+    stage = _stage(conditions)
+    reason, original = _why(obj, stage, conditions, gpu_names)
+    return {
+        **_owner(raw.mapping(obj, "metadata")),
+        "queue": common.name(spec, "queueName"),
+        "stage": stage.value,
+        "since": _since(stage, conditions) or raw.moment(obj, "metadata", "creationTimestamp"),
+        "priority": raw.integer(spec, "priority"),
+        "priority_class": common.name(spec, "priorityClassRef", "name")
+        or common.name(spec, "priorityClassName"),
+        "gpus": _gpus(obj, gpu_names),
+        "evictions": _evictions(status, conditions.get("Evicted")),
+        "retry_at": raw.moment(status, "requeueState", "requeueAt"),
+        "code": reason.code.value if reason else "",
+        "message": reason.message if reason else "",
+        "advice": reason.advice if reason else "",
+        "original": raw.text(original, limit=LONGEST_ORIGINAL),
+    }
+
+
+def _conditions(status: Json) -> list[Condition]:
+    listed = raw.records(status, "conditions")[-common.MOST_CONDITIONS_READ :]
+    return [
+        condition._replace(message=raw.text(item, "message", limit=LONGEST_READ))
+        for condition, item in zip(common.read_conditions(status), listed, strict=True)
+    ]
+
+
+def _stage(conditions: common.Conditions) -> Stage:
+    if conditions.get("Finished"):
+        return Stage.FINISHED
+    if conditions.get("Admitted"):
+        return Stage.ADMITTED
+    return Stage.RESERVED if conditions.get("QuotaReserved") else Stage.PENDING
+
+
+def _since(stage: Stage, conditions: common.Conditions) -> datetime | None:
+    """When it was admitted, or when an eviction began its present wait."""
+    if stage == Stage.ADMITTED:
+        return conditions.since("Admitted")
+    return conditions.since("Evicted") or conditions.since("Requeued")
+
+
+def _owner(metadata: Json) -> dict[str, str]:
+    owners = raw.records(metadata, "ownerReferences")
+    owner = next((each for each in owners if each.get("controller") is True), None)
+    owner = owner or (owners[0] if owners else {})
+    return {
+        "owner_uid": common.word(owner, "uid") or common.word(metadata, "labels", JOB_UID),
+        "owner_kind": common.word(owner, "kind"),
+        "title": common.name(owner, "name") or common.name(metadata, "name"),
+    }
+
+
+def _why(
+    obj: Json, stage: Stage, conditions: common.Conditions, gpu_names: GpuNames
+) -> tuple[reasons.Reason | None, str]:
+    """The reason, if it waits, and Kueue's own words."""
+    eviction, refusal = conditions.get("Evicted"), conditions.get("QuotaReserved", "False")
+    said = [condition.message for condition in (refusal, eviction) if condition]
+    if stage == Stage.FINISHED:
+        return None, ""
+    if raw.dig(obj, "spec", "active") is False:
+        reason = reasons.deactivated(eviction)
+    elif stage == Stage.PENDING or eviction:
+        reason = reasons.pending(refusal, eviction, gpu_names)
+    elif stage == Stage.RESERVED:
+        checks = _open_checks(obj)
+        reason, said = reasons.reserved(checks), [check.message for check in checks]
+    else:
+        return None, ""
+    return reason, "\n".join(dict.fromkeys(filter(None, said)))
+
+
+def _open_checks(obj: Json) -> list[reasons.Check]:
+    return [
+        reasons.Check(
+            common.word(check, "name"),
+            common.word(check, "state"),
+            common.message(check, "message"),
+        )
+        for check in raw.records(obj, "status", "admissionChecks")[:MOST_ENTRIES]
+        if check.get("state") != "Ready"
+    ]
+
+
+def _evictions(status: Json, latest: Condition | None) -> dict[str, int]:
+    """How many, by Kueue's reason. Older releases count only those that end in a back-off."""
+    counts: Counter[str] = Counter()
+    for entry in raw.records(status, "schedulingStats", "evictions")[:MOST_ENTRIES]:
+        counts[common.word(entry, "reason")] += common.count(entry, "count")
+    if not counts:
+        counts["Requeued"] = common.count(status, "requeueState", "count")
+    if latest and not counts.total():
+        counts[latest.reason] = 1
+    return dict(+counts)
+
+
+def _gpus(obj: Json, gpu_names: GpuNames) -> float | None:
+    def among(holder: Json, key: str) -> float | None:
+        return demand.demand_of(raw.mapping(holder, key), gpu_names).gpus
+
+    if assigned := raw.records(obj, "status", "admission", "podSetAssignments"):
+        parts = [
+            (gpus := among(pods, "resourceUsage")) and gpus * _share_held(obj, pods)
+            for pods in assigned[: demand.MOST_POD_SETS]
+        ]
+    elif requested := raw.records(obj, "status", "resourceRequests"):
+        parts = [among(pods, "resources") for pods in requested]
+    else:
+        parts = [
+            demand.times(
+                demand.replica_count(pods, "count"),
+                demand.pod_demand(raw.mapping(pods, "template", "spec"), gpu_names).gpus,
+            )
+            for pods in raw.records(obj, "spec", "podSets")
+        ]
+    return round(sum(filter(None, parts)), 6) if parts and None not in parts else None
+
+
+def _share_held(obj: Json, pods: Json) -> float:
+    """Pods that have finished give their quota back, though the assignment still counts them."""
+    done = sum(
+        common.count(entry, "count")
+        for entry in raw.records(obj, "status", "reclaimablePods")
+        if entry.get("name") == pods.get("name")
+    )
+    count = common.count(pods, "count")
+    return max(0, count - done) / count if count else 1
