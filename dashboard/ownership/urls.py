@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from dashboard.ownership.pages import namespaces, profiles
+
+urlpatterns = [
+    path("namespaces/", namespaces.namespaces, name="namespaces"),
+    path("profiles/", profiles.profiles, name="profiles"),
+]

@@ -1,0 +1,48 @@
+"""The rules by name, worst first. `checks` holds what each one looks for."""
+
+from typing import Literal, NamedTuple
+
+Severity = Literal["high", "medium", "info"]
+SEVERITIES: tuple[Severity, ...] = ("high", "medium", "info")
+
+
+class Rule(NamedTuple):
+    title: str
+    meaning: str
+
+
+RULES = {
+    "owner-drift": Rule(
+        "Owner drift",
+        "The Profile names one owner and its namespace another. Kubeflow reports nothing, and "
+        "the former owner keeps their rights.",
+    ),
+    "open-to-everyone": Rule(
+        "Open to everyone",
+        "Tenant data is granted to everyone who can sign in, or to anonymous requests.",
+    ),
+    "external-member": Rule(
+        "External member", "Someone outside your mail domains holds a role binding."
+    ),
+    "namespace-not-owned": Rule(
+        "Namespace not owned",
+        "The namespace has no ownerReference to its Profile, or has one to another Profile.",
+    ),
+    "namespace-missing": Rule("Namespace missing", "A Profile exists without its namespace."),
+    "profile-missing": Rule("Profile missing", "A Kubeflow namespace exists without its Profile."),
+    "hidden-access": Rule(
+        "Hidden access",
+        "A binding gives a person access that Kubeflow’s contributor list omits or misnames.",
+    ),
+    "case-twin": Rule(
+        "Case twin",
+        "Two names differ only in letter case. RBAC tells them apart, so one probably matches "
+        "nobody.",
+    ),
+    "dangling-binding": Rule(
+        "Dangling binding",
+        "The bound role does not exist. Whoever creates it decides what these subjects get.",
+    ),
+    "quota-drift": Rule("Quota drift", "The quota in force is not the one that the Profile sets."),
+    "no-owner": Rule("No owner", "Nothing says who is responsible for the namespace."),
+}

@@ -1,0 +1,158 @@
+"""Kubeflow Profiles. Stock users cannot read their own, so its Namespace speaks for it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from django.conf import settings
+from django.http import HttpResponse, HttpResponseBase
+from django.utils.safestring import SafeString
+from django.views.decorators.http import require_safe
+from ninja import Field, Router, Schema
+
+from dashboard.ownership.marks import argo_application, is_kubeflow
+from dashboard.ownership.pages.tables import OwnershipTable, as_json
+from dashboard.ui.api import list_response, list_route
+from dashboard.ui.components import NOTHING, html, not_checked
+from dashboard.ui.filters import Choice, FilterSet, Search
+from dashboard.ui.listing import Listing
+from dashboard.ui.pages import live_page
+from dashboard.ui.tables import Column, TimeColumn
+from tenants.kube.resources import NAMESPACES, PROFILES, Resource
+from tenants.models import Namespace, Profile
+from tenants.viewer import Viewer, ViewerRequest
+
+router = Router(tags=["ownership"])
+
+
+class ProfileFacts(Schema):
+    name: str
+    owner: str | None
+    owner_kind: str | None
+    source: Literal["profile", "namespace"] = Field(
+        description="`namespace` where you may not read the Profile, and its Namespace is quoted."
+    )
+    quota: dict[str, str] | None = Field(description="As written in the Profile.")
+    managed_by: str | None = Field(description="The Argo CD application.")
+    created: datetime
+
+
+@dataclass(frozen=True)
+class ProfileRow:
+    name: str
+    owner: str
+    owner_kind: str
+    source: str
+    quota: dict[str, str] | None
+    managed_by: str
+    created: datetime
+    has_page: bool
+
+
+def profile_rows(viewer: Viewer) -> list[ProfileRow]:
+    config = settings.OWNERSHIP
+    scope, _ = viewer.scopes([PROFILES, NAMESPACES])
+    namespaces = Namespace.objects.visible_to(viewer)
+    with_page = set(namespaces.values_list("name", flat=True))
+    rows = [
+        ProfileRow(
+            name=profile.name,
+            owner=profile.owner,
+            owner_kind=profile.owner_kind,
+            source="profile",
+            quota=profile.quota,
+            managed_by=argo_application(profile, config),
+            created=profile.created,
+            has_page=profile.name in with_page,
+        )
+        for profile in Profile.objects.visible_to(viewer)
+    ]
+    if viewer.installed(PROFILES.key) and not scope.everywhere:
+        rows += [
+            ProfileRow(
+                name=namespace.name,
+                owner=namespace.annotations.get("owner", ""),
+                owner_kind="",
+                source="namespace",
+                quota=None,
+                managed_by="",
+                created=namespace.created,
+                has_page=True,
+            )
+            for namespace in namespaces
+            if is_kubeflow(namespace) and not scope.shows("", namespace.name)
+        ]
+    return sorted(rows, key=lambda row: row.name)
+
+
+class ProfileFilter(FilterSet):
+    q = Search("name", "owner", label="Search Profiles", help_text="Words in the name or owner.")
+    owner = Choice(label="Owner", partial=True)
+
+
+class ProfileTable(OwnershipTable):
+    name = Column("Profile")
+    owner = Column(css="wrap")
+    source = Column("Read from", visible=False)
+    quota = Column(orderable=False)
+    managed_by = Column("Argo CD", default=NOTHING)
+    created = TimeColumn()
+
+    class Meta:
+        order_by = "name"
+
+    def key(self, record: ProfileRow) -> str:
+        return record.name
+
+    def render_name(self, record: ProfileRow) -> str:
+        return self.namespace_link(record.name) if record.has_page else record.name
+
+    def render_owner(self, record: ProfileRow) -> SafeString:
+        owner = self.subject_link(record.owner_kind or "User", record.owner)
+        if record.source == "profile":
+            return owner
+        return html('{}<span class="sub">according to the namespace</span>', owner)
+
+    def render_quota(self, record: ProfileRow) -> SafeString:
+        if record.quota is None:
+            return not_checked(f"list {PROFILES.key}")
+        tags = (html('<span class="tag">{} {}</span> ', *limit) for limit in record.quota.items())
+        return SafeString("".join(tags)) or NOTHING
+
+    def value_quota(self, record: ProfileRow) -> list[str] | str:
+        if record.quota is None:
+            return f"Not checked: needs the right to list {PROFILES.key}"
+        return [f"{name}={amount}" for name, amount in record.quota.items()]
+
+
+def _resources(viewer: Viewer) -> list[Resource]:
+    """Namespaces count as a source only for those who see some Profile through one."""
+    if viewer.installed(PROFILES.key) and not viewer.scope(PROFILES).everywhere:
+        namespaces = Namespace.objects.visible_to(viewer).only("labels", "owners")
+        if any(map(is_kubeflow, namespaces)):
+            return [PROFILES, NAMESPACES]
+    return [PROFILES]
+
+
+@require_safe
+def profiles(request: ViewerRequest) -> HttpResponseBase:
+    def context() -> dict[str, Any]:
+        filters = ProfileFilter(request.GET, profile_rows(request.viewer), request=request)
+        return {
+            "listing": Listing(request, ProfileTable, filters, what="Profiles"),
+            "second_hand": any(row.source == "namespace" for row in filters.queryset),
+        }
+
+    resources = _resources(request.viewer)
+    return live_page(request, "ownership/profiles.html", resources, context, also=[NAMESPACES])
+
+
+@router.get("/profiles", **list_route(ProfileFacts, ProfileFilter))
+def list_profiles(request: ViewerRequest) -> HttpResponse:
+    """Kubeflow Profiles by name."""
+
+    def items(rows: list[ProfileRow]) -> list[dict[str, Any]]:
+        return [as_json(row, ProfileFacts) for row in rows]
+
+    filters = ProfileFilter(request.GET, profile_rows(request.viewer), request=request)
+    return list_response(request, _resources(request.viewer), filters, items)
