@@ -4,6 +4,7 @@ from dashboard.demo.scenario import manifests as build
 from dashboard.jobs.models import Job
 from tenants import live, refresh, tasks
 from tenants.identity import Identity
+from tenants.limits import REFRESHES
 from tenants.models import SyncState
 from tests.support.site import unique
 from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, reads
@@ -117,3 +118,15 @@ def test_a_refusal_to_impersonate_is_portholes_problem(make_site, cluster, setti
     outcome = run_refresh(Identity(user))
     assert outcome.state == "failed"
     assert "Porthole's own account may not impersonate" in outcome.message
+
+
+def test_refreshes_are_limited_per_person(make_site, cluster):
+    site = make_site(cluster)
+    eager, other = (Identity(unique("user"), ()) for _ in range(2))
+    for identity in (eager, other):
+        refresh.report(identity, refresh.Outcome("running"))  # so that no task is queued
+    client = site.client(eager.username)
+    answers = [client.post("/refresh/") for _ in range(REFRESHES.per_minute + 1)]
+    assert [answer.status_code for answer in answers] == [303] * REFRESHES.per_minute + [429]
+    assert "more than 12 refreshes in a minute" in answers[-1].text
+    assert site.client(other.username).post("/refresh/").status_code == 303
