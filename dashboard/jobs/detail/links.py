@@ -1,0 +1,51 @@
+"""Ways onward from a job: its other pages, other consoles, and kubectl."""
+
+from datetime import UTC, datetime, timedelta
+
+from django.conf import settings
+from django.urls import reverse
+from django.utils import timezone
+
+from dashboard.jobs.models import Job
+from dashboard.ui.formats import shell
+
+# Clocks differ, and a log store dates a line when it arrives.
+MARGIN = timedelta(minutes=5)
+
+
+def part_url(job: Job, part: str, *more: str) -> str:
+    return reverse(f"job-{part}", args=[job.namespace, job.kind, job.name, job.uid, *more])
+
+
+def log_url(job: Job, pod: str, container: str, *, previous: bool = False) -> str:
+    return part_url(job, "previous-log" if previous else "log", pod, container)
+
+
+def console_url(job: Job) -> str:
+    templates = {"flyte": settings.JOBS.flyte_console_url, "argo": settings.JOBS.argo_console_url}
+    if job.kind not in templates:
+        return ""
+    return templates[job.kind].fill(**_names(job), project=job.project, domain=job.domain)
+
+
+def log_store_url(job: Job, pod: str = "", container: str = "") -> str:
+    end = job.finished or job.deleted or timezone.now()
+    period = _moment("from", job.created - MARGIN) | _moment("to", end + MARGIN)
+    return settings.JOBS.log_store_url.fill(
+        **_names(job), **period, kind=job.kind, pod=pod, container=container
+    )
+
+
+def kubectl(job: Job, *words: str) -> str:
+    return shell("kubectl", "-n", job.namespace, *words)
+
+
+def _names(job: Job) -> dict[str, str]:
+    return {"namespace": job.namespace, "name": job.name, "uid": job.uid}
+
+
+def _moment(field: str, moment: datetime) -> dict[str, object]:
+    return {
+        field: f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        f"{field}_ms": int(moment.timestamp() * 1000),
+    }

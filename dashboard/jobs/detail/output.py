@@ -1,0 +1,68 @@
+"""Which container's log to show, and the log itself."""
+
+from dataclasses import dataclass
+
+from dashboard.jobs.detail import links
+from dashboard.jobs.detail.logs import Tail, read_tail
+from dashboard.jobs.detail.pods import Container, Pod, first_cause
+from dashboard.jobs.detail.reads import LiveJob
+from dashboard.jobs.kinds.summary import State
+from tenants.kube.errors import Unavailable
+
+
+@dataclass(frozen=True)
+class Output:
+    """One attempt of one container of a pod that is known to be the job's."""
+
+    live: LiveJob
+    pod: Pod
+    container: Container
+    previous: bool = False
+
+    @property
+    def url(self) -> str:
+        job = self.live.job
+        return links.log_url(job, self.pod.name, self.container.name, previous=self.previous)
+
+    @property
+    def command(self) -> str:
+        words = ["logs", self.pod.name, "-c", self.container.name]
+        return links.kubectl(self.live.job, *words, *["--previous"] * self.previous)
+
+    @property
+    def has_run(self) -> bool:
+        return self.container.current.state != State.QUEUED or bool(self.container.previous)
+
+    def tail(self, most: int) -> Tail:
+        live, container = self.live, self.container.name
+        try:
+            return read_tail(
+                live.viewer,
+                live.job.namespace,
+                self.pod.name,
+                container,
+                previous=self.previous,
+                most=most,
+            )
+        except Unavailable as error:
+            raise Unavailable(
+                f"{error} Logs come from the pod's node, which may be down."
+            ) from error
+
+
+def telling_output(live: LiveJob) -> Output | None:
+    """That of the container in trouble, or else of the one doing the job's main or latest work."""
+    pods, workflow = live.pods.found, live.family.is_workflow
+    if not pods:
+        return None
+    # A workflow that goes on has got over its failed steps.
+    failing = live.job.state == State.FAILED or (live.job.state == State.RUNNING and not workflow)
+    failures = [pod.status for pod in pods if failing and pod.status.failed]
+    cause = first_cause(failures, gang=not workflow)
+    troubled = [pod for pod in pods if pod.status is cause] or [p for p in pods if p.status.stuck]
+    if troubled:
+        return Output(live, troubled[0], troubled[0].telling)
+    well = [pod for pod in pods if not pod.status.failed] or pods
+    if workflow:
+        well.sort(key=lambda pod: (pod.status.state == State.RUNNING, pod.created), reverse=True)
+    return Output(live, well[0], well[0].containers[0])

@@ -1,0 +1,137 @@
+"""What each of a job's live parts shows. `brief` is the form that the overview holds."""
+
+from dataclasses import replace
+
+from django.conf import settings
+from django.utils import timezone
+
+from dashboard.jobs.detail import links, logs, masking, tables, words
+from dashboard.jobs.detail.output import Output, telling_output
+from dashboard.jobs.detail.overview import ROWS_AT_A_GLANCE, Context
+from dashboard.jobs.detail.problems import attempt
+from dashboard.jobs.detail.reads import MOST_PODS, Gone, LiveJob
+from dashboard.jobs.detail.timeline import highlights, timeline
+from dashboard.jobs.kinds.summary import State
+from dashboard.ui.filters import url_with
+from tenants.viewer import ViewerRequest
+from tenants.viewlog import viewed
+
+STEPS_AT_A_GLANCE = 12
+LINES_AT_A_GLANCE = 12
+
+
+def cause(request: ViewerRequest, live: LiveJob, brief: bool) -> Context:
+    if not (output := telling_output(live)):
+        return {}
+    status = output.container.current
+    tail, problem = attempt(lambda: output.tail(LINES_AT_A_GLANCE) if output.has_run else None)
+    # The verdict above has told of a failure that was kept.
+    told = words.verdict(live.family).cause
+    new = (status.failed or status.stuck) and not (told and told.attempt.pod == status.pod)
+    return {
+        "output": output,
+        "account": words.account(status) if new else None,
+        "tail": tail,
+        "log_problem": problem,
+    }
+
+
+def steps(request: ViewerRequest, live: LiveJob, brief: bool) -> Context:
+    summary = live.family.kind.read(live.manifest, settings.JOBS)
+    # Without the right to list pods, steps only lack their links to logs.
+    found, _ = attempt(lambda: live.pods.found)
+    bars = timeline(live.manifest, summary, found or [], timezone.now())
+    counts = {state.value: sum(bar.step.state == state for bar in bars) for state in State}
+    chosen = request.GET.get("state", "").strip().lower()
+    rows = [bar for bar in bars if chosen in ("", bar.step.state)]
+    if brief:
+        rows = highlights(bars, STEPS_AT_A_GLANCE)
+    listing = tables.listing(request, live.job, tables.StepTable, rows, "steps")
+    if chosen and chosen not in counts:
+        listing.problems.append(f"State: choose one of {', '.join(counts)}.")
+    return {
+        "listing": listing,
+        "total": len(bars),
+        "note": summary.steps_note,
+        "estimated": any(bar.estimated for bar in rows),
+        "states": [
+            (state or "all", count, url_with(request.GET, state=state or None), state == chosen)
+            for state, count in {"": len(bars), **counts}.items()
+            if count
+        ],
+    }
+
+
+def pods(request: ViewerRequest, live: LiveJob, brief: bool) -> Context:
+    found = live.pods.found
+    rows = found[:ROWS_AT_A_GLANCE] if brief else found
+    commands = (links.kubectl(live.job, "get", "pods", "-l", each) for each in live.selectors)
+    return {
+        "listing": tables.listing(request, live.job, tables.PodTable, rows, "pods"),
+        "total": len(found),
+        "most": MOST_PODS if live.pods.cut_short else None,
+        "command": "\n".join(commands),
+    }
+
+
+def events(request: ViewerRequest, live: LiveJob, brief: bool) -> Context:
+    read = live.events()
+    rows = read.found
+    if brief:
+        rows = sorted(rows, key=lambda event: event.type != "Warning")[:ROWS_AT_A_GLANCE]
+    about = f"involvedObject.uid={live.job.uid}"
+    return {
+        "listing": tables.listing(request, live.job, tables.EventTable, rows, "events"),
+        "total": len(read.found),
+        "notes": read.notes,
+        "command": links.kubectl(live.job, "get", "events", "--field-selector", about),
+    }
+
+
+def manifest(request: ViewerRequest, live: LiveJob, brief: bool) -> Context:
+    job, text = live.job, masking.masked_yaml(live.manifest)
+    viewed(live.viewer, "manifest", f"{job.namespace}/{job.resource}/{job.name}")
+    return {
+        "manifest": text,
+        "mask": masking.MASK,
+        "command": links.kubectl(job, "get", job.resource, job.name, "-o", "yaml"),
+    }
+
+
+def log(
+    request: ViewerRequest,
+    live: LiveJob,
+    brief: bool,
+    pod: str = "",
+    container: str = "",
+    previous: bool = False,
+) -> Context:
+    output = _named_output(live, pod, container, previous) if pod else telling_output(live)
+    if not output:
+        return {}
+    tail, problem = attempt(lambda: output.tail(logs.MOST_LINES) if output.has_run else None)
+    others, _ = attempt(lambda: live.pods.found)
+    shown = output.container.previous if previous else output.container.current
+    return {
+        "output": output,
+        "status": shown and tables.status_badge(shown),
+        "attempt": shown,
+        "tail": tail,
+        "log_problem": problem,
+        "pods": [
+            (Output(live, one, one.telling), tables.status_badge(one.status))
+            for one in others or []
+        ],
+        "containers": [Output(live, output.pod, one) for one in output.pod.containers],
+        "attempts": [replace(output, previous=each) for each in (False, True)],
+        "log_store_url": links.log_store_url(live.job, output.pod.name, output.container.name),
+    }
+
+
+def _named_output(live: LiveJob, pod_name: str, name: str, previous: bool) -> Output:
+    pod = live.pod(pod_name)
+    for container in pod.containers:
+        if container.name == name:
+            return Output(live, pod, container, previous)
+    names = ", ".join(container.name for container in pod.containers)
+    raise Gone(f"This pod has no container of that name. It has: {names}.")

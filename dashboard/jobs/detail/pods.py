@@ -1,0 +1,179 @@
+"""A pod in the few terms that explain a job. Gives an answer for any JSON object."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+
+from dashboard.jobs.kinds import common
+from dashboard.jobs.kinds.summary import State
+from tenants import raw
+from tenants.raw import Json
+
+DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+MOST_CONTAINERS = 32
+LONGEST_MESSAGE = 2000
+OUT_OF_MEMORY = "OOMKilled"
+UNSCHEDULABLE = "Unschedulable"
+CRASH_LOOP = "CrashLoopBackOff"
+ORDINARY_WAITS = ("", "ContainerCreating", "PodInitializing", "SchedulingGated")
+STOP_CODES = (137, 143)  # SIGKILL and SIGTERM
+UNDATED = datetime.min.replace(tzinfo=UTC)
+# When one pod of a gang dies, the others follow within about this long.
+KNOCK_ON = timedelta(minutes=2)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One run of one container, or its wait for one."""
+
+    pod: str
+    container: str
+    node: str
+    state: State
+    reason: str = ""
+    code: int | None = None
+    at: datetime | None = None  # when it came into this state
+    number: int = 0  # how many runs came before it
+    message: str = ""  # may quote the log, so it is never stored
+
+    @property
+    def stuck(self) -> bool:
+        return self.state == State.QUEUED and self.reason not in ORDINARY_WAITS
+
+    @property
+    def failed(self) -> bool:
+        return self.state == State.FAILED
+
+
+@dataclass(frozen=True)
+class Container:
+    name: str
+    current: Attempt
+    previous: Attempt | None
+
+
+@dataclass(frozen=True)
+class Pod:
+    uid: str
+    name: str
+    created: datetime
+    labels: dict[str, str]
+    owners: dict[str, str]  # kind -> UID
+    leaving: bool
+    containers: tuple[Container, ...]  # the main one first; never empty
+
+    @cached_property
+    def telling(self) -> Container:
+        """The container that says the most about how the pod is doing."""
+        troubled = (one for one in self.containers if one.current.failed or one.current.stuck)
+        return next(troubled, self.containers[0])
+
+    @property
+    def status(self) -> Attempt:
+        return self.telling.current
+
+    @property
+    def restarts(self) -> int:
+        return sum(container.current.number for container in self.containers)
+
+
+def read_pod(obj: Json) -> Pod:
+    metadata = raw.mapping(obj, "metadata")
+    containers = list(_containers(obj))
+    main = raw.text(metadata, "annotations", DEFAULT_CONTAINER) or "main"
+    containers.sort(key=lambda container: container.name != main)
+    return Pod(
+        uid=raw.text(metadata, "uid"),
+        name=raw.text(metadata, "name"),
+        created=raw.moment(metadata, "creationTimestamp") or UNDATED,
+        labels=raw.text_map(metadata, "labels"),
+        owners={
+            common.word(owner, "kind"): common.word(owner, "uid")
+            for owner in raw.records(metadata, "ownerReferences")[:MOST_CONTAINERS]
+        },
+        leaving=bool(metadata.get("deletionTimestamp")),
+        containers=tuple(containers),
+    )
+
+
+def first_cause(failures: Sequence[Attempt], *, gang: bool) -> Attempt | None:
+    """The failure that ended the latest attempt. In a gang the first to die takes the rest down."""
+    if not failures:
+        return None
+    last = max(failures, key=lambda failure: failure.at or UNDATED)
+    if not (gang and last.at):
+        return last
+    together = [one for one in failures if one.at and last.at - one.at <= KNOCK_ON]
+    return min(together, key=lambda one: (one.reason != OUT_OF_MEMORY, one.at, one.pod))
+
+
+def _containers(obj: Json) -> Iterator[Container]:
+    spec, status = raw.mapping(obj, "spec"), raw.mapping(obj, "status")
+    reports = {
+        common.word(report, "name"): report
+        for key in ("initContainerStatuses", "containerStatuses")
+        for report in raw.records(status, key)
+    }
+    declared = (raw.records(spec, "containers") or [{}]) + raw.records(spec, "initContainers")
+    for index, container in enumerate(declared[:MOST_CONTAINERS]):
+        name = common.word(container, "name")
+        report = reports.get(name, {})
+        blank = Attempt(
+            pod=raw.text(obj, "metadata", "name"),
+            container=name,
+            node=common.name(spec, "nodeName"),
+            state=State.QUEUED,
+            number=common.count(report, "restartCount"),
+        )
+        current = _attempt(blank, raw.mapping(report, "state"))
+        if current.failed and _was_stopped(current, container, obj):
+            current = replace(current, state=State.CANCELLED)
+        previous = None
+        if last := raw.mapping(report, "lastState"):
+            # The count goes up only once the next run starts.
+            number = blank.number - (current.state != State.QUEUED)
+            previous = _attempt(replace(blank, number=max(number, 0)), last)
+        yield Container(name, current if index else _with_pod_verdict(current, status), previous)
+
+
+def _attempt(blank: Attempt, state: Json) -> Attempt:
+    if "running" in state:
+        return replace(blank, state=State.RUNNING, at=raw.moment(state, "running", "startedAt"))
+    ended = raw.mapping(state, "terminated")
+    attempt = _explained(blank, ended or raw.mapping(state, "waiting"))
+    if not ended:
+        return attempt
+    code = raw.integer(ended, "exitCode")
+    outcome = State.FAILED if code or attempt.reason == OUT_OF_MEMORY else State.SUCCEEDED
+    return replace(attempt, state=outcome, code=code, at=raw.moment(ended, "finishedAt"))
+
+
+def _was_stopped(attempt: Attempt, container: Json, obj: Json) -> bool:
+    """Containers exit badly when their pod is deleted, and sidecars when the work is done."""
+    if attempt.reason == OUT_OF_MEMORY:
+        return False
+    sidecar = container.get("restartPolicy") == "Always" and attempt.code in STOP_CODES
+    done = raw.dig(obj, "status", "phase") == "Succeeded"
+    return sidecar or done or bool(raw.dig(obj, "metadata", "deletionTimestamp"))
+
+
+def _with_pod_verdict(attempt: Attempt, status: Json) -> Attempt:
+    """What befalls the whole pod is told of its first container, in place of a bare exit code."""
+    conditions = common.Conditions(common.read_conditions(status))
+    disrupted = conditions.get("DisruptionTarget")
+    if status.get("phase") == "Failed" and status.get("reason"):
+        at = attempt.at or (disrupted.changed if disrupted else None)
+        return replace(_explained(attempt, status), state=State.FAILED, at=at)
+    if disrupted and attempt.state in (State.FAILED, State.CANCELLED):
+        reason, message = disrupted.reason, disrupted.message
+        return replace(attempt, state=State.FAILED, reason=reason, message=message)
+    if unplaced := conditions.get("PodScheduled", "False"):
+        reason, message = unplaced.reason, unplaced.message
+        return replace(attempt, reason=reason, message=message, at=unplaced.changed)
+    return attempt
+
+
+def _explained(attempt: Attempt, source: Json) -> Attempt:
+    message = raw.text(source, "message", limit=LONGEST_MESSAGE)
+    return replace(attempt, reason=common.word(source, "reason"), message=message)

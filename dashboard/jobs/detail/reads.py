@@ -1,0 +1,171 @@
+"""What the job page reads from the cluster, as the viewer. None of it is stored."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from dashboard.jobs.detail.family import Family
+from dashboard.jobs.detail.pods import UNDATED, Pod, read_pod
+from dashboard.jobs.kinds import common, ray
+from dashboard.jobs.kinds.summary import State
+from tenants import live, raw
+from tenants.kube.errors import NotFound
+from tenants.kube.resources import PODS, Resource, Right
+from tenants.models import Namespace
+from tenants.raw import Json
+
+EVENTS = Resource("", "events", "Event", ("v1",))
+MOST_PODS = 250
+MOST_EVENTS_READ = 5000
+# What is still asked for when a job has more pods than one list holds.
+TELLING_PHASES = ("Failed", "Pending", "Running")
+JOB_GONE = "This job has been deleted, so the cluster has nothing more to tell about it."
+POD_GONE = "This job has no pod of that name. It may have been deleted."
+
+
+class Gone(Exception):
+    """What was asked for is not in the cluster, or is not this job's."""
+
+
+@dataclass(frozen=True)
+class Pods:
+    found: list[Pod]  # those in trouble first
+    cut_short: bool
+
+
+@dataclass(frozen=True)
+class Event:
+    at: datetime
+    type: str
+    reason: str
+    about: str
+    message: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Events:
+    found: list[Event]  # the latest first
+    notes: list[str]
+
+
+class LiveJob:
+    """Lives for one request. Any read may raise Gone or a ClusterError."""
+
+    def __init__(self, family: Family) -> None:
+        self.family, self.viewer, self.job = family, family.viewer, family.job
+
+    @cached_property
+    def manifest(self) -> Json:
+        """The cluster is asked by name, and names pass to other jobs and other tenants."""
+        job = self.job
+        if job.deleted or not Namespace.objects.live().filter(uid=job.namespace_uid).exists():
+            raise Gone(JOB_GONE)
+        found = self._one(self.family.resource, job.name)
+        if raw.text(found, "metadata", "uid") != job.uid:
+            raise Gone(JOB_GONE)
+        return found
+
+    @cached_property
+    def selectors(self) -> list[str]:
+        name = raw.text(self.manifest, "metadata", "name")
+        # A RayJob's output goes to the pod of a batch Job of the same name.
+        submitter = common.selector("job-name", name) if self.family.kind == ray.JOB else ""
+        return [selector for selector in (submitter, self.job.pod_selector) if selector]
+
+    @cached_property
+    def pods(self) -> Pods:
+        found: dict[str, Pod] = {}
+        cut_short = False
+        for selector in self.selectors:
+            if self._add_pods(found, selector):
+                cut_short = True
+                for phase in TELLING_PHASES:
+                    self._add_pods(found, selector, f"status.phase={phase}")
+        return Pods(sorted(found.values(), key=_urgency), cut_short)
+
+    def pod(self, name: str) -> Pod:
+        selectors = self.selectors
+        pod = read_pod(self._one(PODS, name))
+        labelled = any(f"{label}={value}" in selectors for label, value in pod.labels.items())
+        if not (labelled and self.family.claims(pod.created, pod.owners)):
+            raise Gone(POD_GONE)
+        return pod
+
+    def events(self) -> Events:
+        """A field selector can name only one object, so the namespace's events are sifted here."""
+        wrapped = {
+            (raw.text(component, "kind"), raw.text(component, "name"))
+            for component in raw.records(self.manifest, "status", "componentStatus")
+        }
+        items, more = self._namespace_events()
+        notes = [f"Only {MOST_EVENTS_READ:,} of this namespace's events were searched."] * more
+        relatives = (self.job, *self.family.owned, *self.family.failed_pods)
+        uids = {one.uid for one in relatives}
+        try:
+            uids |= {uid for pod in self.pods.found for uid in (pod.uid, *pod.owners.values())}
+        except live.MissingRight as missing:
+            notes.append(f"The events of its pods are left out. {missing}")
+        found = []
+        for item in items:
+            event, about = _read_event(item), raw.mapping(item, "involvedObject")
+            named = (raw.text(about, "kind"), raw.text(about, "name")) in wrapped
+            if raw.text(about, "uid") in uids or (named and event.at >= self.job.created):
+                found.append(event)
+        return Events(sorted(found, key=lambda event: event.at, reverse=True), notes)
+
+    def _namespace_events(self) -> tuple[list[Json], bool]:
+        params = {"limit": MOST_EVENTS_READ}
+        page = live.read(self.viewer, Right("list", EVENTS), self.job.namespace, params=params)
+        return raw.records(page, "items"), _has_more(page)
+
+    def _add_pods(self, found: dict[str, Pod], labels: str, fields: str = "") -> bool:
+        """Says whether there are more."""
+        params = {"labelSelector": labels, "fieldSelector": fields, "limit": str(MOST_PODS)}
+        page = live.read(self.viewer, Right("list", PODS), self.job.namespace, params=params)
+        for pod in map(read_pod, raw.records(page, "items")):
+            if self.family.claims(pod.created, pod.owners):
+                found[pod.uid] = pod
+        return _has_more(page)
+
+    def _one(self, resource: Resource, name: str) -> Json:
+        """Empty if there is none. Either of `get` and `list` lets a person read an object."""
+        namespace = self.job.namespace
+        try:
+            return live.read(self.viewer, Right("get", resource), namespace, name)
+        except NotFound:
+            return {}
+        except live.MissingRight as refused:
+            try:
+                listed = live.read(self.viewer, Right("list", resource), namespace, name)
+            except live.MissingRight:
+                raise refused from None
+            return next(iter(raw.records(listed, "items")), {})
+
+
+def _has_more(page: Json) -> bool:
+    return bool(raw.dig(page, "metadata", "continue"))
+
+
+def _urgency(pod: Pod) -> tuple[bool, bool, str]:
+    status = pod.status
+    return not (status.failed or status.stuck), status.state == State.SUCCEEDED, pod.name
+
+
+def _read_event(item: Json) -> Event:
+    about = raw.mapping(item, "involvedObject")
+    # Newer reporters, such as the scheduler, fill in other fields than the kubelet does.
+    times = (
+        raw.moment(item, "series", "lastObservedTime"),
+        raw.moment(item, "lastTimestamp"),
+        raw.moment(item, "eventTime"),
+        raw.moment(item, "metadata", "creationTimestamp"),
+    )
+    return Event(
+        at=next(filter(None, times), UNDATED),
+        type=common.word(item, "type"),
+        reason=common.word(item, "reason"),
+        about=f"{common.word(about, 'kind')} {common.name(about, 'name')}",
+        message=raw.text(item, "message", limit=1024),
+        count=common.count(item, "series", "count") or common.count(item, "count") or 1,
+    )
