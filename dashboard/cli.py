@@ -61,10 +61,13 @@ def build_parser() -> ArgumentParser:
         help="preview an existing cluster as any user; nothing is written to it",
     )
 
-    add_address(command("up", "dashboard.commands.up:up", "run every role against your cluster"))
+    up = command("up", "dashboard.commands.up:up", "run every role against your cluster")
+    add_address(up)
+    add_metrics_port(up)
 
     web = command("web", "dashboard.commands.web:web", "serve the pages and the API")
     add_address(web)
+    add_metrics_port(web)
     web.add_argument(
         "--processes", type=whole_number(1, 64), default=2, metavar="N", help="default: 2"
     )
@@ -73,14 +76,42 @@ def build_parser() -> ArgumentParser:
     worker.add_argument(
         "--only", choices=["followers", "tasks"], help="run only the watches, or all the rest"
     )
+    add_bind(worker)
+    add_metrics_port(worker)
 
     command("beat", "dashboard.commands.roles:beat", "schedule periodic tasks; run exactly one")
     command("migrate", "dashboard.commands.roles:migrate", "create or update the database")
+
+    doctor = command("doctor", "dashboard.doctor.command:doctor", "find what is wrong, and the fix")
+    doctor.add_argument(
+        "--as",
+        dest="username",
+        metavar="USER",
+        help="also compare what Porthole shows this person with what the cluster lets them list",
+    )
+    doctor.add_argument(
+        "--group",
+        dest="groups",
+        action="append",
+        default=[],
+        metavar="GROUP",
+        help="one of that person's groups, with its prefix; repeat for more",
+    )
     return parser
 
 
 def add_address(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=port_number, default=8000, metavar="N", help="default: 8000")
+    add_bind(parser)
+
+
+def add_metrics_port(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--metrics-port", type=port_number, metavar="N", help="serve Prometheus metrics here"
+    )
+
+
+def add_bind(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--bind", default=LOOPBACK, metavar="ADDRESS", help=f"listen here (default: {LOOPBACK})"
     )

@@ -6,13 +6,24 @@ from urllib.parse import urlsplit
 
 from dashboard import storage
 from dashboard.jobs.config import JobsConfig
+from dashboard.monitoring import logs
 from dashboard.ownership.config import OwnershipConfig
 from dashboard.queues.config import QueuesConfig
-from tenants.env import Env, is_loopback
+from tenants.env import PREFIX, Env, is_loopback
 from tenants.signin import config as signin
 
-env = Env()
+KNOWN_SETTINGS: set[str] = set()  # so that `porthole doctor` can point out misspelt ones
 
+
+class RecordingEnv(Env):
+    def text(self, name: str, default: str = "") -> str:
+        KNOWN_SETTINGS.add(PREFIX + name)
+        return super().text(name, default)
+
+
+env = RecordingEnv()
+
+env.flag("ALLOW_HTTP")  # checked even when the URL does not need it
 PORTHOLE_URL = env.url("URL", "http://127.0.0.1:8000", http_opt_in="ALLOW_HTTP").rstrip("/")
 IMPERSONATE = env.flag("IMPERSONATE", True)
 SWEEP_NAMESPACES = env.flag("SWEEP_NAMESPACES")
@@ -47,6 +58,7 @@ INSTALLED_APPS = [
     "dashboard.queues",
     "dashboard.ownership",
     "dashboard.ui",
+    "dashboard.monitoring",
     *signin.APPS,
     "django_filters",
     "django_htmx",
@@ -54,6 +66,7 @@ INSTALLED_APPS = [
     "ninja",
 ]
 MIDDLEWARE = [
+    "dashboard.monitoring.metrics.time_requests",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "dashboard.middleware.protective_headers",
@@ -104,7 +117,9 @@ if public.scheme == "https":
     SECURE_SSL_HOST = public.netloc
     SECURE_REDIRECT_EXEMPT = [r"(^|/)(healthz|readyz)$"]
     SECURE_HSTS_SECONDS = 180 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    # Under a path prefix the host is someone else's, and its subdomains are not ours to bind.
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = not public.path
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"] if public.path else []
 
 CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://", 1)
 if REDIS_URL.startswith("unix://"):
@@ -113,11 +128,4 @@ if REDIS_URL.startswith("rediss://"):
     CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
 CELERY_BROKER_TRANSPORT_OPTIONS = {"global_keyprefix": REDIS_PREFIX, "socket_connect_timeout": 2}
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"porthole": {"level": "INFO"}},
-}
+LOGGING = logs.configuration(env)

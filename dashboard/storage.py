@@ -14,6 +14,7 @@ from redis.connection import parse_url
 from tenants.env import Env
 
 SHORTEST_SECRET_KEY = 32
+REDIS_LINK = "redis.sock"
 SQLITE, POSTGRESQL = "django.db.backends.sqlite3", "django.db.backends.postgresql"
 
 
@@ -77,7 +78,9 @@ def database(env: Env) -> dict[str, Any]:
 
 
 def redis_url(env: Env) -> str:
-    url = env.values.get("REDIS_URL", "").strip() or f"unix://{data_dir(env)}/redis.sock"
+    # `porthole up` leaves a link there, for other commands to find its private Redis.
+    private = os.path.realpath(data_dir(env) / REDIS_LINK)
+    url = env.values.get("REDIS_URL", "").strip() or f"unix://{private}"
     try:
         parse_url(url)
     except ValueError:

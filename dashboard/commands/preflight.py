@@ -1,6 +1,7 @@
 """Checks before a role starts. Each failure is one line that names what to change."""
 
 import socket
+from contextlib import ExitStack
 
 from django.conf import settings
 from django.db import Error, connection
@@ -13,15 +14,20 @@ from tenants.kube.deadline import Deadline
 from tenants.kube.errors import ClusterError
 
 
-def require_free_port(bind: str, port: int, option: str = "--port") -> None:
+def require_free_ports(bind: str, **ports: int | None) -> None:
+    """Each port is given under its option's name. They are held together, so they must differ."""
     family = socket.AF_INET6 if ":" in bind else socket.AF_INET
-    try:
-        socket.create_server((bind, port), family=family).close()
-    except OSError as error:
-        cause = str(error.strerror).partition(" (while")[0]
-        raise CommandError(
-            f"Cannot listen on {bind} port {port}: {cause}. Change {option} or --bind."
-        ) from error
+    with ExitStack() as held:
+        for name, port in ports.items():
+            try:
+                if port:
+                    held.enter_context(socket.create_server((bind, port), family=family))
+            except OSError as error:
+                cause = str(error.strerror).partition(" (while")[0]
+                option = name.replace("_", "-")
+                raise CommandError(
+                    f"Cannot listen on {bind} port {port}: {cause}. Change --{option} or --bind."
+                ) from error
 
 
 def require_database() -> None:
@@ -32,10 +38,14 @@ def require_database() -> None:
         raise CommandError(f"The database (DATABASE_URL) cannot be used: {cause}") from error
 
 
+def migrations_pending() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
 def require_migrated() -> None:
     require_database()
-    executor = MigrationExecutor(connection)
-    pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    pending = migrations_pending()
     connection.close()  # a forked process must not inherit it
     if pending:
         raise CommandError("The database is not up to date. Run `porthole migrate` first.")

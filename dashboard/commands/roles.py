@@ -4,6 +4,7 @@ import os
 
 import django
 from django.core.management import call_command
+from django.db import connection
 
 from dashboard.commands import preflight
 from tenants.kube.client import cluster
@@ -14,17 +15,28 @@ TASK_SLOTS = 8
 def migrate() -> None:
     django.setup()
     preflight.require_database()
+    if connection.vendor == "postgresql":
+        # Pods that start together take turns. The lock goes with the connection.
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(hashtext('porthole migrate'))")
     call_command("migrate", interactive=False, verbosity=0)
+    connection.close()
     print("The database is up to date.", flush=True)
 
 
-def worker(only: str | None) -> None:
+def worker(only: str | None, bind: str, metrics_port: int | None) -> None:
     django.setup()
     cluster()
+    preflight.require_free_ports(bind, metrics_port=metrics_port)
     preflight.require_migrated()
     preflight.require_redis()
+    from prometheus_client import start_http_server
+
     from dashboard.celery import app
     from tenants.sync.registry import SOURCES
+
+    if metrics_port:
+        start_http_server(metrics_port, bind)
 
     # A follower holds its thread for as long as it watches, so each needs one.
     work = {"followers": ("follow", len(SOURCES)), "tasks": ("tasks,periodic", TASK_SLOTS)}

@@ -11,7 +11,9 @@ from pathlib import Path
 import django
 from django.conf import settings
 
+from dashboard import storage
 from dashboard.commands import preflight, roles
+from dashboard.monitoring.pooling import pooled_metrics
 from dashboard.private_redis import private_redis
 from dashboard.processes import (
     LOOPBACK,
@@ -27,21 +29,28 @@ from tenants.kube.client import cluster
 PORTHOLE = [*PYTHON, "-m", "dashboard"]
 
 
-def up(bind: str, port: int) -> None:
+def up(bind: str, port: int, metrics_port: int | None) -> None:
     interrupt_on_signals()
     if not Env().text("URL"):
         os.environ["PORTHOLE_URL"] = f"http://{LOOPBACK}:{port}"
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        check_settings(bind, port)
+        check_settings()
+        preflight.require_free_ports(bind, port=port, metrics_port=metrics_port)
         roles.migrate()
+        if metrics_port:
+            stack.enter_context(pooled_metrics())
         env = dict(os.environ)
-        services = stack.enter_context(Supervisor(Path(settings.DATA_DIR) / "logs"))
+        services = stack.enter_context(Supervisor(storage.made_data_dir(Env()) / "logs"))
         if env.get("REDIS_URL"):
             preflight.require_redis()
         else:
             env["REDIS_URL"] = stack.enter_context(private_redis(services, redis_server()))
+            link = settings.DATA_DIR / storage.REDIS_LINK
+            link.unlink(missing_ok=True)
+            link.symlink_to(env["REDIS_URL"].removeprefix("unix://"))
+            stack.callback(link.unlink, missing_ok=True)
         processes = stack.enter_context(Supervisor())
-        start_roles(processes, env, bind, port)
+        start_roles(processes, env, bind, port, metrics_port)
         print(f"Porthole is running at {settings.PORTHOLE_URL} (Ctrl-C stops it)", flush=True)
         while True:
             services.require_running()
@@ -49,13 +58,12 @@ def up(bind: str, port: int) -> None:
             time.sleep(0.5)
 
 
-def check_settings(bind: str, port: int) -> None:
+def check_settings() -> None:
     django.setup()
     from tenants.signin.discovery import discover
     from tenants.signin.transport import ProviderUnavailable
 
     settings.OIDC.require()
-    preflight.require_free_port(bind, port)
     preflight.require_answer(cluster())
     try:
         discover(settings.OIDC)
@@ -63,10 +71,19 @@ def check_settings(bind: str, port: int) -> None:
         raise CommandError(f"PORTHOLE_OIDC_ISSUER cannot be used. {error}") from error
 
 
-def start_roles(processes: Supervisor, env: Mapping[str, str], bind: str, port: int) -> None:
+def start_roles(
+    processes: Supervisor,
+    env: Mapping[str, str],
+    bind: str,
+    port: int,
+    metrics_port: int | None = None,
+) -> None:
+    options = [f"--bind={bind}", f"--port={port}"]
+    if metrics_port:
+        options.append(f"--metrics-port={metrics_port}")
     processes.start("worker", [*PORTHOLE, "worker"], env=env)
     processes.start("beat", [*PORTHOLE, "beat"], env=env)
-    web = processes.start("web", [*PORTHOLE, "web", f"--bind={bind}", f"--port={port}"], env=env)
+    web = processes.start("web", [*PORTHOLE, "web", *options], env=env)
     web.wait_ready(lambda: is_listening(port, bind))
 
 

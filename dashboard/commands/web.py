@@ -2,14 +2,17 @@
 
 import gc
 import os
+from contextlib import nullcontext
 from importlib import import_module
 from typing import Any
 
 import django
 from django.conf import settings
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 
 from dashboard.commands import preflight
+from dashboard.monitoring.pooling import pooled_metrics
 from tenants.kube.client import cluster
 
 OPTIONS = {
@@ -17,6 +20,8 @@ OPTIONS = {
     "threads": 8,
     "preload_app": True,
     "graceful_timeout": 10,
+    # Longer than proxies keep an idle connection, or they would reuse one that is closing.
+    "keepalive": 75,
     "loglevel": "warning",
     # An ID token that lists hundreds of groups is far over the default 8 kB.
     "limit_request_field_size": 128 * 1024,
@@ -27,9 +32,18 @@ OPTIONS = {
 }
 
 
+class SharedLogger(Logger):
+    """Leaves gunicorn's messages to Porthole's own handler."""
+
+    def setup(self, cfg: Any) -> None:
+        super().setup(cfg)
+        self.error_log.handlers.clear()
+        self.error_log.propagate = True
+
+
 class Server(BaseApplication):
-    def __init__(self, options: dict[str, Any]) -> None:
-        self.options = options
+    def __init__(self, options: dict[str, Any], metrics_port: int | None) -> None:
+        self.options, self.metrics_port = options, metrics_port
         super().__init__()
 
     def load_config(self) -> None:
@@ -38,20 +52,24 @@ class Server(BaseApplication):
                 self.cfg.set(name, value)
 
     def load(self) -> Any:
+        from dashboard.monitoring.exposition import with_metrics
         from dashboard.wsgi import application
 
         # Imported before the fork, so that processes share it and the first request is fast.
         import_module(settings.ROOT_URLCONF)
         gc.freeze()
-        return application
+        return with_metrics(application, self.metrics_port) if self.metrics_port else application
 
 
-def web(bind: str, port: int, processes: int) -> None:
-    django.setup()
-    settings.OIDC.require()
-    cluster()
-    preflight.require_free_port(bind, port)
-    preflight.require_migrated()
-    preflight.require_redis()
-    address = f"[{bind}]:{port}" if ":" in bind else f"{bind}:{port}"
-    Server({**OPTIONS, "bind": address, "workers": processes}).run()
+def web(bind: str, port: int, metrics_port: int | None, processes: int) -> None:
+    with pooled_metrics() if metrics_port else nullcontext():
+        django.setup()
+        settings.OIDC.require()
+        cluster()
+        preflight.require_free_ports(bind, port=port, metrics_port=metrics_port)
+        preflight.require_migrated()
+        preflight.require_redis()
+        host = f"[{bind}]" if ":" in bind else bind
+        addresses = [f"{host}:{number}" for number in (port, metrics_port) if number]
+        own = {"bind": addresses, "workers": processes, "logger_class": SharedLogger}
+        Server(OPTIONS | own, metrics_port).run()

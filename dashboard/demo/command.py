@@ -42,11 +42,8 @@ def demo(bind: str, port: int, sign_in_port: int | None, kubeconfig: Path | None
             "--kubeconfig cannot be used with --bind: "
             "whoever reached the sign-in page could read your cluster as any user."
         )
-    if port == sign_in_port:
-        raise CommandError("--port and --sign-in-port must differ.")
     sign_in_port = sign_in_port or free_port()
-    preflight.require_free_port(bind, port)
-    preflight.require_free_port(bind, sign_in_port, "--sign-in-port")
+    preflight.require_free_ports(bind, port=port, sign_in_port=sign_in_port)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         run = Demo(stack, bind, port, sign_in_port)
         if kubeconfig:
@@ -78,6 +75,7 @@ class Demo:
             **self.provider.environment(),
             "PORTHOLE_URL": self.url,
             "PORTHOLE_DATA_DIR": str(self.folder / "data"),
+            "PORTHOLE_LOG_FORMAT": "text",
             "no_proxy": bypass,
         }
 

@@ -15,6 +15,7 @@ PACKAGES = {
     "redis-server": ("redis-server", "8.8.0"),
     "postgres": ("postgresql", "18.6"),
     "kubectl": ("kubernetes-client", "1.34.3"),
+    "argo": ("argo-cli", "4.0.4"),
     "helm": ("kubernetes-helm", "4.2.0"),
     "docker-compose": ("docker-compose", "5.5.1"),
     "nginx": ("nginx", "1.31.1"),

@@ -8,6 +8,7 @@ from uuid import NAMESPACE_URL, uuid5
 import flask
 from flask import request
 from flask.typing import ResponseReturnValue
+from werkzeug.datastructures import ImmutableMultiDict
 
 from dashboard.demo.provider import Provider
 from dashboard.demo.scenario.people import Person
@@ -78,7 +79,7 @@ class SignInPage:
         sub = str(uuid5(NAMESPACE_URL, username))
         claims = {"sub": sub, "username": username, "groups": list(filter(None, groups))}
         self.provider.add_person(claims)
-        request.form = request.parameter_storage_class({"sub": sub})
+        request.form = ImmutableMultiDict({"sub": sub})
         return None
 
     def page(self, problem: str = "") -> flask.Response:

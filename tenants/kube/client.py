@@ -19,12 +19,21 @@ from tenants.identity import Identity
 from tenants.kube import errors
 from tenants.kube.deadline import TIMED_OUT, Deadline
 from tenants.kube.decoding import decode
-from tenants.kube.resources import ACCESS_REVIEWS, Right
+from tenants.kube.resources import ACCESS_REVIEWS, Resource, Right
 
 Params = Mapping[str, str | int]
 
 LARGEST_RESPONSE = 32 * 2**20
 LONGEST_RETRY_AFTER = 15  # with one watch after it, pages are current again within 30 s
+
+SELF_REVIEWS, SELF_ACCESS_REVIEWS, SELF_RULES_REVIEWS = (
+    Resource(group, f"{kind.lower()}s", kind, ("v1",), namespaced=False)
+    for group, kind in (
+        ("authentication.k8s.io", "SelfSubjectReview"),
+        ("authorization.k8s.io", "SelfSubjectAccessReview"),
+        ("authorization.k8s.io", "SelfSubjectRulesReview"),
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -136,16 +145,9 @@ class Client:
             "namespace": namespace,
             "name": name,
         }
-        body = {
-            "apiVersion": ACCESS_REVIEWS.api_version("v1"),
-            "kind": ACCESS_REVIEWS.kind,
-            "spec": {"user": username, "groups": list(groups), "resourceAttributes": attributes},
-        }
-        headers = urllib3.HTTPHeaderDict({"Content-Type": "application/json"})
-        path = ACCESS_REVIEWS.path("v1")
+        spec = {"user": username, "groups": list(groups), "resourceAttributes": attributes}
         try:
-            with self._send("POST", path, headers, deadline, orjson.dumps(body)) as response:
-                status = raw.mapping(decode(response.read()), "status")
+            status = self._ask(ACCESS_REVIEWS, spec, deadline)
         except errors.Unavailable:
             raise
         except errors.ClusterError as error:
@@ -154,6 +156,27 @@ class Client:
                 "Its account needs the right to create subjectaccessreviews."
             ) from error
         return Verdict(status.get("allowed") is True, raw.text(status, "reason"))
+
+    def own_username(self, deadline: Deadline) -> str:
+        return raw.text(self._ask(SELF_REVIEWS, {}, deadline), "userInfo", "username")
+
+    def own_right(self, attributes: Mapping[str, str], deadline: Deadline) -> bool:
+        """Whether Porthole's own account may do what these resourceAttributes describe."""
+        spec = {"resourceAttributes": dict(attributes)}
+        return self._ask(SELF_ACCESS_REVIEWS, spec, deadline).get("allowed") is True
+
+    def own_rules(self, namespace: str, deadline: Deadline) -> list[raw.Json]:
+        """Porthole's own RBAC rules in a namespace, with the cluster-wide ones."""
+        status = self._ask(SELF_RULES_REVIEWS, {"namespace": namespace}, deadline)
+        return raw.records(status, "resourceRules")
+
+    def _ask(self, review: Resource, spec: raw.Json, deadline: Deadline) -> raw.Json:
+        """The only POST. The API server answers a review and stores nothing."""
+        body = {"apiVersion": review.api_version("v1"), "kind": review.kind}
+        data = orjson.dumps(body | {"spec": spec} if spec else body)
+        headers = urllib3.HTTPHeaderDict({"Content-Type": "application/json"})
+        with self._send("POST", review.path("v1"), headers, deadline, data) as response:
+            return raw.mapping(decode(response.read()), "status")
 
     @contextmanager
     def _send(

@@ -1,0 +1,1 @@
+"""`porthole doctor`. Each check yields results, and changes nothing."""

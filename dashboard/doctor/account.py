@@ -1,0 +1,145 @@
+"""The rights of Porthole's own account, against those in dashboard/rights.py."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db import Error
+
+from dashboard import rights
+from dashboard.doctor.api_server import soon
+from dashboard.doctor.results import Result, Results, some
+from tenants import raw
+from tenants.identity import AUTHENTICATED, Identity
+from tenants.kube.client import cluster
+from tenants.kube.errors import ClusterError, Forbidden, NotFound, PortholeForbidden, Unavailable
+from tenants.kube.resources import NAMESPACES, Resource, Right
+from tenants.models import Binding
+
+NOBODY = Identity("porthole-doctor")
+GRANT = "Install or upgrade the Helm chart, whose ClusterRole has these rights."
+
+
+class Ability(NamedTuple):
+    verb: str
+    group: str
+    resource: str
+
+    def __str__(self) -> str:
+        plural, slash, subresource = self.resource.partition("/")
+        return f"{self.verb} {plural}{self.group and '.'}{self.group}{slash}{subresource}"
+
+    def held(self, name: str = "") -> bool:
+        plural, _, subresource = self.resource.partition("/")
+        attributes = {"verb": self.verb, "group": self.group, "name": name}
+        return cluster().own_right(
+            attributes | {"resource": plural, "subresource": subresource}, soon()
+        )
+
+    def held_by_everyone(self) -> bool:
+        plural, _, subresource = self.resource.partition("/")
+        right = Right(self.verb, Resource(self.group, plural, "", ()), subresource)
+        with suppress(Unavailable):  # the account may lack the right to ask
+            return cluster().review(NOBODY.username, [AUTHENTICATED], right, soon()).allowed
+        return False
+
+
+ANYTHING = Ability("*", "*", "*")
+CLASSIC = Ability("impersonate", "", "users")
+CONSTRAINED = Ability("impersonate:user-info", "authentication.k8s.io", "users")
+# Asked outright, since a webhook authorizer's grants show in no list of rules.
+DANGEROUS = [ANYTHING, Ability("get", "", "secrets"), Ability("create", "", "pods")]
+
+
+def abilities(rules: list[rights.Rule]) -> list[Ability]:
+    return [Ability(*each) for each in rights.spelled_out(rules)]
+
+
+def mode() -> str:
+    if not settings.IMPERSONATE:
+        return "off"
+    return "constrained" if CONSTRAINED.held() and not ANYTHING.held() else "classic"
+
+
+def may_impersonate_group(name: str = "") -> bool:
+    return any(way._replace(resource="groups").held(name) for way in (CLASSIC, CONSTRAINED))
+
+
+def needed() -> Results:
+    with suppress(NotFound):  # before Kubernetes 1.28
+        yield Result("note", f"Its account is {cluster().own_username(soon())}")
+    if missing := [str(each) for each in abilities(rights.ALWAYS) if not each.held()]:
+        yield Result("FAIL", f"It may not {some(missing)}.", GRANT)
+    else:
+        yield Result("ok", "It may list and watch what it caches, and ask for access reviews.")
+    chosen = mode()
+    # The right to groups may be limited to some names, which is checked for each person.
+    wanted = [each for each in abilities(rights.ON_BEHALF[chosen]) if each.resource != "groups"]
+    if missing := [str(each) for each in wanted if not each.held()]:
+        other = "" if chosen == "off" else " If its mode is off, set PORTHOLE_IMPERSONATE=false."
+        yield Result("FAIL", f"For live reads, it may not {some(missing)}.", GRANT + other)
+    elif chosen == "off":
+        yield Result("ok", "Impersonation is off, and it may make live reads itself.")
+    elif not impersonation_works():
+        fix = "Constrained impersonation needs Kubernetes 1.36. Choose the mode classic or off."
+        yield Result("FAIL", "It has the rights to impersonate, but the API server refuses.", fix)
+    else:
+        limit = "" if may_impersonate_group() else ", for named groups only"
+        yield Result("ok", f"Impersonation is {chosen}{limit}.")
+        if chosen == "classic":
+            yield Result("note", "That equals cluster-admin, so guard this account like one.")
+
+
+def impersonation_works() -> bool:
+    try:
+        cluster().get(NAMESPACES.path("v1"), soon(), {"limit": 1}, as_person=NOBODY)
+    except PortholeForbidden:
+        return False
+    except Forbidden:
+        pass  # refused as that person
+    return True
+
+
+def excess() -> Results:
+    expected = set(abilities(rights.rules(mode())))
+    found = {each: "" for each in DANGEROUS if each.held()}
+    for namespace in ["default", *bound_namespaces()]:
+        for each in granted(cluster().own_rules(namespace, soon())):
+            if each not in expected and each not in found and not each.held_by_everyone():
+                found[each] = "" if each.held() else f" in {namespace}"
+    if ANYTHING in found:
+        fix = "Give Porthole the Helm chart's ServiceAccount instead (see its rbacOnly value)."
+        yield Result("WARN", "This account may do anything in the cluster.", fix)
+    elif found:
+        listed = some(f"{each}{where}" for each, where in found.items())
+        fix = "Remove the bindings that give its account these rights."
+        yield Result("WARN", f"It has no need to {listed}.", fix)
+    else:
+        yield Result("ok", "None found.")
+
+
+def granted(rules: Iterable[raw.Json]) -> list[Ability]:
+    fields = ("apiGroups", "resources", "verbs")
+    return abilities([{field: raw.texts(rule, field) for field in fields} for rule in rules])
+
+
+def bound_namespaces() -> list[str]:
+    """Where a cached RoleBinding names the account. A review of rules covers one namespace."""
+    with suppress(ClusterError, Error):
+        me = cluster().own_username(soon())
+        bindings = Binding.objects.exclude(namespace="").values_list("namespace", "subjects")
+        return sorted(
+            {
+                namespace
+                for namespace, subjects in bindings.iterator()
+                if any(me == username_of(subject, namespace) for subject in subjects)
+            }
+        )
+    return []
+
+
+def username_of(subject: dict[str, str], namespace: str) -> str:
+    if subject["kind"] == "ServiceAccount":
+        return f"system:serviceaccount:{subject['namespace'] or namespace}:{subject['name']}"
+    return subject["name"] if subject["kind"] == "User" else ""

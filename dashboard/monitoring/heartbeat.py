@@ -1,0 +1,23 @@
+"""When a periodic task last ran. Followers queue their own successors, so they hide a dead beat."""
+
+import time
+from contextlib import suppress
+
+from celery import Task, signals
+from redis import RedisError
+
+from tenants.redis import key, redis
+from tenants.sync.tasks import restart_lapsed
+
+
+@signals.task_success.connect
+def note_tick(sender: "Task[..., object]", **_: object) -> None:
+    if sender.name == restart_lapsed.name:
+        with suppress(RedisError):
+            redis().set(key("ticked"), time.time())
+
+
+def seconds_since_tick() -> float:
+    """Infinite if none is known. Raises RedisError."""
+    ticked = redis().get(key("ticked"))
+    return time.time() - float(ticked) if isinstance(ticked, bytes) else float("inf")
