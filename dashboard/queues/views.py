@@ -1,20 +1,136 @@
+"""The queue pages: a tenant's queues, the cluster's quota, and one Workload's place in line."""
+
+from typing import Any
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.db.models import OuterRef, QuerySet, Subquery, Sum
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
-from dashboard.queues.models import Workload
+from dashboard.jobs.models import Job
+from dashboard.jobs.sources import JOB_RESOURCES
+from dashboard.queues import cluster_tables as tables
+from dashboard.queues.filters import ClusterQueueFilter, LocalQueueFilter, WorkloadFilter
+from dashboard.queues.local_tables import AdmittedTable, LocalQueueTable, PendingTable
+from dashboard.queues.models import Cohort, ResourceFlavor, Workload
+from dashboard.queues.operator_rights import check_operator
+from dashboard.queues.quota import cohort_rows, quota_rows
+from dashboard.queues.slack import Slack, diagnose
+from dashboard.queues.sources import (
+    CLUSTER_QUEUES,
+    COHORTS,
+    FLAVORS,
+    LOCAL_QUEUES,
+    NODES,
+    WORKLOADS,
+)
 from dashboard.queues.visibility import place_of
-from tenants.viewer import ViewerRequest
+from dashboard.queues.workloads import Stage
+from dashboard.ui.listing import Listing
+from dashboard.ui.pages import live_page
+from tenants.viewer import Viewer, ViewerRequest
+
+MOST_HOLDERS = 8
+
+
+@require_safe
+def local_queues(request: ViewerRequest) -> HttpResponseBase:
+    viewer = request.viewer
+
+    def context() -> dict[str, Any]:
+        admitted = WorkloadFilter.of(request, Stage.ADMITTED)
+        pending = WorkloadFilter.of(request, Stage.PENDING, Stage.RESERVED)
+        queues = LocalQueueFilter.of(request)
+        return {
+            "queues": Listing(request, LocalQueueTable, queues, what="local queues"),
+            "admitted": Listing(
+                request, AdmittedTable, admitted, what="admitted workloads", prefix="admitted-"
+            ),
+            "pending": Listing(
+                request, PendingTable, pending, what="pending workloads", prefix="pending-"
+            ),
+            "holders": _holders(viewer, admitted.qs),
+            "sees_queues": bool(viewer.scope(LOCAL_QUEUES)),
+            "sees_workloads": bool(viewer.scope(WORKLOADS)),
+            "misses_workloads": _misses_workloads(viewer),
+            "sees_cluster": bool(viewer.scope(CLUSTER_QUEUES)),
+            "slack": diagnose(viewer),
+        }
+
+    also = [CLUSTER_QUEUES, NODES, *JOB_RESOURCES]
+    return live_page(request, "queues/local.html", [LOCAL_QUEUES, WORKLOADS], context, also=also)
+
+
+def _holders(viewer: Viewer, admitted: QuerySet[Workload]) -> QuerySet[Any]:
+    """GPUs by submitter, most first. The name is the job's, so it needs the right to the job."""
+    jobs = Job.objects.visible_to(viewer, owned=True).exclude(submitter="")
+    job = jobs.filter(uid=OuterRef("owner_uid"), namespace_uid=OuterRef("namespace_uid"))
+    by_person = admitted.filter(gpus__gt=0).values(person=Subquery(job.values("submitter")))
+    return by_person.annotate(held=Sum("gpus")).order_by("-held", "person")[:MOST_HOLDERS]
+
+
+def _misses_workloads(viewer: Viewer) -> bool:
+    """Whether the viewer sees queues in a namespace whose Workloads they may not list."""
+    queues, workloads = viewer.scopes([LOCAL_QUEUES, WORKLOADS])
+    if queues.everywhere:
+        return not workloads.everywhere
+    return not all(map(workloads.lists, queues.namespaces))
+
+
+@require_safe
+def cluster_queues(request: ViewerRequest) -> HttpResponseBase:
+    viewer = request.viewer
+    slack = diagnose(viewer)
+    operator = check_operator(viewer) if slack and slack.stale else None
+
+    def context() -> dict[str, Any]:
+        filters = ClusterQueueFilter.of(request)
+        queues, cohorts = list(filters.queryset), list(Cohort.objects.visible_to(viewer))
+        chosen = list(filters.qs) if filters.narrowed else queues
+        named = {queue.cohort for queue in chosen}
+        quotas = quota_rows(chosen, [c for c in cohorts if c.name in named or not filters.narrowed])
+        sums, flavors = cohort_rows(queues, cohorts), ResourceFlavor.objects.visible_to(viewer)
+        return {
+            "queues": Listing(request, tables.ClusterQueueTable, filters, what="cluster queues"),
+            "quotas": Listing(request, tables.QuotaTable, quotas, what="quotas", prefix="quota-"),
+            "cohorts": Listing(request, tables.CohortTable, sums, what="cohorts", prefix="sums-"),
+            "flavors": Listing(
+                request, tables.FlavorTable, flavors, what="flavors", prefix="flavor-"
+            ),
+            "sees_cluster": bool(viewer.scope(CLUSTER_QUEUES)),
+            "sees_nodes": viewer.scope(NODES).everywhere,
+            "misses_cohorts": viewer.installed(COHORTS.key)
+            and not viewer.scope(COHORTS).everywhere,
+            "slack": slack,
+            "operator": operator,
+            **_slack_listings(request, slack),
+        }
+
+    also = [COHORTS, FLAVORS, NODES]
+    return live_page(
+        request, "queues/cluster.html", [CLUSTER_QUEUES], context, also=also, stamp=repr(operator)
+    )
+
+
+def _slack_listings(request: ViewerRequest, slack: Slack | None) -> dict[str, Listing]:
+    if not slack or slack.limits is None:
+        return {}
+    return {
+        "limits": Listing(
+            request, tables.LendingTable, slack.limits, what="lending limits", prefix="limit-"
+        ),
+        "nodes": Listing(
+            request, tables.NodeTable, slack.nodes, what="unavailable nodes", prefix="node-"
+        ),
+    }
 
 
 @require_safe
 @vary_on_headers("HX-Request")
 def place(request: ViewerRequest, uid: UUID) -> HttpResponse:
-    rows = Workload.objects.visible_to(request.viewer)
-    workload = get_object_or_404(rows, uid=str(uid))
+    workload = get_object_or_404(Workload.objects.visible_to(request.viewer), uid=str(uid))
     template = "queues/place.html" if "HX-Request" in request.headers else "queues/place_page.html"
     context = {"workload": workload, "place": place_of(request.viewer, workload)}
     return render(request, template, context)

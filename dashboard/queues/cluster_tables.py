@@ -1,0 +1,187 @@
+"""An admin's tables: cohorts, ClusterQueues, quota, flavors and the slack queue."""
+
+from typing import Any
+
+from django.utils.safestring import SafeString
+
+from dashboard.queues import slack
+from dashboard.queues.local_tables import QueueTable
+from dashboard.queues.models import Node
+from dashboard.queues.quota import QuotaRow
+from dashboard.queues.slack import Lending
+from dashboard.ui import formats
+from dashboard.ui.components import NOTHING, UNKNOWN, badge, bar, html
+from dashboard.ui.tables import Column, NumberColumn, Table
+
+NO_LIMIT = "No limit"
+
+
+def gauge(used: float | None, nominal: float | None, resource: str = "") -> SafeString:
+    over = bool(used and used > (nominal or 0))
+    return html(
+        '<div class="gauge">{}<span>{} of {}</span></div>',
+        bar(used, used if over else nominal, "warning" if over else ""),
+        UNKNOWN if used is None else formats.quantity(used, resource),
+        formats.quantity(nominal, resource),
+    )
+
+
+class AmountColumn(NumberColumn):
+    """In the unit of the row's resource."""
+
+    def render(self, value: float, record: Any) -> str:  # type: ignore[override]
+        return formats.quantity(value, record.resource) if value else NOTHING
+
+
+def limit(value: float | None, resource: str, zero: str) -> str:
+    if value is None:
+        return html('<span class="muted">{}</span>', NO_LIMIT)
+    return formats.quantity(value, resource) if value else f"0 ({zero})"
+
+
+def exported(value: float | None) -> float | str:
+    return NO_LIMIT if value is None else value
+
+
+class GpuGauge(Table):
+    gpus = NumberColumn("GPUs used of nominal", css="used")
+    gpu_quota = NumberColumn("Nominal GPUs", visible=False)
+
+    def render_gpus(self, record: Any) -> SafeString:
+        return gauge(record.gpus, record.gpu_quota) if record.gpus or record.gpu_quota else NOTHING
+
+
+class CohortTable(GpuGauge):
+    name = Column("Cohort", css="name")
+    parent = Column("Part of", default=NOTHING)
+    queues = NumberColumn("Cluster queues")
+    pending = NumberColumn()
+
+    class Meta:
+        order_by = "name"
+        sequence = ("name", "parent", "queues", "pending", "...")
+
+
+class ClusterQueueTable(QueueTable, GpuGauge):
+    cohort = Column(default=NOTHING)
+
+    class Meta:
+        sequence = ("name", "state", "cohort", "pending", "admitted", "...")
+
+
+class QuotaTable(Table):
+    queue = Column(css="name")
+    cohort = Column(visible=False)
+    flavor = Column(labelled=False)
+    resource = Column(labelled=False)
+    used = NumberColumn("Used of nominal", css="used", labelled=False)
+    nominal = NumberColumn(visible=False)
+    reserved = NumberColumn(visible=False)
+    borrowed = AmountColumn()
+    borrowing_limit = NumberColumn()
+    lending_limit = NumberColumn()
+
+    def key(self, record: QuotaRow) -> str:
+        return f"{record.queue or record.cohort} {record.flavor} {record.resource}"
+
+    def render_queue(self, record: QuotaRow) -> str:
+        return record.queue or html('{} <span class="muted small">Cohort</span>', record.cohort)
+
+    def render_used(self, record: QuotaRow) -> SafeString:
+        if not record.queue:
+            return html("Adds {}", formats.quantity(record.nominal, record.resource))
+        shown = gauge(record.used, record.nominal, record.resource)
+        if (held := (record.reserved or 0) - (record.used or 0)) <= 0:
+            return shown
+        amount = formats.quantity(held, record.resource)
+        return html('{}<span class="sub">+{} reserved for checks</span>', shown, amount)
+
+    def render_borrowing_limit(self, record: QuotaRow) -> str:
+        if not record.shared:
+            return html('<span class="muted">No cohort</span>')
+        return limit(record.borrowing_limit, record.resource, "never borrows")
+
+    def render_lending_limit(self, record: QuotaRow) -> str:
+        if not record.shared:
+            return html('<span class="muted">No cohort</span>')
+        return limit(record.lending_limit, record.resource, "never lends")
+
+    def value_borrowing_limit(self, record: QuotaRow) -> float | str:
+        return exported(record.borrowing_limit) if record.shared else ""
+
+    def value_lending_limit(self, record: QuotaRow) -> float | str:
+        return exported(record.lending_limit) if record.shared else ""
+
+
+class ListColumn(Column):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args, orderable=False, default=NOTHING)
+
+    def render(self, value: list[str]) -> SafeString:
+        return SafeString(" ".join(html('<span class="tag mono">{}</span>', one) for one in value))
+
+
+class FlavorTable(Table):
+    name = Column("Flavor", css="name")
+    node_labels = ListColumn("Node labels")
+    taints = ListColumn()
+    topology = Column(default=NOTHING)
+
+    class Meta:
+        order_by = "name"
+
+
+class LendingTable(Table):
+    resource = Column(css="name")
+    nominal = AmountColumn("Slack")
+    unavailable = AmountColumn()
+    shortfall = AmountColumn("Beyond the slack")
+    expected = NumberColumn("Implied limit")
+    actual = NumberColumn("Actual limit")
+    differs = Column("Verdict", labelled=False)
+
+    def key(self, record: Lending) -> str:
+        return record.resource
+
+    def render_expected(self, record: Lending) -> str:
+        return limit(record.expected, record.resource, "lends nothing")
+
+    def render_actual(self, record: Lending) -> str:
+        return limit(record.actual, record.resource, "lends nothing")
+
+    def render_differs(self, value: bool) -> SafeString:
+        return badge("error", "Differs") if value else badge("good", "Matches")
+
+    def value_differs(self, value: bool) -> str:
+        return "Differs" if value else "Matches"
+
+    def value_expected(self, record: Lending) -> float | str:
+        return exported(record.expected)
+
+    def value_actual(self, record: Lending) -> float | str:
+        return exported(record.actual)
+
+
+class NodeTable(Table):
+    name = Column("Node", css="name")
+    trouble = Column("Why", orderable=False, labelled=False)
+    lost = Column("Takes away", orderable=False)
+
+    class Meta:
+        order_by = "name"
+
+    def render_trouble(self, record: Node) -> str:
+        unhealthy = record.gpu_health in slack.UNHEALTHY
+        troubles = {
+            "Cordoned": record.cordoned,
+            "Not ready": record.not_ready,
+            f"GPU health is {record.gpu_health}": unhealthy,
+        }
+        return ", ".join(trouble for trouble, applies in troubles.items() if applies)
+
+    def render_lost(self, record: Node) -> str:
+        lost = slack.LATEST.lost(record).items()
+        amounts = [f"{formats.quantity(amount, name)} {name}" for name, amount in lost if amount]
+        return ", ".join(amounts) or "Nothing"
+
+    value_trouble, value_lost = render_trouble, render_lost

@@ -1,0 +1,93 @@
+"""Whether the operator that keeps the slack queue has the rights that it needs."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import orjson
+import yaml
+from django.conf import settings
+from redis import RedisError
+
+from dashboard.queues.config import ServiceAccount
+from dashboard.queues.sources import CLUSTER_QUEUES, NODES
+from tenants.kube.breaker import breaker
+from tenants.kube.client import cluster
+from tenants.kube.errors import Unavailable
+from tenants.kube.resources import ACCESS_REVIEWS, RBAC_GROUP, Right
+from tenants.redis import digest, key, redis
+from tenants.viewer import Viewer
+
+NEEDED = (
+    *(Right(verb, CLUSTER_QUEUES) for verb in ("get", "list", "watch", "update", "patch")),
+    *(Right(verb, NODES) for verb in ("get", "list", "watch")),
+)
+REVIEWING = Right("create", ACCESS_REVIEWS)
+REMEMBERED_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class OperatorCheck:
+    account: ServiceAccount | None
+    missing: tuple[Right, ...] = ()
+    not_checked: str = ""  # why not
+
+    @property
+    def manifest(self) -> str:
+        """A ClusterRole with just the missing rules, and its binding."""
+        assert self.account
+        namespace, account = self.account.namespace, self.account.name
+        name = f"{account[:200]}-slack-queue"
+        rules = [
+            {
+                "apiGroups": [resource.group],
+                "resources": [resource.plural],
+                "verbs": [right.verb for right in self.missing if right.resource == resource],
+            }
+            for resource in dict.fromkeys(right.resource for right in self.missing)
+        ]
+        head = {"apiVersion": f"{RBAC_GROUP}/v1", "kind": "ClusterRole", "metadata": {"name": name}}
+        binding = {
+            "kind": "ClusterRoleBinding",
+            "roleRef": {"apiGroup": RBAC_GROUP, "kind": "ClusterRole", "name": name},
+            "subjects": [{"kind": "ServiceAccount", "namespace": namespace, "name": account}],
+        }
+        documents = [head | {"rules": rules}, head | binding]
+        return yaml.safe_dump_all(documents, sort_keys=False, default_flow_style=None, width=120)
+
+
+def check_operator(viewer: Viewer) -> OperatorCheck:
+    account = settings.QUEUES.operator
+    if account is None:
+        why = "Set PORTHOLE_OPERATOR_SERVICE_ACCOUNT to have them checked."
+        return OperatorCheck(None, not_checked=why)
+    if not viewer.decide(REVIEWING).allowed:
+        return OperatorCheck(None, not_checked=f"That needs your right to {REVIEWING}.")
+    try:
+        allowed = _remembered(viewer, account)
+    except Unavailable as error:
+        return OperatorCheck(account, not_checked=str(error))
+    return OperatorCheck(
+        account, tuple(r for r, yes in zip(NEEDED, allowed, strict=True) if not yes)
+    )
+
+
+def _remembered(viewer: Viewer, account: ServiceAccount) -> list[bool]:
+    # Asked again after any change to RBAC, and once more when the authorizer has caught up.
+    rbac = (viewer.cache.rbac_version, viewer.cache.rbac_settling)
+    name = key("operator", digest(cluster().host, settings.QUEUES, rbac))
+    with suppress(RedisError):
+        if stored := redis().get(name):
+            return list(orjson.loads(stored))
+    with breaker.guard():
+        allowed = [_review(viewer, account, right) for right in NEEDED]
+    with suppress(RedisError):
+        redis().set(name, orjson.dumps(allowed), ex=REMEMBERED_SECONDS)
+    return allowed
+
+
+def _review(viewer: Viewer, account: ServiceAccount, right: Right) -> bool:
+    # The right to change the slack queue alone is enough.
+    one = right.resource == CLUSTER_QUEUES and right.verb not in ("list", "watch")
+    name = settings.QUEUES.slack_queue if one else ""
+    verdict = cluster().review(account.username, account.groups, right, viewer.deadline, name=name)
+    return verdict.allowed
