@@ -1,0 +1,67 @@
+"""Helm, run on the chart."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from dashboard.demo.cluster import LocalCluster
+from dashboard.demo.programs import program
+from dashboard.processes import wait_until
+
+ROOT = Path(__file__).parents[2]
+CHART = ROOT / "deploy/chart"
+EXAMPLES = sorted((ROOT / "deploy/examples").glob("*.yaml"))
+LEAST = {
+    "image": {"repository": "registry.example.org/porthole"},
+    "url": "https://porthole.example.org",
+    "oidc": {"issuer": "https://id.example.org", "clientId": "porthole"},
+    "impersonation": {"mode": "off"},
+}
+
+
+class HelmError(Exception):
+    pass
+
+
+def helm(*arguments, values=None):
+    """`values` is a file, a dict or YAML text."""
+    if isinstance(values, Path):
+        values = values.read_text()
+    text = json.dumps(values) if isinstance(values, dict) else values
+    command = [program("helm"), *arguments, *(["--values=-"] if text else [])]
+    result = subprocess.run(command, input=text, capture_output=True, text=True, timeout=180)
+    if result.returncode:
+        raise HelmError(result.stdout + result.stderr)
+    return result.stdout
+
+
+def render(values, release="porthole", kubernetes="1.36.0"):
+    options = [f"--namespace={release}", f"--kube-version={kubernetes}"]
+    text = helm("template", release, CHART, *options, values=values)
+    return [obj for obj in yaml.safe_load_all(text) if obj]
+
+
+def install(cluster, release, values):
+    """Installs or upgrades, in a namespace of the release's name. Returns what Helm prints."""
+    where = [f"--kubeconfig={cluster.admin_kubeconfig}", f"--namespace={release}"]
+    return helm("upgrade", "--install", "--create-namespace", *where, release, CHART, values=values)
+
+
+def account_token(cluster, release):
+    token = cluster.service_account_token(release, release)
+    wait_until(
+        lambda: cluster.admin.request("GET", "/api/v1/nodes", token=token).status == 200,
+        "the chart's rights to take effect",
+    )
+    return token
+
+
+class ChartCluster(LocalCluster):
+    """Porthole's account comes from a real install of the chart."""
+
+    def porthole_kubeconfig(self, impersonate=True):
+        release, mode = ("porthole", "classic") if impersonate else ("porthole-direct", "off")
+        install(self, release, LEAST | {"impersonation": {"mode": mode}})
+        return self.kubeconfig_for_token(account_token(self, release), release)

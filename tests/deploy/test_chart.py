@@ -1,0 +1,143 @@
+"""The chart as Helm renders it."""
+
+import re
+from importlib.metadata import version
+
+import pytest
+import yaml
+
+from dashboard import rights
+from tests.deploy.helm import CHART, EXAMPLES, LEAST, HelmError, helm, render
+
+
+def find(objects, kind, name="porthole"):
+    [found] = [o for o in objects if (o["kind"], o["metadata"]["name"]) == (kind, name)]
+    return found
+
+
+def environment(objects, role):
+    pod = find(objects, "Deployment", f"porthole-{role}")["spec"]["template"]["spec"]
+    return {entry["name"]: entry.get("value") for entry in pod["containers"][0]["env"]}
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+def test_each_example_lints_and_renders_the_same_every_time(example):
+    assert "0 chart(s) failed" in helm("lint", "--strict", CHART, values=example)
+    assert render(example) == render(example)
+
+
+def test_nothing_depends_on_the_cluster_or_on_how_helm_is_run():
+    """Argo CD renders with no cluster, and would see any such value change at every sync."""
+    unsteady = (
+        r"\b(lookup|rand\w+|uuidv4|now|gen[A-Z]\w+|Revision|IsInstall|IsUpgrade)\b|helm.sh/hook"
+    )
+    for template in (CHART / "templates").iterdir():
+        assert not re.search(unsteady, template.read_text()), template.name
+
+
+def test_it_installs_this_release():
+    chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
+    assert chart["appVersion"] == version("porthole-dashboard")
+
+
+@pytest.mark.parametrize("mode", rights.ON_BEHALF)
+def test_its_rights_are_exactly_those_that_porthole_needs(mode):
+    objects = render(LEAST | {"impersonation": {"mode": mode}})
+    granted = rights.spelled_out(find(objects, "ClusterRole")["rules"])
+    assert sorted(granted) == sorted(rights.spelled_out(rights.rules(mode)))
+    assert environment(objects, "web")["PORTHOLE_IMPERSONATE"] == str(mode != "off").lower()
+
+
+def test_no_role_can_write_or_read_secrets():
+    roles = [obj for obj in render(LEAST) if obj["kind"] == "ClusterRole"]
+    granted = {each for role in roles for each in rights.spelled_out(role["rules"])}
+    assert not {resource for _, _, resource in granted} & {"secrets", "configmaps", "*"}
+    assert {each for each in granted if each[0] not in ("get", "list", "watch")} == {
+        ("create", "authorization.k8s.io", "subjectaccessreviews")
+    }
+
+
+def test_constrained_impersonation_is_for_reads_and_has_no_classic_fallback():
+    role = find(render(LEAST | {"impersonation": {"mode": "constrained"}}), "ClusterRole")
+    verbs = {verb for rule in role["rules"] for verb in rule["verbs"] if "impersonate" in verb}
+    assert verbs == {
+        "impersonate:user-info",
+        "impersonate-on:user-info:get",
+        "impersonate-on:user-info:list",
+    }
+
+
+@pytest.mark.parametrize("logs", [True, False])
+def test_a_viewer_may_make_every_live_read(logs):
+    role = find(render(LEAST | {"access": {"viewerLogs": logs}}), "ClusterRole", "porthole-viewer")
+    lacking = set(rights.spelled_out(rights.ON_BEHALF["off"])) - set(
+        rights.spelled_out(role["rules"])
+    )
+    assert lacking == (set() if logs else {("get", "", "pods/log")})
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        ({"impersonation": {}}, "Choose impersonation.mode"),
+        ({"impersonation": {"mode": "constrained"}}, "needs Kubernetes 1.36"),
+        ({"impersonation": {"mode": True}}, "impersonation/mode"),
+        ({"image": {}}, "Set image.repository"),
+        ({"url": ""}, "Set url"),
+        ({"url": "porthole.example.org"}, "/url"),
+        ({"oidc": {"clientId": "porthole"}}, "Set oidc.issuer"),
+        ({"ingres": {"enabled": True}}, "ingres"),
+        ({"access": {"viewers": [{"groups": ["ml"]}]}}, "namespaces"),
+        ({"settings": {"HISTORY_DAYS": 30}}, "HISTORY_DAYS"),
+        ({"settings": {"PORTHOLE_IMPERSONATE": True}}, "has a value of its own"),
+        ({"settings": {"PORTHOLE_SECRET_KEY": "hunter2"}}, "belongs in a Secret"),
+    ],
+)
+def test_a_wrong_value_is_named(change, complaint):
+    with pytest.raises(HelmError, match=complaint):
+        render(LEAST | change, kubernetes="1.34.3")
+
+
+def test_values_arrive_as_people_type_them():
+    typed = yaml.safe_dump({name: LEAST[name] for name in ("image", "oidc")})
+    typed += """
+url: https://ML.example.org:8443/tools/porthole/
+impersonation: {mode: off}
+ingress: {enabled: true}
+settings: {PORTHOLE_HISTORY_DAYS: 0, PORTHOLE_APPWRAPPER_WEBHOOK: no, PORTHOLE_OWNER_KEYS: 'a, "b"'}
+"""
+    objects = render(typed)
+    assert (
+        environment(objects, "web").items()
+        >= {
+            "PORTHOLE_URL": "https://ML.example.org:8443/tools/porthole",
+            "PORTHOLE_IMPERSONATE": "false",
+            "PORTHOLE_HISTORY_DAYS": "0",
+            "PORTHOLE_APPWRAPPER_WEBHOOK": "false",
+            "PORTHOLE_OWNER_KEYS": 'a, "b"',
+        }.items()
+    )
+    [rule] = find(objects, "Ingress")["spec"]["rules"]
+    assert (rule["host"], rule["http"]["paths"][0]["path"]) == ("ml.example.org", "/tools/porthole")
+
+
+def test_only_the_web_pods_get_the_client_secret_and_a_public_client_needs_none():
+    name, objects = "PORTHOLE_OIDC_CLIENT_SECRET", render(LEAST)
+    assert [r for r in ("web", "worker", "beat") if name in environment(objects, r)] == ["web"]
+    assert name not in environment(render(LEAST | {"secrets": {"oidcClientSecret": None}}), "web")
+
+
+def test_the_metrics_port_is_exposed_to_nobody_by_default():
+    objects = render(LEAST | {"networkPolicy": {"enabled": True}})
+    assert [port["targetPort"] for port in find(objects, "Service")["spec"]["ports"]] == ["http"]
+    [rule] = find(objects, "NetworkPolicy")["spec"]["ingress"]
+    assert rule["ports"] == [{"port": 8000, "protocol": "TCP"}]
+
+
+def test_rbac_only_needs_no_other_value():
+    objects = render({"rbacOnly": True, "impersonation": {"mode": "off"}})
+    assert {obj["kind"] for obj in objects} == {
+        "ServiceAccount",
+        "ClusterRole",
+        "ClusterRoleBinding",
+    }
