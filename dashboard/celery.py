@@ -1,6 +1,8 @@
+import gc
 import os
+import sys
 
-from celery import Celery
+from celery import Celery, signals
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
 
@@ -36,3 +38,12 @@ app.conf.update(
 )
 # Tasks sent from any thread of the web server go to this app's broker.
 app.set_default()
+
+
+@signals.worker_init.connect
+def tune_interpreter(**_: object) -> None:
+    # A page of objects is a million containers without a cycle, which the collector would rescan.
+    gc.freeze()
+    gc.set_threshold(100_000)
+    # A thread that reads a socket or the database waits this long for its turn after each call.
+    sys.setswitchinterval(0.001)

@@ -1,6 +1,7 @@
 """Settings for reading jobs, naming their submitters and linking to other consoles."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from urllib.parse import quote, urlsplit
@@ -43,6 +44,7 @@ class JobsConfig:
     flyte_annotation_prefix: str = FLYTE_ANNOTATION_PREFIX
     submitter_keys: tuple[str, ...] = ()
     aliases: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    username_prefix: str = ""
     appwrapper_webhook: bool = True
     stamp_policy_installed: bool = False
     stamp_policy_since: datetime | None = None
@@ -58,6 +60,7 @@ class JobsConfig:
             flyte_annotation_prefix=read_prefix(env, "FLYTE_ANNOTATION_PREFIX"),
             submitter_keys=read_keys(env, "SUBMITTER_KEYS"),
             aliases=read_aliases(env, "ALIAS_FILE"),
+            username_prefix=env.text("OIDC_USERNAME_PREFIX"),
             appwrapper_webhook=env.flag("APPWRAPPER_WEBHOOK", True),
             stamp_policy_installed=env.flag("STAMP_POLICY_INSTALLED"),
             stamp_policy_since=read_time(env, "STAMP_POLICY_SINCE"),
@@ -108,11 +111,18 @@ def read_aliases(env: Env, name: str) -> dict[str, tuple[str, ...]]:
         return {}
     try:
         # The base loader keeps a numeric subject such as 00123 as text.
-        content = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+        loader = yaml.BaseLoader(path.read_bytes())
+        if (document := loader.get_single_node()) is None:
+            return {}
+        content = loader.construct_document(document)
     except yaml.YAMLError as error:
         env.refuse(name, f"is not valid YAML: {' '.join(str(error).split())}")
     if not isinstance(content, dict):
         env.refuse(name, "must map each username to a list of that person's other names.")
+    # YAML would silently keep only the last entry.
+    for username, entries in Counter(key.value for key, _ in document.value).items():
+        if entries > 1:
+            env.refuse(name, f"lists {username!r} twice. Give all the names in one list.")
     aliases, owners = {}, {username: username for username in content}
     for username, listed in content.items():
         names = listed if isinstance(listed, list) else [listed]

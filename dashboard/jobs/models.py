@@ -94,7 +94,9 @@ class Job(Cached):
         for field, value in reading.submitter.items():
             setattr(self, field, value)
         self.evidence = reading.evidence
-        self.state = self.last_state = summary.state.value
+        # Controllers report "terminating" also for a job that is deleted after it has ended.
+        if not (summary.state == State.CANCELLED and self.last_state in ENDED):
+            self.state = self.last_state = summary.state.value
         names = (self.name, self.namespace, self.title, self.project, self.domain, self.queue)
         self.search = " ".join(filter(None, names)).casefold()
         waiting = summary.waiting

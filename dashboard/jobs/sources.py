@@ -14,6 +14,7 @@ from dashboard.jobs.kinds.ledger import Ledger
 from dashboard.jobs.models import Job, Reading, Span
 from dashboard.jobs.submitters import evidence
 from tenants.raw import Json
+from tenants.sync.bulk import insert
 from tenants.sync.registry import Source, register
 from tenants.sync.store import Change, stored
 
@@ -31,17 +32,12 @@ def replace_spans(changes: list[Change], **_: Any) -> None:
     moved = [c for c in changes if c.before is None or c.before.ledger != c.after.ledger]
     if earlier := [change.after.uid for change in moved if change.before]:
         Span.objects.filter(job__in=earlier).delete()
-    Span.objects.bulk_create(
-        Span(
-            job_id=change.after.uid,
-            start=span.start.timestamp(),
-            end=span.end.timestamp() if span.end else None,
-            gpus=span.gpus,
-            cpus=span.cpus,
-        )
+    spans = (
+        (change.after.uid, start.timestamp(), end and end.timestamp(), gpus, cpus)
         for change in moved
-        for span in Ledger.from_json(change.after.ledger).spans()
+        for start, end, gpus, cpus in Ledger.from_json(change.after.ledger).spans()
     )
+    insert(Span, ("job", "start", "end", "gpus", "cpus"), spans)
 
 
 for job_kind in KINDS.values():

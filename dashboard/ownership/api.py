@@ -1,7 +1,7 @@
 from ninja import Router
 
-from dashboard.ownership.pages import namespaces, profiles
+from dashboard.ownership.pages import findings, namespaces, profiles
 
 router = Router()
-for page in (namespaces, profiles):
+for page in (namespaces, profiles, findings):
     router.add_router("", page.router)

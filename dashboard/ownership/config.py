@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import Self
 
@@ -28,7 +29,7 @@ class OwnershipConfig:
     system_namespaces: tuple[str, ...] = SYSTEM_NAMESPACES
     argocd_labels: tuple[str, ...] = ARGOCD_LABELS
     exemptions: tuple[Exemption, ...] = ()
-    change_log_days: int = CHANGE_LOG_DAYS
+    change_log_kept: timedelta = timedelta(days=CHANGE_LOG_DAYS)
 
     @classmethod
     def from_env(cls, env: Env) -> Self:
@@ -39,7 +40,9 @@ class OwnershipConfig:
             system_namespaces=env.words("SYSTEM_NAMESPACES") or SYSTEM_NAMESPACES,
             argocd_labels=read_keys(env, "ARGOCD_LABELS") or ARGOCD_LABELS,
             exemptions=read_exemptions(env, "EXEMPTIONS_FILE"),
-            change_log_days=env.number("CHANGE_LOG_DAYS", CHANGE_LOG_DAYS, least=1, most=3650),
+            change_log_kept=timedelta(
+                days=env.number("CHANGE_LOG_DAYS", CHANGE_LOG_DAYS, least=1, most=3650)
+            ),
         )
 
     def is_system(self, namespace: str) -> bool:

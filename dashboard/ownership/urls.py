@@ -1,8 +1,23 @@
 from django.urls import path
 
-from dashboard.ownership.pages import namespaces, profiles
+from dashboard.ownership.pages import (
+    changes,
+    findings,
+    namespace,
+    namespaces,
+    people,
+    profiles,
+    why,
+)
 
 urlpatterns = [
     path("namespaces/", namespaces.namespaces, name="namespaces"),
+    path("namespaces/<slug:namespace>/", namespace.namespace_page, name="namespace"),
+    # No namespace can be named `-`.
+    path("namespaces/-/people/", people.people, name="people"),
+    path("namespaces/-/person/", people.person, name="person"),
+    path("namespaces/-/why/", why.why, name="why"),
+    path("namespaces/-/changes/", changes.changes, name="changes"),
     path("profiles/", profiles.profiles, name="profiles"),
+    path("findings/", findings.findings, name="findings"),
 ]

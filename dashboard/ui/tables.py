@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import cache
 from inspect import signature
+from operator import itemgetter
 from typing import Any
 
 import django_tables2
@@ -11,6 +12,8 @@ from django.core.exceptions import FieldDoesNotExist
 from django.db.models import F, QuerySet
 from django.utils.safestring import SafeString
 from django_tables2.columns import BoundColumn
+from django_tables2.data import TableListData
+from django_tables2.utils import OrderBy
 
 from dashboard.ui import components, formats
 from dashboard.ui.components import as_html, html
@@ -43,12 +46,32 @@ class TimeColumn(Column):
         return components.ago(value)
 
 
+class SortedRows(TableListData):
+    """Reads each row's key once and puts unknown values last. Ties keep the order they came in."""
+
+    data: list[Any]
+
+    def order_by(self, aliases: list[OrderBy]) -> None:
+        for alias in reversed(aliases):
+            bound = self.table.columns[alias.bare]
+            for term in reversed(bound.column.order_by or [OrderBy(bound.accessor)]):
+                accessor = django_tables2.A(term.bare)
+                keyed = [(accessor.resolve(row, quiet=True), row) for row in self.data]
+                known = [pair for pair in keyed if pair[0] not in (None, "")]
+                known.sort(key=itemgetter(0), reverse=alias.is_descending != term.is_descending)
+                unknown = [row for key, row in keyed if key in (None, "")]
+                self.data = [row for _, row in known] + unknown
+
+
 class Table(django_tables2.Table):
     """`render_<column>` gives a cell's HTML and `value_<column>` its CSV value.
 
     Both take `value`, `record` or both. One that takes only `record` is called for every row.
     A `visible=False` column is in the CSV only; an `exclude_from_export` one on the page only.
     """
+
+    def __init__(self, rows: Any, **options: Any) -> None:
+        super().__init__(rows if isinstance(rows, QuerySet) else SortedRows(list(rows)), **options)
 
     def prepare(self, records: list[Any]) -> None:
         """Called with each page or batch of an export, to fetch what its cells need at once."""

@@ -5,6 +5,7 @@ from collections.abc import Container, Sequence
 from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from django.db.models import QuerySet
@@ -115,14 +116,11 @@ def _older_rows(source: Source, as_of: int) -> QuerySet[Any]:
 
 
 def _updated(source: Source, before: Cached | None, seen: Observation, now: datetime) -> Cached:
-    row = copy(before) or source.model(
-        uid=seen.uid,
-        resource=source.resource.key,
-        namespace=seen.namespace,
-        name=seen.name,
-        created=seen.created,
-        **source.constants,
-    )
+    row = copy(before or _blank(source.model))
+    if not before:
+        row.uid, row.namespace, row.name = seen.uid, seen.namespace, seen.name
+        row.resource, row.created = source.resource.key, seen.created
+        vars(row).update(source.constants)
     row.namespace_uid = row.namespace_uid or seen.namespace_uid
     row.deleted = None
     if seen.summary is not None:
@@ -134,6 +132,12 @@ def _updated(source: Source, before: Cached | None, seen: Observation, now: date
         went = before.deleted if before and before.deleted else now
         row.mark_deleted(went, went)
     return row
+
+
+@cache
+def _blank(model: type[Cached]) -> Cached:
+    """Copying this is several times faster than working out each field's default again."""
+    return model()
 
 
 def _values(row: Cached) -> list[Any]:

@@ -14,9 +14,10 @@ from tenants.raw import Json
 
 POD_TEMPLATES = frozenset({"container", "script", "containerSet", "resource", "data"})
 EXPRESSION = re.compile(r"\{\{([^{}]*)\}\}")
-# Tenants write the patches, so one workflow gets a fixed allowance of text. YAML is slow.
+# Tenants write the templates and patches, so one workflow gets a fixed allowance of work.
+CONTAINER_ALLOWANCE = 100_000
 PATCH_ALLOWANCE = 8_000_000
-YAML_ALLOWANCE = 16_000
+YAML_ALLOWANCE = 16_000  # YAML is slow
 
 
 class Unreadable(Exception):
@@ -32,6 +33,7 @@ class Templates:
         self.parameters = parameters("workflow", spec.get("arguments"))
         self.known: dict[tuple[str, ...], Demand] = {}
         self.patch_allowance, self.yaml_allowance = PATCH_ALLOWANCE, YAML_ALLOWANCE
+        self.container_allowance = CONTAINER_ALLOWANCE
 
     def key_of(self, node: Json) -> str:
         if reference := raw.mapping(node, "templateRef"):
@@ -97,6 +99,8 @@ class Templates:
         return parsed
 
     def patched_demand(self, template: Json, patches: list[str]) -> Demand:
+        if self.container_allowance < 0:
+            return UNKNOWN
         try:
             layers = [pod_of(self.spec.get("templateDefaults")), pod_of(template)]
             layers += map(self.parse, patches)
@@ -109,9 +113,8 @@ class Templates:
         """Containers merge by name, and their amounts one by one."""
         merged: dict[str, Json] = {}
         for layer in layers:
-            containers = raw.records(layer, part)
-            if len(containers) > MOST_CONTAINERS:
-                raise Unreadable
+            containers = listed(layer, part)
+            self.container_allowance -= len(containers)
             for container in containers:
                 resources = container.get("resources") or {}
                 if not isinstance(resources, dict):
@@ -126,15 +129,22 @@ class Templates:
         return [{"resources": resources} for resources in merged.values()]
 
 
+def listed(holder: Any, key: str) -> list[Json]:
+    found = raw.dig(holder, key)
+    if isinstance(found, list) and len(found) > MOST_CONTAINERS:
+        raise Unreadable
+    return raw.records(found)
+
+
 def pod_of(template: Any) -> Json:
     if not isinstance(template, dict):
         return {}
     main = template.get("container") or template.get("script")
-    containers = raw.records(template, "containerSet", "containers") or [
+    containers = listed(template.get("containerSet"), "containers") or [
         {"name": "main", "resources": raw.dig(main, "resources")}
     ]
     return {
-        "containers": containers + raw.records(template, "sidecars"),
+        "containers": containers + listed(template, "sidecars"),
         "initContainers": template.get("initContainers"),
     }
 

@@ -18,6 +18,7 @@ class Tasks:
         self.templates = raw.mapping(workflow, "tasks")
         self.gpu_names = (*gpu_names, GPU)
         self.known: dict[str, Demand | None] = {}
+        self.overridden: dict[int, Demand] = {}
         defaults = raw.mapping(workflow, "executionConfig", "TaskResources", "Requests")
         gpus, cpus, memory = (demand.amount(defaults.get(k, "0")) for k in ("GPU", "CPU", "Memory"))
         self.defaults = Demand(gpus, cpus, memory)
@@ -36,8 +37,13 @@ class Tasks:
         base = self.known[key]
         if base is None or base is UNKNOWN:
             return base
-        override = demand.asked(node.get("resources"))
-        return demand.overridden(base, override, self.gpu_names) if override else base
+        if not (resources := node.get("resources")):
+            return base
+        # Every step of a reused subworkflow leads to the same node, however large it is.
+        if id(node) not in self.overridden:
+            asked = demand.asked(resources)
+            self.overridden[id(node)] = demand.overridden(base, asked, self.gpu_names)
+        return self.overridden[id(node)]
 
     def task_demand(self, task: Json) -> Demand | None:
         # A plugin's settings start any number of pods. So do map tasks and dynamic nodes,

@@ -76,7 +76,7 @@ class Ledger:
         if summary.state not in ENDED:
             self.finish, self.seen_unfinished = None, True
         elif summary.finished:
-            self.finish = summary.finished.timestamp()
+            self.record_finish(summary.finished.timestamp(), summary.started)
         elif self.finish is None and self.seen_unfinished:
             self.finish = clock
         self.demand_unknown = summary.gpus is None or summary.cpus is None
@@ -85,6 +85,12 @@ class Ledger:
         else:
             self.record_steps(summary, clock)
         self.closed = compact(self.closed)
+
+    def record_finish(self, finish: float, started: datetime | None) -> None:
+        """Clean-up can date the end again, days later. Only another run really moves it."""
+        if self.finish is None or (started and started.timestamp() > self.finish):
+            self.finish = finish
+        self.finish = min(finish, self.finish)
 
     def close(self, at: datetime) -> None:
         """The object is gone, so whatever it still held ends here."""

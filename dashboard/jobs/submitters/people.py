@@ -1,12 +1,17 @@
 """Everyone Porthole knows, indexed by every label that an engine could make of their names."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
 from dashboard.jobs.config import JobsConfig
 from dashboard.jobs.submitters.encodings import ENCODINGS
+
+# kube-apiserver puts the issuer before a username, unless that is an e-mail address.
+ISSUER_PREFIX = re.compile(r"https?://[^#]*#")
+SOMEONE_ELSE = ""
 
 
 @dataclass(frozen=True)
@@ -41,9 +46,10 @@ class People:
             owner = self.owner_of(person.username)
             for encoding, encoders in ENCODINGS.items():
                 for encode in encoders:
-                    self.by_username[encoding, encode(person.username)].add(owner)
-                    for name, claim in names_of(person):
-                        self.owners[encoding, encode(name), claim].add(owner)
+                    label = encode(person.username)
+                    self.by_username[encoding, label] |= fitting(owner, person.username, encode)
+                    for name, claim in names_of(person, config.username_prefix):
+                        self.owners[encoding, encode(name), claim] |= fitting(owner, name, encode)
 
     def owner_of(self, username: str) -> str:
         return self.canonical.get(username, username)
@@ -55,8 +61,19 @@ class People:
         return self.by_username.get((encoding, value), set())
 
 
-def names_of(person: Person) -> Iterator[tuple[str, Claim]]:
+def fitting(owner: str, name: str, encode: Callable[[str], str]) -> set[str]:
+    """A label that is cut off within the issuer fits all of its users, known to us or not."""
+    issuer = ISSUER_PREFIX.match(name)
+    return {owner, SOMEONE_ELSE} if issuer and encode(issuer[0]) == encode(name) else {owner}
+
+
+def names_of(person: Person, prefix: str) -> Iterator[tuple[str, Claim]]:
     yield person.username, Claim.ASSIGNED
+    # Flyte and Argo record a claim as the token has it, without the cluster's prefix.
+    issuer = ISSUER_PREFIX.match(person.username)
+    bare = person.username.removeprefix(issuer[0] if issuer else prefix)
+    if bare != person.username:
+        yield bare, Claim.CHOSEN
     if person.subject:
         yield person.subject, Claim.ASSIGNED
     if person.email:

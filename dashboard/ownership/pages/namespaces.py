@@ -1,67 +1,223 @@
-"""Namespaces and their owners."""
+"""The namespaces table."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any
 
 from django.conf import settings
 from django.http import HttpResponse, HttpResponseBase
+from django.urls import reverse
+from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
-from ninja import Router, Schema
+from ninja import Field, Router, Schema
 
-from dashboard.ownership.marks import owner_of
-from dashboard.ownership.pages.tables import OwnershipTable, as_json
+from dashboard.jobs.sources import JOB_RESOURCES
+from dashboard.ownership.audit.checks import AUDITED
+from dashboard.ownership.audit.coverage import NEEDS_DOMAINS, Coverage, needing
+from dashboard.ownership.audit.rules import RULES, SEVERITIES, Severity
+from dashboard.ownership.overview import Overview, add_jobs, overviews
+from dashboard.ownership.pages.tables import OwnershipTable, as_json, unchecked
+from dashboard.ui import formats
 from dashboard.ui.api import list_response, list_route
-from dashboard.ui.filters import FilterSet, Search
+from dashboard.ui.components import NOTHING, ago, badge, html, link
+from dashboard.ui.filters import Choice, FilterSet, Search
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
-from dashboard.ui.tables import Column
-from tenants.kube.resources import NAMESPACES, PROFILES
-from tenants.models import Namespace, Profile
+from dashboard.ui.tables import Column, NumberColumn, TimeColumn
+from tenants.kube.resources import NAMESPACES, PROFILES, ROLE_BINDINGS
 from tenants.viewer import ViewerRequest
 
 router = Router(tags=["ownership"])
 
+JOB_COLUMNS = ("running_jobs", "gpus", "last_activity")
+NEEDS_BINDINGS = needing(ROLE_BINDINGS)
+NEEDS_JOBS = "needs the right to list some kind of job"
+JOINED = [*(resource for resource in AUDITED if resource != NAMESPACES), *JOB_RESOURCES]
+
 
 class NamespaceFacts(Schema):
     name: str
+    uid: str
     owner: str | None
+    owner_source: str | None = Field(description="The Profile, or an annotation or label.")
+    members: list[str] | None = Field(description="Null without the right to list RoleBindings.")
+    external_members: list[str] | None
+    running_jobs: int | None = Field(description="Of the kinds that you may read.")
+    gpus: float | None = Field(description="Requested by those jobs.")
+    last_activity: datetime | None
+    managed_by: str | None = Field(description="The Argo CD application.")
+    labels: dict[str, str]
+    worst_finding: Severity | None
+    not_checked: str | None = Field(description="Why some rules were not checked here.")
+    terminating: bool
+    created: datetime
 
 
-@dataclass
-class NamespaceRow:
-    name: str
-    owner: str
+class Among(Choice):
+    """Over a list that is None where the viewer may not know it."""
+
+    def values_of(self, row: object) -> Iterable[str]:
+        return self.value_of(row) or ()
+
+
+class LabelChoice(Choice):
+    """`key=value`, or a key alone."""
+
+    def known(self) -> Mapping[str, str]:
+        pairs = super().known()
+        return {**pairs, **{key: key for key in {pair.partition("=")[0] for pair in pairs}}}
+
+    def filter(self, rows: list[Overview], value: list[str]) -> list[Overview]:
+        return [row for row in rows if not set(value).isdisjoint([*row.labels, *row.label_pairs])]
 
 
 class NamespaceFilter(FilterSet):
-    q = Search("name", "owner", label="Search namespaces")
+    q = Search("name", "owner", label="Search namespaces", help_text="Words in the name or owner.")
+    owner = Choice(label="Owner", partial=True)
+    member = Among("members", label="Member", partial=True)
+    label = LabelChoice("label_pairs", label="Label", help_text="`key=value`, or a key.")
+    finding = Choice(
+        "finding_terms",
+        label="Finding",
+        help_text="A severity or a rule.",
+        choices={
+            **{severity: f"{severity.capitalize()} severity" for severity in SEVERITIES},
+            **{name: rule.title for name, rule in RULES.items()},
+        },
+    )
 
 
 class NamespaceTable(OwnershipTable):
-    name = Column("Namespace")
-    owner = Column()
+    name = Column("Namespace", css="name")
+    owner = Column(css="wrap owner")
+    owner_source = Column("Owner from", visible=False)
+    members = Column(css="number", order_by="member_count", initial_sort_descending=True)
+    external_members = Column(
+        "External", css="number", order_by="external_count", initial_sort_descending=True
+    )
+    running_jobs = NumberColumn("Running")
+    gpus = NumberColumn("GPUs")
+    last_activity = TimeColumn("Last activity")
+    managed_by = Column("Argo CD", css="wrap", default=NOTHING)
+    worst_finding = Column("Worst finding", order_by="rank", labelled=False)
+    rules = Column("Findings", visible=False, orderable=False)
+    not_checked = Column("Not checked", visible=False)
+    label_pairs = Column("Labels", visible=False, orderable=False)
+    created = TimeColumn(visible=False)
+
+    class Meta:
+        order_by = "name"
+
+    def key(self, record: Overview) -> str:
+        return record.uid
+
+    def prepare(self, records: list[Overview]) -> None:
+        add_jobs(self.request.viewer, records)
+
+    def render_name(self, record: Overview) -> SafeString:
+        note = badge("neutral", "Being deleted") if record.terminating else ""
+        return html("{} {}", self.namespace_link(record.name), note)
+
+    def render_owner(self, record: Overview) -> SafeString:
+        owner = self.subject_link(record.owner_kind, record.owner)
+        return html('{}<span class="sub">{}</span>', owner, record.owner_source)
+
+    def render_members(self, record: Overview) -> SafeString:
+        return unchecked(NEEDS_BINDINGS) if record.members is None else _count(record.members)
+
+    def value_members(self, record: Overview) -> list[str] | str:
+        return f"Not checked: {NEEDS_BINDINGS}" if record.members is None else record.members
+
+    def render_external_members(self, record: Overview) -> SafeString:
+        if record.external_members is None:
+            return unchecked(_why_no_externals(record))
+        return _count(record.external_members)
+
+    def value_external_members(self, record: Overview) -> list[str] | str:
+        if record.external_members is None:
+            return f"Not checked: {_why_no_externals(record)}"
+        return record.external_members
+
+    def render_running_jobs(self, record: Overview) -> SafeString:
+        if record.running_jobs is None:
+            return unchecked(NEEDS_JOBS)
+        if not record.running_jobs:
+            return _count([])
+        address = f"{reverse('jobs')}?namespace={record.name}&state=running"
+        return link(address, formats.number(record.running_jobs))
+
+    def value_running_jobs(self, record: Overview) -> int | str:
+        return f"Not checked: {NEEDS_JOBS}" if record.running_jobs is None else record.running_jobs
+
+    def render_gpus(self, record: Overview) -> str:
+        return formats.number(record.gpus) if record.running_jobs else NOTHING
+
+    def render_last_activity(self, record: Overview) -> str:
+        return "now" if record.running_jobs else ago(record.last_activity)
+
+    def render_worst_finding(self, record: Overview) -> SafeString:
+        if record.worst_finding:
+            worst, *others = record.rules
+            return html(
+                '<a href="{}{}/#findings">{}</a>{}',
+                self.namespaces_path,
+                record.name,
+                badge(record.worst_finding, f"{record.worst_finding.capitalize()}: {worst}"),
+                html('<span class="sub">and {}</span>', ", ".join(others)) if others else "",
+            )
+        if record.not_checked:
+            return unchecked(record.not_checked, "Not fully checked")
+        return html('<span class="unknown">None</span>')
 
 
-def _filters(request: ViewerRequest) -> NamespaceFilter:
-    profiles = {row.name: row for row in Profile.objects.visible_to(request.viewer)}
-    rows = [
-        NamespaceRow(row.name, owner_of(row, profiles.get(row.name), settings.OWNERSHIP).name)
-        for row in Namespace.objects.visible_to(request.viewer).order_by("name")
-    ]
-    return NamespaceFilter(request.GET, rows, request=request)
+def _count(names: list[str]) -> SafeString:
+    if not names:
+        return html('<span class="unknown">0</span>')
+    return html('<span title="{}">{}</span>', ", ".join(names[:20]), formats.number(len(names)))
+
+
+def _why_no_externals(row: Overview) -> str:
+    return NEEDS_BINDINGS if settings.OWNERSHIP.member_domains else NEEDS_DOMAINS
+
+
+def _gaps(rows: list[Overview], coverage: Coverage) -> list[str]:
+    """In full, why cells of these rows say "not checked"."""
+    gaps = []
+    if any(not coverage.reads(PROFILES, row.uid, row.name) for row in rows):
+        gaps.append(f"The Profile’s owner: {needing(PROFILES)}")
+    if any(row.members is None for row in rows):
+        gaps.append(f"Members: {NEEDS_BINDINGS}")
+    if rows and not settings.OWNERSHIP.member_domains:
+        gaps.append(f"External members: {NEEDS_DOMAINS}")
+    if any(row.running_jobs is None for row in rows):
+        gaps.append(f"Jobs: {NEEDS_JOBS}")
+    reasons = sorted({row.not_checked for row in rows} - {""}, key=len)
+    return gaps + [f"Some rules: {reason}" for reason in reasons[:3]]
 
 
 @require_safe
 def namespaces(request: ViewerRequest) -> HttpResponseBase:
-    def context() -> dict[str, Any]:
-        return {"listing": Listing(request, NamespaceTable, _filters(request), what="namespaces")}
+    coverage = Coverage(request.viewer)
 
-    return live_page(request, "ownership/namespaces.html", [NAMESPACES], context, also=[PROFILES])
+    def context() -> dict[str, Any]:
+        filters = NamespaceFilter(request.GET, overviews(coverage), request=request)
+        if request.GET.get("sort", "").strip().lower().removeprefix("-") in JOB_COLUMNS:
+            add_jobs(request.viewer, filters.qs)
+        listing = Listing(request, NamespaceTable, filters, what="namespaces")
+        add_jobs(request.viewer, listing.records)
+        return {"listing": listing, "gaps": _gaps(listing.records, coverage)}
+
+    template = "ownership/namespaces.html"
+    return live_page(request, template, [NAMESPACES], context, also=JOINED, stamp=coverage.stamp())
 
 
 @router.get("/namespaces", **list_route(NamespaceFacts, NamespaceFilter))
 def list_namespaces(request: ViewerRequest) -> HttpResponse:
-    def items(rows: list[NamespaceRow]) -> list[dict[str, Any]]:
+    """By name. A fact that takes a right which you lack is null."""
+
+    def items(rows: list[Overview]) -> list[dict[str, Any]]:
+        add_jobs(request.viewer, rows)
         return [as_json(row, NamespaceFacts) for row in rows]
 
-    return list_response(request, [NAMESPACES], _filters(request), items)
+    filters = NamespaceFilter(request.GET, overviews(Coverage(request.viewer)), request=request)
+    return list_response(request, [NAMESPACES], filters, items)

@@ -10,8 +10,9 @@ from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 from ninja import Field, Router, Schema
 
+from dashboard.ownership.audit.coverage import needing
 from dashboard.ownership.marks import argo_application, is_kubeflow
-from dashboard.ownership.pages.tables import OwnershipTable, as_json
+from dashboard.ownership.pages.tables import OwnershipTable, as_json, joined
 from dashboard.ui.api import list_response, list_route
 from dashboard.ui.components import NOTHING, html, not_checked
 from dashboard.ui.filters import Choice, FilterSet, Search
@@ -65,7 +66,7 @@ def profile_rows(viewer: Viewer) -> list[ProfileRow]:
             created=profile.created,
             has_page=profile.name in with_page,
         )
-        for profile in Profile.objects.visible_to(viewer)
+        for profile in Profile.objects.visible_to(viewer).defer("owners")
     ]
     if viewer.installed(PROFILES.key) and not scope.everywhere:
         rows += [
@@ -116,12 +117,12 @@ class ProfileTable(OwnershipTable):
     def render_quota(self, record: ProfileRow) -> SafeString:
         if record.quota is None:
             return not_checked(f"list {PROFILES.key}")
-        tags = (html('<span class="tag">{} {}</span> ', *limit) for limit in record.quota.items())
-        return SafeString("".join(tags)) or NOTHING
+        limits = sorted(record.quota.items())
+        return joined(html('<span class="tag">{} {}</span>', *limit) for limit in limits)
 
     def value_quota(self, record: ProfileRow) -> list[str] | str:
         if record.quota is None:
-            return f"Not checked: needs the right to list {PROFILES.key}"
+            return f"Not checked: {needing(PROFILES)}"
         return [f"{name}={amount}" for name, amount in record.quota.items()]
 
 

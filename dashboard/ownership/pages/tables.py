@@ -1,50 +1,147 @@
 """What the ownership tables share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import cached_property
-from operator import attrgetter
 from typing import Any
+from urllib.parse import urlencode
 
-from django.db.models import QuerySet
+from django.conf import settings
 from django.urls import reverse
 from django.utils.safestring import SafeString
-from django_tables2.data import TableListData
-from django_tables2.utils import OrderBy
 from ninja import Schema
 
-from dashboard.ui.components import NOTHING, html
-from dashboard.ui.tables import Table
+from dashboard.ownership.abilities import ABILITIES, Reach
+from dashboard.ownership.audit.coverage import needing
+from dashboard.ownership.subjects import KINDS
+from dashboard.ownership.who_can import Grant
+from dashboard.ui.components import NOTHING, badge, html, icon, link
+from dashboard.ui.tables import Column, Table
+from tenants.models import Namespace
+from tenants.viewer import Viewer
 
-
-class SortedRows(TableListData):
-    """Sorts by one key per row, with unknown values last. Ties keep the order they came in."""
-
-    data: list[Any]
-
-    def order_by(self, aliases: Sequence[OrderBy]) -> None:
-        for alias in aliases:
-            column = self.table.columns[alias.bare].column
-            key = attrgetter(column.order_by[0] if column.order_by else alias.bare)
-            known = [row for row in self.data if key(row) not in (None, "")]
-            known.sort(key=key, reverse=alias.is_descending)
-            self.data = known + [row for row in self.data if key(row) in (None, "")]
-
-
-class OwnershipTable(Table):
-    def __init__(self, rows: Any, **options: Any) -> None:
-        super().__init__(rows if isinstance(rows, QuerySet) else SortedRows(list(rows)), **options)
-
-    @cached_property
-    def root(self) -> str:
-        return reverse("namespaces")
-
-    def namespace_link(self, name: str) -> SafeString:
-        return html("{}", name)
-
-    def subject_link(self, kind: str, name: str) -> SafeString:
-        return html("{}", name) if name else NOTHING
+CLUSTER_WIDE = "Cluster-wide"
 
 
 def as_json(row: object, schema: type[Schema]) -> dict[str, Any]:
     values = ((name, getattr(row, name)) for name in schema.model_fields)
     return {name: None if value == "" else value for name, value in values}
+
+
+def unchecked(why: str, label: str = "Not checked") -> SafeString:
+    """For a narrow cell. The page gives the reason in full under its table."""
+    markup = '<span class="not-checked nowrap" title="{0}: {1}">{2} {0}</span>'
+    return html(markup, label, why, icon("lock"))
+
+
+def joined(pieces: Iterable[SafeString]) -> SafeString:
+    return SafeString(" ".join(pieces)) or NOTHING
+
+
+def pages_among(viewer: Viewer, names: Iterable[str]) -> set[str]:
+    """Those of these namespaces whose page the viewer can open."""
+    rows = Namespace.objects.visible_to(viewer).filter(name__in=set(names))
+    return set(rows.values_list("name", flat=True))
+
+
+class OwnershipTable(Table):
+    @cached_property
+    def namespaces_path(self) -> str:
+        return reverse("namespaces")
+
+    @cached_property
+    def person_path(self) -> str:
+        return reverse("person")
+
+    def namespace_link(self, name: str) -> SafeString:
+        return link(f"{self.namespaces_path}{name}/", name)
+
+    def subject_link(self, kind: str, name: str) -> SafeString:
+        if kind not in ("User", "Group") or not name:
+            return html("{}", name) or NOTHING
+        return link(f"{self.person_path}?{urlencode({kind.lower(): name})}", name)
+
+    def subject_cell(self, kind: str, name: str) -> SafeString:
+        external = settings.OWNERSHIP.is_external(kind, name)
+        return html(
+            "{} {}{}",
+            self.subject_link(kind, name),
+            "" if kind == "User" else html('<span class="tag">{}</span>', KINDS.get(kind, kind)),
+            badge("warning", "External") if external else "",
+        )
+
+
+class PlacedTable(OwnershipTable):
+    """For rows whose namespace may be gone, hidden from the viewer, or empty for cluster-wide."""
+
+    with_page: set[str]
+
+    def prepare(self, records: list[Any]) -> None:
+        self.with_page = pages_among(self.request.viewer, (row.namespace for row in records))
+
+    def render_namespace(self, record: Any) -> str:
+        name = record.namespace
+        return self.namespace_link(name) if name in self.with_page else name or CLUSTER_WIDE
+
+    def value_namespace(self, record: Any) -> str:
+        return record.namespace or CLUSTER_WIDE
+
+
+class AbilityColumn(Column):
+    def __init__(self, ability: str) -> None:
+        super().__init__(ABILITIES[ability].label, orderable=False, css="ability")
+        self.ability = ability
+
+    def render(self, record: Grant) -> SafeString:
+        if record.hidden:
+            return unchecked(needing(record.hidden))
+        reach = record.reaches and record.reaches[self.ability]
+        if not reach:
+            return html('<span class="unknown">No</span>')
+        if reach.complete:
+            return html('<span class="yes">{} Yes</span>', icon("check"))
+        markup = '<span class="yes">{} Some</span><span class="sub">{}</span>'
+        return html(markup, icon("check"), _extent(reach))
+
+    def text(self, record: Grant) -> str:
+        if record.hidden:
+            return f"Not checked: {needing(record.hidden)}"
+        reach = record.reaches and record.reaches[self.ability]
+        return "No" if not reach else "Yes" if reach.complete else f"Some: {_extent(reach)}"
+
+
+def _extent(reach: Reach) -> str:
+    kinds = [resource.kind for resource in reach.whole]
+    kinds += [f"{resource.kind} by name" for resource in reach.named]
+    return ", ".join(dict.fromkeys(kinds))
+
+
+class GrantTable(PlacedTable):
+    subject = Column(css="wrap subject", order_by="subject__sort_key")
+    kind = Column(accessor="subject__kind", visible=False)
+    namespace = Column()
+    binding = Column(css="wrap binding")
+    role = Column(css="wrap role")
+    read_jobs = AbilityColumn("read_jobs")
+    submit_jobs = AbilityColumn("submit_jobs")
+    read_secrets = AbilityColumn("read_secrets")
+    change_access = AbilityColumn("change_access")
+
+    def __init__(self, rows: Any, **options: Any) -> None:
+        super().__init__(rows, **options)
+        for name in ABILITIES:
+            setattr(self, f"value_{name}", self.columns[name].column.text)
+
+    def key(self, record: Grant) -> str:
+        return f"{record.subject}/{record.namespace}/{record.binding}"
+
+    def render_subject(self, record: Grant) -> SafeString:
+        return self.subject_cell(*record.subject)
+
+    def value_subject(self, record: Grant) -> str:
+        return record.subject.name
+
+    def render_role(self, record: Grant) -> SafeString:
+        kind, _, name = record.role.partition(" ")
+        missing = record.reaches is None and not record.hidden
+        note = badge("warning", "Does not exist") if missing else ""
+        return html('{} {}<span class="sub">{}</span>', name, note, kind)

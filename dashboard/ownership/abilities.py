@@ -1,0 +1,60 @@
+"""What a binding lets its subjects do, worked out from RBAC objects alone."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from dashboard.jobs.sources import JOB_RESOURCES
+from dashboard.ownership.resources import SECRETS
+from tenants import rbac
+from tenants.kube.resources import ROLE_BINDINGS, ROLES, Resource, Right
+
+READ = ("get", "list", "watch")
+
+
+class Ability(NamedTuple):
+    """Any of the verbs on a resource gives the ability for that resource."""
+
+    label: str
+    resources: Sequence[Resource]
+    verbs: tuple[str, ...]
+
+
+ABILITIES = {
+    "read_jobs": Ability("Read jobs", JOB_RESOURCES, READ),
+    "submit_jobs": Ability("Submit jobs", JOB_RESOURCES, ("create",)),
+    "read_secrets": Ability("Read secrets", [SECRETS], READ),
+    "change_access": Ability(
+        "Change access", [ROLE_BINDINGS, ROLES], ("create", "update", "patch", "delete")
+    ),
+}
+
+
+class Reach(NamedTuple):
+    """How far a role gives one ability."""
+
+    whole: tuple[Resource, ...]  # every object of these
+    named: tuple[Resource, ...]  # only objects that the role names
+    complete: bool  # `whole` leaves out nothing that the cluster serves
+
+    def __bool__(self) -> bool:
+        return bool(self.whole or self.named)
+
+
+def reaches(rules: Sequence[rbac.Rule], served: Iterable[Resource]) -> dict[str, Reach]:
+    """By ability. Job kinds that are not among the `served` are left out."""
+    absent = set(JOB_RESOURCES) - set(served)
+    return {
+        name: _reach(rules, [r for r in ability.resources if r not in absent], ability.verbs)
+        for name, ability in ABILITIES.items()
+    }
+
+
+def _reach(rules: Sequence[rbac.Rule], resources: list[Resource], verbs: Sequence[str]) -> Reach:
+    whole, named = [], []
+    for resource in resources:
+        rights = [Right(verb, resource) for verb in verbs]
+        if any(rbac.allows(rules, right) for right in rights):
+            whole.append(resource)
+        elif any(rbac.names_allowed(rules, right) for right in rights):
+            named.append(resource)
+    return Reach(tuple(whole), tuple(named), complete=whole == resources)

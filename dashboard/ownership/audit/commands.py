@@ -1,0 +1,89 @@
+"""kubectl commands for a person to run. Porthole never runs them.
+
+Tenants choose names, and a binding may be called `--all` or `$(reboot)`. So every word is quoted,
+objects are written as `kind/name`, and values travel as JSON.
+"""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from dashboard.ownership.subjects import Subject, subjects_of
+from dashboard.ui.formats import shell
+from tenants.kube.resources import RBAC_GROUP, Resource
+from tenants.models import Binding
+from tenants.raw import Json
+from tenants.sync.registry import SOURCES
+from tenants.sync.rows import Cached
+
+AND = " &&\n"
+
+
+def kubectl(verb: str, resource: Resource, namespace: str, name: str, *options: str) -> str:
+    # Built-in kinds need no group, and read better without.
+    kind = resource.kind.lower() if resource.group in ("", RBAC_GROUP) else resource.key
+    within = [f"--namespace={namespace}"] if namespace else []
+    return shell("kubectl", verb, f"{kind}/{name}", *within, *options)
+
+
+def on(row: Cached, verb: str, *options: str) -> str:
+    return kubectl(verb, SOURCES[row.resource].resource, row.namespace, row.name, *options)
+
+
+def patch(row: Cached, style: str, body: object) -> str:
+    return on(row, "patch", f"--type={style}", "-p", _json(body))
+
+
+def annotate(row: Cached, **annotations: str | None) -> str:
+    return patch(row, "merge", {"metadata": {"annotations": annotations}})
+
+
+def create(*objects: Json) -> str:
+    return shell("printf", r"%s\n", *map(_json, objects)) + " | kubectl create -f -"
+
+
+def together(commands: Iterable[str]) -> str:
+    return AND.join(filter(None, commands))
+
+
+def printable(command: str) -> bool:
+    """Quoting does not stop a terminal from acting on pasted control characters."""
+    return command.replace(AND, " ").isprintable()
+
+
+def remove_subjects(binding: Binding, unwanted: Collection[Subject]) -> str:
+    """Each index is tested first, so that the patch fails if the binding has changed since."""
+    places = [index for index, one in enumerate(subjects_of(binding)) if one in unwanted]
+    if len(places) == len(binding.subjects):
+        return on(binding, "delete")
+    steps = []
+    for index in reversed(places):
+        path = f"/subjects/{index}"
+        steps.append(
+            {"op": "test", "path": f"{path}/name", "value": binding.subjects[index]["name"]}
+        )
+        steps.append({"op": "remove", "path": path})
+    return patch(binding, "json", steps)
+
+
+def replacing(path: str, old: str, new: str) -> list[Json]:
+    return [
+        {"op": "test", "path": path, "value": old},
+        {"op": "replace", "path": path, "value": new},
+    ]
+
+
+def binding_manifest(
+    namespace: str, name: str, role: tuple[str, str], subject: Json, marks: Mapping[str, str]
+) -> Json:
+    return {
+        "apiVersion": f"{RBAC_GROUP}/v1",
+        "kind": "RoleBinding",
+        "metadata": {"name": name, "namespace": namespace, "annotations": marks},
+        "roleRef": {"apiGroup": RBAC_GROUP, "kind": role[0], "name": role[1]},
+        "subjects": [subject],
+    }
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"))

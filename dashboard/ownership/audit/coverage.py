@@ -1,0 +1,131 @@
+"""Which checks one viewer's rights cover, and where. The only door to stored findings."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import timedelta
+from functools import cached_property
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db.models import Count, Max, Q, QuerySet
+
+from dashboard.ownership.audit.checks import AUDITED, CHECKS, Check, needs_of
+from dashboard.ownership.models import AuditState, Finding, Pending
+from tenants.kube.resources import NAMESPACES, PROFILES, Resource
+from tenants.viewer import Access, Viewer
+
+LONGEST_LAG = timedelta(seconds=30)
+NEEDS_DOMAINS = "PORTHOLE_MEMBER_DOMAINS is not set"
+Names = frozenset[str] | None  # None is no limit
+
+
+class Area(NamedTuple):
+    """The namespaces in which a viewer may read all that a check needs."""
+
+    uids: Names = None
+    names: Names = None  # Profiles are granted by name
+
+    @property
+    def empty(self) -> bool:
+        return frozenset() in self
+
+
+def needing(*resources: Resource) -> str:
+    """Completes "Not checked:"."""
+    verbs = ["get namespaces"] if NAMESPACES in resources else []
+    if listed := [resource.key for resource in resources if resource != NAMESPACES]:
+        verbs.append(f"list {', '.join(listed)}")
+    return f"needs the right to {' and '.join(verbs)}"
+
+
+class Coverage:
+    def __init__(self, viewer: Viewer) -> None:
+        self.viewer = viewer
+        states = {resource: viewer.cache.of(resource.key) for resource in AUDITED}
+        self.absent = frozenset(resource for resource, state in states.items() if state.absent)
+        self.checks = [check for check in CHECKS if check.applies(self.absent)]
+        # Of a resource that was never installed there is nothing to hide.
+        guarded = [r for r, state in states.items() if not state.absent or state.first_listed]
+        self.scopes = dict(zip(guarded, viewer.scopes(guarded), strict=True))
+
+    def findings(self) -> QuerySet[Finding]:
+        sharing = defaultdict(list)  # few distinct areas keep the query's parameters few
+        for check in self.checks:
+            if not (area := self.area(check)).empty:
+                sharing[area].append(check.name)
+        terms = [
+            Q(check_name__in=names)
+            & (Q() if area.uids is None else Q(namespace_uid__in=sorted(area.uids)))
+            & (Q() if area.names is None else Q(namespace__in=sorted(area.names)))
+            for area, names in sharing.items()
+        ]
+        return Finding.objects.filter(Q(*terms, _connector=Q.OR) if terms else Q(pk__in=[]))
+
+    def open_findings(self) -> QuerySet[Finding]:
+        return self.findings().exclude(exempt_until__gte=self.viewer.cache.now.date())
+
+    def area(self, check: Check) -> Area:
+        area = Area()
+        for scope in map(self.scopes.get, check.needs):
+            if scope is None or scope.everywhere:
+                continue
+            if check.cluster_wide:
+                return Area(frozenset())
+            if scope.resource == PROFILES:
+                area = area._replace(names=frozenset(scope.names))
+            else:
+                uids = frozenset(scope.namespaces)
+                area = area._replace(uids=uids if area.uids is None else uids & area.uids)
+        return area
+
+    def reads(self, resource: Resource, uid: str, name: str) -> bool:
+        """Whether all that this namespace has of the resource may be seen, or its absence."""
+        if (scope := self.scopes.get(resource)) is None:
+            return True
+        return scope.shows("", name) if resource == PROFILES else scope.lists(uid)
+
+    def lacking(self, needs: Iterable[Resource], uid: str = "", name: str = "") -> list[Resource]:
+        """Those that the viewer may not read in one namespace or, given none, everywhere."""
+        return [resource for resource in needs if not self.reads(resource, uid, name)]
+
+    @cached_property
+    def local_needs(self) -> list[Resource]:
+        """What it takes to check all of one namespace, less what the viewer reads everywhere."""
+        return self.lacking(needs_of(check for check in self.checks if not check.cluster_wide))
+
+    @property
+    def access(self) -> Access:
+        areas = {self.area(check) for check in self.checks}
+        if all(area.empty for area in areas):
+            return "none"
+        return "all" if areas == {Area()} else "some"
+
+    def obstacle(self, check: Check) -> str:
+        """Why a check has not been made for anyone."""
+        if check.rule == "external-member" and not settings.OWNERSHIP.member_domains:
+            return NEEDS_DOMAINS
+        if not (self.state and self.state.complete):
+            return "the first audit has not finished"
+        if self.behind:
+            return "the audit has fallen behind the cluster"
+        unread = [resource.key for resource in check.needs if resource.key in self.state.unread]
+        return f"Porthole has not read {', '.join(unread)}" if unread else ""
+
+    @cached_property
+    def state(self) -> AuditState | None:
+        return AuditState.objects.first()
+
+    @cached_property
+    def behind(self) -> bool:
+        return Pending.objects.filter(since__lt=self.viewer.cache.now - LONGEST_LAG).exists()
+
+    @cached_property
+    def current(self) -> bool:
+        """Whether having no finding means anything."""
+        return bool(self.state and self.state.complete and not (self.state.unread or self.behind))
+
+    def stamp(self) -> list[object]:
+        """Changes with the viewer's findings, which are stored after the objects behind them."""
+        seen = self.findings().aggregate(Count("pk"), Max("changed"))
+        audit = self.state and (self.state.fingerprint, self.state.complete)
+        return [seen, audit, self.behind]

@@ -1,0 +1,72 @@
+"""Dossiers from the whole cache, for the worker. Nothing here is limited to a viewer."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+
+from django.conf import settings
+
+from dashboard.ownership.audit.chain import OWNER_POLICY, PROFILE_QUOTA, Row
+from dashboard.ownership.audit.dossier import Dossier
+from dashboard.ownership.models import Policy, Quota
+from tenants.kube.resources import Resource
+from tenants.models import Binding, Namespace, Profile, Role, Subject
+
+MOST_TWINS = 5000  # within the parameters that one query may have
+
+
+def namespace_dossiers(names: Collection[str], absent: frozenset[Resource]) -> Iterator[Dossier]:
+    # While a list is under way a name can have two rows. The newer one wins.
+    namespaces = _by_name(Namespace.objects.filter(name__in=names).order_by("created"))
+    profiles = _by_name(Profile.objects.filter(name__in=names).order_by("created"))
+    inside = {"namespace_uid__in": [namespace.uid for namespace in namespaces.values()]}
+    bindings = _by_home(Binding.objects.filter(**inside).order_by("name"))
+    roles = _by_home(Role.objects.filter(**inside))
+    policies = _by_home(Policy.objects.filter(name=OWNER_POLICY, **inside))
+    quotas = _by_home(Quota.objects.filter(name=PROFILE_QUOTA, **inside))
+    bound = Binding.objects.filter(**inside).values("role_name")
+    cluster_roles = _by_name(Role.objects.filter(namespace="", name__in=bound))
+    for name in names:
+        uid = namespaces[name].uid if name in namespaces else ""
+        yield Dossier(
+            name,
+            settings.OWNERSHIP,
+            absent,
+            namespace=namespaces.get(name),
+            profile=profiles.get(name),
+            bindings=bindings[uid],
+            roles=_by_name(roles[uid]),
+            cluster_roles=cluster_roles,
+            policies=policies[uid],
+            quotas=quotas[uid],
+        )
+
+
+def cluster_dossier(absent: frozenset[Resource]) -> Dossier:
+    # Folded here, as SQLite folds only ASCII.
+    names = set(Subject.objects.values_list("name", flat=True).distinct())
+    spellings = Counter(name.lower() for name in names)
+    twins = sorted(name for name in names if spellings[name.lower()] > 1)[:MOST_TWINS]
+    with_twins = Binding.objects.filter(
+        uid__in=Subject.objects.filter(name__in=twins).values("binding")
+    )
+    cluster_bindings = Binding.objects.filter(namespace="", namespace_uid="")
+    bound = cluster_bindings.values("role_name")
+    return Dossier(
+        "",
+        settings.OWNERSHIP,
+        absent,
+        bindings=list(with_twins.exclude(namespace="").order_by("namespace", "name")),
+        cluster_bindings=list(cluster_bindings.order_by("name")),
+        cluster_roles=_by_name(Role.objects.filter(namespace="", name__in=bound)),
+    )
+
+
+def _by_name(rows: Iterable[Row]) -> dict[str, Row]:
+    return {row.name: row for row in rows}
+
+
+def _by_home(rows: Iterable[Row]) -> dict[str, list[Row]]:
+    found = defaultdict(list)
+    for row in rows:
+        found[row.namespace_uid].append(row)
+    return found

@@ -1,0 +1,147 @@
+"""Keeps the stored findings equal to what the checks say, by auditing the places that changed."""
+
+import time
+from collections.abc import Collection
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from dashboard.ownership.audit import commands
+from dashboard.ownership.audit.checks import AUDITED, CHECKS, Check, examine
+from dashboard.ownership.audit.dossier import Dossier
+from dashboard.ownership.audit.gathering import cluster_dossier, namespace_dossiers
+from dashboard.ownership.audit.problem import Problem, titled
+from dashboard.ownership.audit.rules import SEVERITIES
+from dashboard.ownership.exemptions import longest
+from dashboard.ownership.marks import argo_application
+from dashboard.ownership.models import AuditState, Entry, Finding, Pending
+from tenants.freshness import CacheState
+from tenants.kube.resources import Resource
+from tenants.models import Namespace, Profile
+from tenants.redis import digest, key, redis
+from tenants.sync.bulk import upsert
+from tenants.sync.follower import RELEASE
+
+BATCH = 250
+RUN_SECONDS = 15
+LOCK_SECONDS = 30
+UNPRINTABLE = "A name here holds control characters, so no command is offered: mend it by hand."
+
+
+def run() -> None:
+    """With nothing to do, this is three small reads."""
+    cache = CacheState()
+    absent = frozenset(resource for resource in AUDITED if cache.of(resource.key).absent)
+    unread = [resource.key for resource in AUDITED if not cache.of(resource.key).synced]
+    # With the date in it, everything is audited afresh once a day.
+    fingerprint = digest(
+        RELEASE, repr(settings.OWNERSHIP), sorted(r.key for r in absent), unread, cache.now.date()
+    )
+    state = AuditState.objects.first()
+    if state and state.fingerprint == fingerprint and not Pending.objects.exists():
+        return
+    turn = redis().lock(key("auditing"), timeout=LOCK_SECONDS, blocking=False)
+    if not turn.acquire():
+        return
+    try:
+        if not state or state.fingerprint != fingerprint:
+            _start_over(state, fingerprint, unread)
+        # With half of a kind listed, the rest would seem to be missing.
+        checks = [check for check in CHECKS if not any(r.key in unread for r in check.needs)]
+        end = time.monotonic() + RUN_SECONDS
+        while time.monotonic() < end and _audit_batch(checks, absent):
+            pass
+    finally:
+        if turn.owned():
+            turn.release()
+
+
+def _start_over(state: AuditState | None, fingerprint: str, unread: list[str]) -> None:
+    complete = bool(state and state.complete and state.unread == unread)
+    with transaction.atomic():
+        AuditState(pk=1, fingerprint=fingerprint, unread=unread, complete=complete).save()
+        Pending.objects.create(place=Pending.EVERYWHERE)
+    cutoff = timezone.now() - settings.OWNERSHIP.change_log_kept
+    Entry.objects.filter(observed__lt=cutoff).delete()
+
+
+def _audit_batch(checks: list[Check], absent: frozenset[Resource]) -> bool:
+    """Says whether there is more to do. Newest first, so no change waits behind a full pass."""
+    # Read before the objects: whatever changes from here on leaves a row that is not among these.
+    queue = Pending.objects.exclude(place=Pending.EVERYWHERE).order_by("-pk")
+    pending = dict(queue.values_list("pk", "place")[:BATCH])
+    places = set(pending.values())
+    dossiers = list(namespace_dossiers(places - {Pending.CLUSTER}, absent))
+    if Pending.CLUSTER in places:
+        dossiers.append(cluster_dossier(absent))
+    findings = [_finding(one, *found) for one in dossiers for found in examine(one, checks)]
+    with transaction.atomic():
+        _replace(places, findings)
+        Pending.objects.filter(pk__in=pending).delete()
+        # One full pass ends before the next begins, however often a ClusterRole changes.
+        if len(pending) < BATCH and Pending.objects.filter(place=Pending.EVERYWHERE).delete()[0]:
+            Pending.objects.bulk_create(Pending(place=place) for place in _every_place())
+            return True
+        if len(pending) < BATCH:
+            AuditState.objects.filter(complete=False).update(complete=True)
+    return len(pending) == BATCH
+
+
+def _every_place() -> set[str]:
+    return {
+        Pending.CLUSTER,
+        *Namespace.objects.values_list("name", flat=True),
+        *Profile.objects.values_list("name", flat=True),
+        *Finding.objects.values_list("namespace", flat=True),
+    }
+
+
+def _finding(dossier: Dossier, check: Check, problem: Problem) -> Finding:
+    config, now = dossier.config, timezone.now()
+    uid = dossier.namespace.uid if dossier.namespace else ""
+    exemption = longest(config.exemptions, check.rule, dossier.name, problem.subject)
+    printable = commands.printable(problem.command)
+    return Finding(
+        id=digest(check.name, dossier.name, uid, problem.subject, problem.key),
+        check_name=check.name,
+        rule=check.rule,
+        severity=problem.severity,
+        rank=SEVERITIES.index(problem.severity),
+        namespace=dossier.name,
+        namespace_uid=uid,
+        subject=problem.subject,
+        summary=problem.summary,
+        evidence=list(problem.evidence),
+        advice=problem.advice if printable else UNPRINTABLE,
+        command=problem.command if printable else "",
+        in_git=[
+            f"{titled(row)} is managed by the Argo CD application {application}."
+            for row in problem.touches
+            if row and (application := argo_application(row, config))
+        ],
+        exempt_reason=exemption.reason if exemption else "",
+        exempt_until=exemption.until if exemption else None,
+        first_seen=now,
+        changed=now,
+    )
+
+
+def _replace(places: Collection[str], findings: list[Finding]) -> None:
+    stored = Finding.objects.filter(namespace__in=places).in_bulk()
+    changed = {}
+    for finding in findings:
+        if old := stored.pop(finding.pk, None):
+            finding.first_seen = old.first_seen
+        if not old or _content(old) != _content(finding):
+            changed[finding.pk] = finding
+    upsert(Finding, list(changed.values()))
+    gone = list(stored)
+    for start in range(0, len(gone), BATCH):
+        Finding.objects.filter(pk__in=gone[start : start + BATCH]).delete()
+
+
+def _content(finding: Finding) -> list[Any]:
+    fields = Finding._meta.concrete_fields
+    return [getattr(finding, field.attname) for field in fields if field.name != "changed"]

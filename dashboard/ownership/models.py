@@ -1,0 +1,118 @@
+"""Two more cached resources, the audit's findings and state, and the change log."""
+
+from typing import TYPE_CHECKING, Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from tenants.kube.resources import CLUSTER_ROLE_BINDINGS, NAMESPACES, PROFILES, ROLE_BINDINGS
+from tenants.sync.rows import Marked
+
+if TYPE_CHECKING:
+    from tenants.viewer import Viewer
+
+LOGGED = (NAMESPACES, PROFILES, ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS)
+
+
+class Quota(Marked):
+    hard = models.JSONField(default=dict)  # resource -> quantity as written
+    used = models.JSONField(default=dict)
+
+    class Meta:
+        indexes = [models.Index(fields=["namespace_uid"])]
+
+
+class Policy(Marked):
+    """An Istio AuthorizationPolicy, as far as it lets people in by a request header."""
+
+    users = models.JSONField(default=list)  # of {name, path}; the path is a JSON pointer
+
+    class Meta:
+        indexes = [models.Index(fields=["namespace_uid"])]
+
+
+class Finding(models.Model):
+    """Written by `audit.running`. Views get these through `audit.coverage`."""
+
+    id = models.CharField(primary_key=True, max_length=32)
+    check_name = models.TextField()
+    rule = models.TextField()
+    severity = models.TextField()
+    rank = models.IntegerField()  # the severity as something to sort by, worst first
+    namespace = models.TextField()  # empty if cluster-wide
+    namespace_uid = models.CharField(max_length=64)  # empty also if the namespace is missing
+    subject = models.TextField()
+    summary = models.TextField()
+    evidence = models.JSONField()  # of lines
+    advice = models.TextField()
+    command = models.TextField()
+    in_git = models.JSONField()  # of lines, one for each object that Argo CD manages
+    exempt_reason = models.TextField()
+    exempt_until = models.DateField(null=True)
+    first_seen = models.DateTimeField()
+    changed = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["namespace_uid"]), models.Index(fields=["namespace"])]
+
+    @property
+    def exempt(self) -> bool:
+        return self.exempt_until is not None and self.exempt_until >= timezone.now().date()
+
+
+class Pending(models.Model):
+    """A place to audit again. Rows are only added and removed, so no writer waits for another."""
+
+    EVERYWHERE, CLUSTER = "*", ""
+
+    place = models.TextField()  # a namespace's name, or one of the two above
+    since = models.DateTimeField(default=timezone.now)
+
+
+class AuditState(models.Model):
+    """One row: what the findings were worked out with."""
+
+    fingerprint = models.TextField()
+    complete = models.BooleanField(default=False)  # every place has been audited with `unread`
+    unread = models.JSONField(default=list)  # keys of the resources that were not listed yet
+
+
+class EntryQuerySet(models.QuerySet["Entry"]):
+    def visible_to(self, viewer: "Viewer") -> Self:
+        """History follows the right to all of a kind in a namespace, never a right to a name."""
+        terms = [
+            Q(resource=scope.resource.key)
+            & (Q() if scope.everywhere else Q(namespace_uid__in=sorted(scope.namespaces)))
+            for scope in viewer.scopes(LOGGED)
+        ]
+        return self.filter(Q(*terms, _connector=Q.OR))
+
+
+class Entry(models.Model):
+    """One line of the change log: someone gained or lost ownership or a binding."""
+
+    class Change(models.TextChoices):
+        GAINED = "gained", "Gained access"
+        LOST = "lost", "Lost access"
+        OWNS = "became-owner", "Became owner"
+        OWNED = "ceased-owner", "No longer owner"
+
+    observed = models.DateTimeField()
+    change = models.TextField(choices=Change)
+    subject_kind = models.TextField()
+    subject = models.TextField()
+    role = models.TextField()  # the bound role, or where the owner is named
+    namespace = models.TextField()  # empty if cluster-wide; for a Profile, its name
+    namespace_uid = models.CharField(max_length=64)
+    resource = models.TextField()
+    object_name = models.TextField()
+    object_uid = models.CharField(max_length=64)
+
+    objects = EntryQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["namespace_uid", "observed"]),
+            models.Index(fields=["observed"]),
+        ]

@@ -1,0 +1,51 @@
+"""Bindings that were probably meant for someone, and do not match them."""
+
+from collections.abc import Iterable, Iterator
+
+from dashboard.ownership.subjects import Subject
+from dashboard.ownership.who_can import Grant
+from tenants.identity import Identity
+
+PREFIX_ENDS = (":", "#")
+
+
+def near_misses(identity: Identity, grants: Iterable[Grant]) -> Iterator[tuple[Grant, str]]:
+    """Each such grant, with what is amiss."""
+    own = [
+        Subject("User", identity.username),
+        *(Subject("Group", group) for group in identity.reviewed_groups),
+    ]
+    for grant in grants:
+        if grant.subject in own:
+            if grant.reaches is None and not grant.hidden:
+                yield grant, "It matches, but its role does not exist."
+            elif grant.namespace and grant.reaches and not grant.reaches["read_jobs"]:
+                yield grant, "It matches, but its role reads no jobs."
+        elif faults := [fault for one in own if (fault := difference(grant.subject, one))]:
+            yield grant, faults[0]
+
+
+def difference(bound: Subject, actual: Subject) -> str:
+    """Empty unless the two are nearly the same."""
+    if bound == actual or bound.kind not in ("User", "Group"):
+        return ""
+    if bound.name == actual.name:
+        return f"It is bound as a {bound.kind}, but {actual.name} is a {actual.kind}."
+    if bound.kind != actual.kind:
+        return ""
+    written, real = bound.name.strip().lower(), actual.name.lower()
+    if written == real:
+        what = "letter case" if bound.name == bound.name.strip() else "outer spaces"
+        return f"It differs from {actual.name} only in {what}."
+    if prefix := _prefix(bound.name, real):
+        return f"It has the prefix {prefix} that {actual.name} lacks."
+    if prefix := _prefix(actual.name, written):
+        return f"It lacks the prefix {prefix} that {actual.name} has."
+    if written in (part.strip() for part in real.split(",")):
+        return f"It is part of {actual.name}, which is one name, commas and all."
+    return ""
+
+
+def _prefix(longer: str, shorter: str) -> str:
+    prefix = longer[: -len(shorter)] if longer.lower().endswith(shorter) else ""
+    return prefix if prefix.endswith(PREFIX_ENDS) else ""

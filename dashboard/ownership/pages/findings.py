@@ -1,0 +1,185 @@
+"""Findings, grouped by rule, and what each rule could be checked against."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+from django.db.models import F, QuerySet, Window
+from django.db.models.functions import RowNumber
+from django.http import HttpResponse, HttpResponseBase
+from django.views.decorators.http import require_safe
+from ninja import Field, Router, Schema
+
+from dashboard.ownership.audit.checks import AUDITED
+from dashboard.ownership.audit.coverage import Coverage
+from dashboard.ownership.audit.rules import RULES, SEVERITIES, Rule, Severity
+from dashboard.ownership.audit.standings import standings
+from dashboard.ownership.models import Finding
+from dashboard.ownership.pages.choices import NamespaceChoice
+from dashboard.ownership.pages.tables import CLUSTER_WIDE, as_json, pages_among
+from dashboard.ui.api import list_response, list_route
+from dashboard.ui.components import look
+from dashboard.ui.filters import Choice, FilterSet, Flag, Search, url_with
+from dashboard.ui.listing import Listing
+from dashboard.ui.pages import live_page
+from dashboard.ui.tables import Column, Table
+from tenants.env import TRUE
+from tenants.viewer import Access, ViewerRequest
+
+router = Router(tags=["ownership"])
+
+WORST_FIRST = ("rank", "namespace", "rule", "subject", "pk")
+SHOWN_PER_RULE = 5
+
+
+class FindingFacts(Schema):
+    rule: str
+    severity: Severity
+    namespace: str = Field(description="Empty if cluster-wide.")
+    subject: str | None = Field(description="The person or binding that an exemption can name.")
+    summary: str
+    evidence: list[str]
+    advice: str
+    command: str | None = Field(description="For a POSIX shell. Porthole never runs it.")
+    in_git: list[str] = Field(description="The objects concerned that Argo CD manages.")
+    first_seen: datetime
+    exempt: bool
+    exempt_reason: str | None
+    exempt_until: date | None
+
+
+class FindingList(Schema):
+    count: int
+    items: list[FindingFacts]
+    access: Access
+    not_checked: dict[str, list[str]] = Field(description="By rule, what was left out and why.")
+
+
+class FindingFilter(FilterSet):
+    q = Search("summary", "namespace", label="Search findings")
+    rule = Choice(label="Rule", choices={name: rule.title for name, rule in RULES.items()})
+    severity = Choice(label="Severity", choices={name: name.capitalize() for name in SEVERITIES})
+    namespace = NamespaceChoice(label="Namespace")
+    include_exempt = Flag(label="Include exempt", method="unchanged")
+
+    @classmethod
+    def of(cls, request: ViewerRequest, coverage: Coverage) -> "FindingFilter":
+        exempt = any(t.strip().lower() in TRUE for t in request.GET.getlist("include_exempt"))
+        rows = coverage.findings() if exempt else coverage.open_findings()
+        return cls(request.GET, rows.order_by(*WORST_FIRST), request=request)
+
+    def unchanged(self, rows: QuerySet[Finding], _name: str, _value: object) -> QuerySet[Finding]:
+        return rows
+
+
+class FindingTable(Table):
+    """For the export: the page draws each finding in full."""
+
+    rule = Column()
+    severity = Column(order_by="rank")
+    namespace = Column()
+    subject = Column()
+    summary = Column()
+    evidence = Column(orderable=False)
+    advice = Column()
+    command = Column()
+    in_git = Column("Managed in Git", orderable=False)
+    first_seen = Column("First seen")
+    exempt_until = Column("Exempt until")
+    exempt_reason = Column("Exempt because")
+
+    def value_namespace(self, record: Finding) -> str:
+        return record.namespace or CLUSTER_WIDE
+
+    def value_evidence(self, value: list[str]) -> str:
+        return "\n".join(value)
+
+
+class Group(NamedTuple):
+    name: str
+    rule: Rule
+    total: int
+    findings: list[Finding]
+    address: str
+
+
+def _groups(listing: Listing, filters: FindingFilter) -> list[Group]:
+    """One rule is paged. Several show their worst few each, so that none buries another."""
+    totals = filters.filters["rule"].tally(filters.qs)
+    findings: Iterable[Finding]
+    if len(totals) == 1:
+        findings = listing.records
+    else:
+        place = Window(RowNumber(), partition_by=F("rule"), order_by=WORST_FIRST)
+        firsts = filters.qs.annotate(place=place).filter(place__lte=SHOWN_PER_RULE)
+        findings = firsts if totals else []
+    by_rule = defaultdict(list)
+    for finding in findings:
+        by_rule[finding.rule].append(finding)
+    return [
+        Group(name, RULES[name], totals[name], by_rule[name], url_with(filters.data, rule=name))
+        for name in sorted(
+            (name for name in RULES if name in by_rule), key=lambda name: by_rule[name][0].rank
+        )
+    ]
+
+
+def _severities(filters: FindingFilter) -> list[dict[str, Any]]:
+    counts, chosen = Counter(filters.counts("severity")), filters.values.get("severity", [])
+    return [
+        {
+            "label": severity.capitalize(),
+            "count": counts[severity],
+            "address": url_with(filters.data, severity=None if chosen == [severity] else severity),
+            "current": severity in chosen,
+            "look": look(severity),
+        }
+        for severity in SEVERITIES
+    ]
+
+
+@require_safe
+def findings(request: ViewerRequest) -> HttpResponseBase:
+    coverage = Coverage(request.viewer)
+
+    def context() -> dict[str, Any]:
+        filters = FindingFilter.of(request, coverage)
+        listing = Listing(request, FindingTable, filters, what="findings")
+        groups = _groups(listing, filters)
+        shown = (finding.namespace for group in groups for finding in group.findings)
+        exempt = coverage.findings().filter(exempt_until__gte=filters.now.date())
+        return {
+            "listing": listing,
+            "groups": groups,
+            "with_page": pages_among(request.viewer, shown),
+            "severities": _severities(filters),
+            "exempt": exempt.count(),
+            "with_exempt": url_with(filters.data, include_exempt="true"),
+            "coverage": coverage,
+            "standings": standings(coverage),
+        }
+
+    return live_page(request, "ownership/findings.html", AUDITED, context, stamp=coverage.stamp())
+
+
+ROUTE = list_route(FindingFacts, FindingFilter)
+ROUTE["response"][200] = FindingList
+
+
+@router.get("/findings", **ROUTE)
+def list_findings(request: ViewerRequest) -> HttpResponse:
+    """Worst first. No items means healthy only where `not_checked` is empty."""
+
+    def items(page: QuerySet[Finding]) -> list[dict[str, Any]]:
+        return [as_json(row, FindingFacts) | {"namespace": row.namespace} for row in page]
+
+    coverage = Coverage(request.viewer)
+    return list_response(
+        request,
+        AUDITED,
+        FindingFilter.of(request, coverage),
+        items,
+        access=coverage.access,
+        not_checked={one.name: one.gaps for one in standings(coverage) if one.gaps},
+    )

@@ -1,0 +1,149 @@
+"""One namespace: who is said to own it, and who can do what in it."""
+
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.db.models import Q
+from django.http import Http404, HttpResponseBase
+from django.views.decorators.http import require_safe
+
+from dashboard.ownership.audit.chain import ADMIN_BINDING, OWNER_POLICY, Link, chain_of
+from dashboard.ownership.audit.coverage import Coverage, needing
+from dashboard.ownership.audit.dossier import Dossier
+from dashboard.ownership.audit.standings import standings
+from dashboard.ownership.marks import is_kubeflow
+from dashboard.ownership.models import Entry, Policy, Quota
+from dashboard.ownership.overview import add_jobs, overviews
+from dashboard.ownership.pages.changes import ChangeTable, log_begins
+from dashboard.ownership.pages.findings import WORST_FIRST
+from dashboard.ownership.pages.namespaces import JOINED
+from dashboard.ownership.pages.tables import GrantTable
+from dashboard.ownership.pages.why import may_ask
+from dashboard.ownership.resources import QUOTAS
+from dashboard.ownership.who_can import Grant, grants_in
+from dashboard.ui.components import html
+from dashboard.ui.listing import PAGE_SIZE, Listing
+from dashboard.ui.pages import live_page
+from dashboard.ui.tables import Column
+from tenants import raw
+from tenants.kube.resources import CLUSTER_ROLE_BINDINGS, NAMESPACES, PROFILES, ROLE_BINDINGS
+from tenants.models import Binding, Namespace, Profile
+from tenants.viewer import ViewerRequest
+
+
+class LocalGrantTable(GrantTable):
+    namespace = Column("Granted in", visible=False)
+
+    class Meta:
+        sequence = ("subject", "kind", "namespace", "...")
+
+    def render_binding(self, record: Grant) -> str:
+        kind = "RoleBinding" if record.namespace else "ClusterRoleBinding, cluster-wide"
+        return html('{}<span class="sub">{}</span>', record.binding, kind)
+
+
+class LocalChangeTable(ChangeTable):
+    namespace = Column(visible=False)
+
+    class Meta:
+        order_by = "-observed"
+
+
+class Limit(NamedTuple):
+    quota: str
+    resource: str
+    used: float | None
+    hard: float | None
+
+    @property
+    def full(self) -> bool:
+        return bool(self.used and self.hard is not None and self.used >= self.hard)
+
+
+def _limits(quotas: list[Quota]) -> list[Limit]:
+    return [
+        Limit(quota.name, name, raw.quantity(quota.used, name), raw.quantity(quota.hard, name))
+        for quota in quotas
+        for name in sorted(quota.hard)
+    ]
+
+
+def _chain(coverage: Coverage, namespace: Namespace, profile: Profile | None) -> list[Any]:
+    """Each link, with the reason why it was not checked, if any."""
+    viewer, inside = coverage.viewer, Q(namespace_uid=namespace.uid)
+    dossier = Dossier(
+        namespace.name,
+        settings.OWNERSHIP,
+        namespace=namespace,
+        profile=profile,
+        bindings=list(Binding.objects.visible_to(viewer).filter(inside, name=ADMIN_BINDING)),
+        policies=list(Policy.objects.visible_to(viewer).filter(inside, name=OWNER_POLICY)),
+    )
+
+    def obstacle(link: Link) -> str:
+        if not coverage.reads(link.resource, namespace.uid, namespace.name):
+            return needing(link.resource)
+        synced = viewer.cache.of(link.resource.key).synced
+        return "" if synced else f"Porthole has not read {link.resource.key}"
+
+    links = [link for link in chain_of(dossier) if link.resource not in coverage.absent]
+    return [(link, obstacle(link)) for link in links]
+
+
+def _grant_gaps(coverage: Coverage, uid: str, grants: list[Grant]) -> list[str]:
+    gaps = [
+        f"{what}: {needing(resource)}"
+        for what, resource in (
+            ("This namespace’s bindings", ROLE_BINDINGS),
+            ("Cluster-wide grants", CLUSTER_ROLE_BINDINGS),
+        )
+        if not coverage.reads(resource, uid, "")
+    ]
+    hidden = dict.fromkeys(grant.hidden for grant in grants if grant.hidden)
+    return gaps + [f"What each {role.kind} allows: {needing(role)}" for role in hidden]
+
+
+@require_safe
+def namespace_page(request: ViewerRequest, namespace: str) -> HttpResponseBase:
+    viewer, coverage = request.viewer, Coverage(request.viewer)
+    rows = Namespace.objects.visible_to(viewer).filter(name=namespace)
+    if not (row := rows.order_by("created").last()):
+        raise Http404
+
+    def context() -> dict[str, Any]:
+        if not (found := overviews(coverage, row)):
+            raise Http404  # deleted this very moment
+        add_jobs(viewer, found)
+        inside = Q(namespace_uid=row.uid)
+        profile = (
+            Profile.objects.visible_to(viewer).filter(name=row.name).order_by("created").last()
+        )
+        of_profile = (
+            Q(resource=PROFILES.key, namespace_uid="", object_uid=profile.uid) if profile else Q()
+        )
+        entries = Entry.objects.visible_to(viewer).filter(inside | of_profile)
+        grants = grants_in(viewer, row.uid)
+        findings = coverage.findings().filter(inside).order_by(*WORST_FIRST)
+        quotas = Quota.objects.visible_to(viewer).filter(inside).order_by("name")
+        rules = standings(coverage, row.uid, row.name)
+        return {
+            "grants": Listing(request, LocalGrantTable, grants, what="grants"),
+            "changes": Listing(request, LocalChangeTable, entries, what="changes", prefix="log_"),
+            "namespace": found[0],
+            "reference": "Profile owner" if profile else "Namespace annotation",
+            "chain": _chain(coverage, row, profile) if profile or is_kubeflow(row) else [],
+            "findings": findings[:PAGE_SIZE],
+            "finding_count": findings.count(),
+            "checked": sum(not rule.gaps for rule in rules),
+            "unchecked": [rule for rule in rules if rule.gaps],
+            "limits": _limits(list(quotas)),
+            "quota_gap": "" if coverage.reads(QUOTAS, row.uid, "") else needing(QUOTAS),
+            "restricted": settings.OWNERSHIP.restricted(row.labels),
+            "grant_gaps": _grant_gaps(coverage, row.uid, grants),
+            "reads_bindings": coverage.reads(ROLE_BINDINGS, row.uid, ""),
+            "begins": max(filter(None, [log_begins(viewer), row.created])),
+            "may_ask": may_ask(viewer),
+        }
+
+    template = "ownership/namespace.html"
+    return live_page(request, template, [NAMESPACES], context, also=JOINED, stamp=coverage.stamp())

@@ -1,0 +1,50 @@
+"""Whom a binding names."""
+
+from typing import NamedTuple
+
+from tenants.identity import AUTHENTICATED
+from tenants.models import Binding
+
+ACCOUNT = "ServiceAccount"
+ACCOUNT_PREFIX = "system:serviceaccount:"
+KINDS = {"User": "User", "Group": "Group", ACCOUNT: "Service account"}
+
+
+class Subject(NamedTuple):
+    kind: str
+    name: str  # for a service account, its username
+
+    def __str__(self) -> str:
+        return f"group {self.name}" if self.kind == "Group" else self.name
+
+    @property
+    def is_person(self) -> bool:
+        return self.kind == "User" and not self.name.startswith("system:")
+
+    @property
+    def sort_key(self) -> tuple[bool, bool, str, str, str]:
+        machinery = self.name.startswith("system:") and self not in EVERYONE
+        return machinery, self.kind != "User", self.kind, self.name.lower(), self.name
+
+
+EVERYONE = {
+    Subject("Group", AUTHENTICATED): "everyone who can sign in",
+    Subject("Group", "system:unauthenticated"): "anonymous users",
+    Subject("User", "system:anonymous"): "anonymous users",
+}
+
+
+def subjects_of(binding: Binding) -> list[Subject]:
+    """In the binding's own order, so that an index can go into a patch."""
+    return [_subject(entry, binding.namespace) for entry in binding.subjects]
+
+
+def _subject(entry: dict[str, str], home: str) -> Subject:
+    kind, name = entry["kind"], entry["name"]
+    if kind == ACCOUNT:
+        return Subject(kind, f"{ACCOUNT_PREFIX}{entry['namespace'] or home}:{name}")
+    return Subject(ACCOUNT if kind == "User" and name.startswith(ACCOUNT_PREFIX) else kind, name)
+
+
+def role_of(binding: Binding) -> str:
+    return f"{binding.role_kind} {binding.role_name}"

@@ -1,0 +1,70 @@
+"""Subject, binding and role in one row, from the RBAC objects that the viewer may read."""
+
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet
+
+from dashboard.jobs.sources import JOB_RESOURCES
+from dashboard.ownership.abilities import Reach, reaches
+from dashboard.ownership.subjects import Subject, role_of, subjects_of
+from tenants.kube.resources import CLUSTER_ROLES, ROLES, Resource
+from tenants.models import Binding, Role
+from tenants.viewer import Viewer
+
+CLUSTER_WIDE = Q(namespace="", namespace_uid="")
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    subject: Subject
+    namespace: str  # empty if cluster-wide
+    binding: str
+    role: str
+    reaches: dict[str, Reach] | None  # None if the role is missing or hidden
+    hidden: Resource | None  # what the viewer would have to read to know the role
+
+    @property
+    def idle(self) -> bool:
+        """Known to give none of the abilities."""
+        return not self.hidden and not any((self.reaches or {}).values())
+
+
+def grants(viewer: Viewer, where: Q) -> list[Grant]:
+    """Of the bindings that match `where`. People come first, then groups, then the machinery."""
+    bindings = Binding.objects.visible_to(viewer).filter(where)
+    role_reaches = _role_reaches(viewer, bindings)
+    local, shared = viewer.scopes([ROLES, CLUSTER_ROLES])
+    found = []
+    for binding in bindings.defer("labels", "annotations", "owners", "created").iterator():
+        scope = local if binding.role_kind == "Role" else shared
+        uid, home = (binding.namespace_uid, binding.namespace) if scope is local else ("", "")
+        known = role_reaches.get((uid, home, binding.role_name))
+        hidden = None if scope.shows(uid, binding.role_name) else scope.resource
+        found += [
+            Grant(subject, binding.namespace, binding.name, role_of(binding), known, hidden)
+            for subject in dict.fromkeys(subjects_of(binding))
+        ]
+    return sorted(found, key=lambda g: (g.subject.sort_key, g.namespace, g.binding))
+
+
+def grants_in(viewer: Viewer, namespace_uid: str) -> list[Grant]:
+    """The namespace's own bindings, and the cluster-wide ones that may matter in it."""
+    found = grants(viewer, Q(namespace_uid=namespace_uid) | CLUSTER_WIDE)
+    return [grant for grant in found if grant.namespace or not grant.idle]
+
+
+def _role_reaches(
+    viewer: Viewer, bindings: QuerySet[Binding]
+) -> dict[tuple[str, str, str], dict[str, Reach]]:
+    served = [resource for resource in JOB_RESOURCES if viewer.installed(resource.key)]
+    roles = Role.objects.visible_to(viewer).filter(
+        Q(namespace_uid="") | Q(namespace_uid__in=bindings.values("namespace_uid")),
+        name__in=bindings.values("role_name"),
+    )
+    by_rules: dict[str, dict[str, Reach]] = {}  # many namespaces hold copies of one Role
+    found = {}
+    for uid, home, name, rules in roles.values_list("namespace_uid", "namespace", "name", "rules"):
+        if (key := repr(rules)) not in by_rules:
+            by_rules[key] = reaches(rules, served)
+        found[uid, home, name] = by_rules[key]
+    return found

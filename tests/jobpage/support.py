@@ -1,0 +1,25 @@
+import re
+from html import unescape
+
+from dashboard.jobs.models import Job
+from tenants.sync.registry import SOURCES
+from tests.support.tenancy import reads
+
+POD_SOURCES = [name for name in SOURCES if name.startswith("pods:")]
+JOB_RULES = [reads(name) for name, source in SOURCES.items() if source.model is Job]
+PARTS = ("", "cause/", "pods/", "logs/", "events/", "manifest/")
+HTMX = {"HX-Request": "true"}
+
+
+def address(manifest):
+    return Job.objects.get(uid=manifest["metadata"]["uid"]).get_absolute_url()
+
+
+def words(response):
+    return " ".join(unescape(re.sub("<[^>]*>", " ", response.text)).split())
+
+
+def read(client, manifest, part="", **options):
+    response = client.get(address(manifest) + part, **options)
+    assert response.status_code == 200
+    return words(response)

@@ -1,0 +1,36 @@
+import pytest
+
+from dashboard.demo.scenario import manifests as build
+from tests.support.site import unique
+from tests.support.tenancy import grant
+
+
+@pytest.fixture
+def allow(site):
+    """Names a new user who has these rules in a namespace, or cluster-wide if it is empty."""
+
+    def new_user(namespace, *rules):
+        user = unique("user")
+        grant(site.admin, namespace, *rules, users=[user])
+        return user
+
+    return new_user
+
+
+@pytest.fixture
+def temporary(site):
+    """Creates cluster-wide objects, and removes them after the test."""
+    created = []
+
+    def create(manifest):
+        created.append(site.admin.create(manifest))
+        return created[-1]
+
+    yield create
+    for obj in created:
+        site.admin.delete(obj)
+
+
+@pytest.fixture
+def root(allow):
+    return allow("", build.rule("*", "*", verbs=["*"]))

@@ -1,0 +1,49 @@
+import csv
+import io
+import re
+
+from django.utils.html import strip_tags
+
+from dashboard.demo.scenario import manifests as build
+from tests.support.tenancy import APPWRAPPERS, reads
+
+JOBS = reads(APPWRAPPERS)
+WORKLOADS = reads("workloads.kueue.x-k8s.io")
+LOCAL_QUEUES = reads("localqueues.kueue.x-k8s.io")
+CLUSTER_QUEUES = reads("clusterqueues.kueue.x-k8s.io")
+BUSY = (
+    "couldn't assign flavors to pod set main: "
+    f"insufficient unused quota for {build.GPU} in flavor a100, 4 more needed"
+)
+
+
+def submit(admin, namespace, name, kind="appwrapper", *, submitter="", **facts):
+    """A job in the queue `main` and its Workload, of which `facts` tell."""
+    state = "running" if facts.get("state") == "admitted" else "queued"
+    manifest = build.job(kind, namespace, name, state=state, queue="main", submitter=submitter)
+    job = admin.create(manifest)
+    return job, admin.create(build.workload(job, **{"message": BUSY, **facts}))
+
+
+def items(client, path):
+    response = client.get(f"/api/v1/{path}")
+    assert response.status_code == 200, response.text
+    return {item["name"]: item for item in response.json()["items"]}
+
+
+def words(response):
+    """What a page says."""
+    assert response.status_code == 200
+    return re.sub(r"\s+", " ", strip_tags(response.text.replace("<td", " <td")))
+
+
+def exported(client, path, table, **query):
+    response = client.get(path, {"format": "csv", "table": table, **query})
+    return list(csv.DictReader(io.StringIO(response.getvalue().decode("utf-8-sig"))))
+
+
+def poller(client, path):
+    """Asks, as the page now open would, whether anything has changed."""
+    version = re.search('data-version="([^"]+)"', client.get(path).text)[1]
+    headers = {"HX-Target": "live", "Porthole-Version": version}
+    return lambda: client.get(path, headers=headers).status_code != 204
