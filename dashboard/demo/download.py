@@ -4,6 +4,7 @@ Progress goes to standard error, and the cause of a failure to standard output.
 """
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -30,5 +31,6 @@ if __name__ == "__main__":
     try:
         asyncio.run(download(sys.argv[1], sys.argv[2], Path(sys.argv[3])))
     except (Exception, KeyboardInterrupt) as error:  # rattler's errors share no base class
-        print(error)
-        sys.exit(1)
+        print(error, flush=True)
+        os._exit(1)
+    os._exit(0)  # rattler's threads can crash an interpreter that is shutting down

@@ -51,5 +51,6 @@ def _install(package: str, version: str, prefix: Path) -> None:
         command = [*PYTHON, "-m", "dashboard.demo.download", package, version, str(prefix)]
         result = subprocess.run(command, stdout=subprocess.PIPE, text=True)
         if result.returncode:
-            raise CommandError(f"Cannot download {package} from conda-forge: {result.stdout}")
+            cause = result.stdout.strip() or f"the download ended with status {result.returncode}"
+            raise CommandError(f"Cannot download {package} from conda-forge: {cause}")
         (prefix / COMPLETE).touch()

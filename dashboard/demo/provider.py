@@ -19,6 +19,7 @@ from dashboard.processes import LOOPBACK, free_port
 
 CLIENT_ID = "porthole"
 CLIENT_SECRET = "not-a-secret"
+IN_PROCESS = "porthole.in_process"  # a WSGI key, which nothing sent over the network can set
 
 
 class Provider:
@@ -68,7 +69,9 @@ class Provider:
     def add_person(self, claims: Mapping[str, Any]) -> None:
         """Adds or replaces the person with `claims["sub"]`."""
         path = "/users/" + quote(claims["sub"], safe="")
-        response = self.app.test_client().put(path, json=claims, base_url=self.issuer)
+        response = self.app.test_client().put(
+            path, json=claims, base_url=self.issuer, environ_base={IN_PROCESS: True}
+        )
         if response.status_code != 204:
             raise ValueError(f"The provider refused {claims['sub']!r}: {response.status}")
 

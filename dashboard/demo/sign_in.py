@@ -10,7 +10,7 @@ from flask import request
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import ImmutableMultiDict
 
-from dashboard.demo.provider import Provider
+from dashboard.demo.provider import IN_PROCESS, Provider
 from dashboard.demo.scenario.people import Person
 
 # A previewed username is taken exactly as typed.
@@ -48,7 +48,7 @@ class SignInPage:
 
     def answer(self) -> ResponseReturnValue | None:
         """None passes the request on to the provider."""
-        if request.path in BACK_CHANNEL:
+        if request.path in BACK_CHANNEL or IN_PROCESS in request.environ:
             return None
         if request.path == "/oauth2/end_session":
             return flask.redirect(self.way_back("post_logout_redirect_uri"))

@@ -29,9 +29,7 @@ def replay_history() -> None:
             store.save(source, seen, now=deletion_time(run))
     for run in (*world.featured, *world.finished):
         _recover_erased_times(run, world.seeded)
-    SyncState.objects.update(
-        first_listed=world.seeded - HISTORY, changed=timezone.now()
-    )
+    SyncState.objects.update(first_listed=world.seeded - HISTORY, changed=timezone.now())
 
 
 def _recover_erased_times(run: Run, seeded: datetime) -> None:
