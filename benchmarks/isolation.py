@@ -26,4 +26,4 @@ def isolate() -> bool:
         subprocess.run([*unshare, sys.executable, "-c", check], check=True)
     except (OSError, subprocess.CalledProcessError):
         return False
-    os.execvp("unshare", [*unshare, *sys.orig_argv])
+    return os.execvp("unshare", [*unshare, *sys.orig_argv])

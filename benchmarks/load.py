@@ -6,10 +6,10 @@ import threading
 import time
 from bisect import bisect_left
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks import world
 from benchmarks.timing import Connection, p95
@@ -44,7 +44,8 @@ def changing(admin: Admin, size: world.Size, per_second: float) -> Iterator[list
         changes.append(Change(sent, int(stored["metadata"]["resourceVersion"])))
 
     def pace() -> None:
-        began, sending = time.monotonic(), []
+        began = time.monotonic()
+        sending: list[Future[Any]] = []
         with ThreadPoolExecutor(8) as senders:
             while not done.wait(max(0, began + len(sending) / per_second - time.monotonic())):
                 sending.append(senders.submit(change, dice.randrange(size.jobs)))

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import count
@@ -93,7 +94,10 @@ class Run:
         for who, person in self.people.items():
             browser = self.browser(person)
             actions |= {f"{who} {name}": partial(browser.get, path) for name, path in PAGES.items()}
-        timed = {**actions, "direct": partial(peers.list_directly, direct, self.namespaces)}
+        timed: dict[str, Callable[[], object]] = {
+            **actions,
+            "direct": partial(peers.list_directly, direct, self.namespaces),
+        }
         with ExitStack() as servers:
             if with_argo:
                 url = servers.enter_context(peers.argo_server(self.cluster))

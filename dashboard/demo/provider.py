@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import warnings
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
@@ -9,13 +10,16 @@ from typing import Any, Self
 from urllib.parse import parse_qs, quote, urlsplit
 
 import flask
-import oidc_provider_mock
 import requests
 from werkzeug.serving import make_server
 
 from dashboard.demo.certificates import Certificates
 from dashboard.demo.cluster import OidcTrust
 from dashboard.processes import LOOPBACK, free_port
+
+# Authlib turns its own deprecation warnings on when imported, so no filter could hide them.
+with warnings.catch_warnings(record=True):
+    import oidc_provider_mock
 
 CLIENT_ID = "porthole"
 CLIENT_SECRET = "not-a-secret"

@@ -61,7 +61,7 @@ class OptionalChoice(JobChoice):
 
 
 class JobFilter(FilterSet):
-    arranging = ("sort", "mine")
+    arranging: tuple[str, ...] = ("sort", "mine")
 
     q = Search(
         label="Search jobs",

@@ -77,7 +77,7 @@ class _Masker:
         if isinstance(value, list):
             if key in ("command", "args") and not sealed:
                 return self.command(value)
-            items = []
+            items: list[Any] = []
             for item in value:
                 if self.room <= 0:
                     return [*items, LEFT_OUT]

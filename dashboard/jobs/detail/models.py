@@ -7,7 +7,7 @@ from django.db import models
 
 from dashboard.jobs.detail.pods import Attempt
 from dashboard.jobs.kinds.summary import State
-from tenants.sync.rows import Cached, CachedQuerySet
+from tenants.sync.rows import Cached
 
 MOST_EXITS = 10
 
@@ -27,8 +27,6 @@ class FailedPod(Cached):
     owners = models.JSONField(default=dict)  # kind -> UID
     exits = models.JSONField(default=list)  # the latest few, oldest first
     recorded = models.DateTimeField(null=True)  # when Porthole first saw it fail
-
-    objects = CachedQuerySet.as_manager()
 
     class Meta:
         indexes = [models.Index(fields=["namespace_uid", "created"])]

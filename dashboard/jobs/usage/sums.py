@@ -16,6 +16,7 @@ from django.db.models import (
     FloatField,
     Func,
     Q,
+    Subquery,
     Sum,
     Value,
     When,
@@ -64,7 +65,7 @@ def _requested(seconds: Any) -> dict[str, Sum]:
     return {f"{name}_seconds": Sum(F(f"spans__{name}s") * seconds) for name in ("gpu", "cpu")}
 
 
-def held(jobs: JobQuerySet, period: Period, key: Expression) -> Iterator[Group]:
+def held(jobs: JobQuerySet, period: Period, key: Expression | Subquery) -> Iterator[Group]:
     groups = _spans(jobs, period).values(key=key)
     return groups.annotate(**_requested(F("high") - F("low"))).iterator()
 
