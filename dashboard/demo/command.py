@@ -33,6 +33,7 @@ from tenants.kube.client import connect
 
 # Inherited from the shell, these would point the demo at a real installation's data.
 OWN_SETTINGS = ("DATABASE_URL", "PORTHOLE_OIDC_", "PORTHOLE_SECRET_KEY")
+ONLOOKER = {"sub": "onlooker", "username": "onlooker", "email": "onlooker@example.org"}
 
 
 def demo(bind: str, port: int, sign_in_port: int | None, kubeconfig: Path | None) -> None:
@@ -89,7 +90,6 @@ class Demo:
         self.env["KUBECONFIG"] = str(cluster.porthole_kubeconfig())
         SignInPage(self.provider, self.url, scenario.PEOPLE)
         self._start_porthole()
-        self._wait_synced()
         history = [*PYTHON, "-m", "dashboard.demo.scenario.history"]
         self.processes.run("history", history, env=self.env)
 
@@ -133,21 +133,23 @@ class Demo:
         self.stack.enter_context(self.processes)
         self.processes.run("migrate", [*PORTHOLE, "migrate"], env=self.env)
         start_roles(self.processes, self.env, self.bind, self.port)
+        self._wait_synced()
 
     def _wait_synced(self) -> None:
         session = self.stack.enter_context(self.provider.session())
-        token = self.provider.id_token(scenario.PEOPLE[0].sub)
+        self.provider.add_person(ONLOOKER)
+        token = self.provider.id_token(ONLOOKER["sub"])
         session.headers["Authorization"] = f"Bearer {token}"
 
-        def synced() -> bool:
+        def settled() -> bool:
+            """A resource that a previewed cluster refuses is for the pages to explain."""
             self.processes.require_running()
-            with suppress(requests.RequestException):
-                return bool(
-                    session.get(f"{self.url}/api/v1/status", timeout=30).json().get("synced")
-                )
+            with suppress(requests.RequestException, KeyError):
+                status = session.get(f"{self.url}/api/v1/status", timeout=30).json()
+                return all(one["age"] is not None or one["problem"] for one in status["resources"])
             return False
 
-        wait_until(synced, "the cache to fill", timeout=300)
+        wait_until(settled, "the cache to fill", timeout=600)
 
     def _serve(self, *notes: str, also_check: Callable[[], None] = lambda: None) -> None:
         say("", f"Porthole is running at {self.url}", "", *notes)

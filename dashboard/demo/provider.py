@@ -12,6 +12,7 @@ from urllib.parse import parse_qs, quote, urlsplit
 import flask
 import requests
 from werkzeug.serving import make_server
+from werkzeug.test import TestResponse
 
 from dashboard.demo.certificates import Certificates
 from dashboard.demo.cluster import OidcTrust
@@ -72,10 +73,7 @@ class Provider:
 
     def add_person(self, claims: Mapping[str, Any]) -> None:
         """Adds or replaces the person with `claims["sub"]`."""
-        path = "/users/" + quote(claims["sub"], safe="")
-        response = self.app.test_client().put(
-            path, json=claims, base_url=self.issuer, environ_base={IN_PROCESS: True}
-        )
+        response = self._send("PUT", "/users/" + quote(claims["sub"], safe=""), json=claims)
         if response.status_code != 204:
             raise ValueError(f"The provider refused {claims['sub']!r}: {response.status}")
 
@@ -90,23 +88,18 @@ class Provider:
         """Runs the authorization code flow."""
         redirect = {"redirect_uri": f"http://{LOOPBACK}/callback"}
         query = {"client_id": client_id, "response_type": "code", "scope": "openid profile email"}
-        with self.session() as session:
-            granted = session.post(
-                f"{self.issuer}/oauth2/authorize",
-                params=query | redirect,
-                data={"sub": sub},
-                allow_redirects=False,
-                timeout=30,
-            )
-            code = parse_qs(urlsplit(granted.headers["Location"]).query)["code"][0]
-            tokens = session.post(
-                f"{self.issuer}/oauth2/token",
-                data={"grant_type": "authorization_code", "code": code, **redirect},
-                auth=(client_id, CLIENT_SECRET),
-                timeout=30,
-            )
-        tokens.raise_for_status()
-        return str(tokens.json()["id_token"])
+        granted = self._send(
+            "POST", "/oauth2/authorize", query_string=query | redirect, data={"sub": sub}
+        )
+        code = parse_qs(urlsplit(granted.location).query)["code"][0]
+        exchange = {"grant_type": "authorization_code", "code": code, **redirect}
+        tokens = self._send("POST", "/oauth2/token", data=exchange, auth=(client_id, CLIENT_SECRET))
+        return str(tokens.get_json()["id_token"])
+
+    def _send(self, method: str, path: str, **options: Any) -> TestResponse:
+        return self.app.test_client().open(
+            path, method=method, base_url=self.issuer, environ_base={IN_PROCESS: True}, **options
+        )
 
     def _refuse_other_hosts(self) -> None:
         # A web page can point its own domain at 127.0.0.1, but it cannot change this header.

@@ -36,7 +36,7 @@ def git_url(folder):
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.org"]
     for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message=Snapshot"]):
         run(*git, *step, cwd=repository)
-    return f"porthole-dashboard[demo] @ git+{repository.as_uri()}"
+    return f"porthole-dashboard[demo] @ git+file://localhost{repository}"
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])

@@ -12,7 +12,8 @@ DASHBOARD = "http://127.0.0.1:8000"
 
 
 def authorize(redirect_uri=f"{DASHBOARD}/sign-in/callback/"):
-    query = {"client_id": "porthole", "response_type": "code", "redirect_uri": redirect_uri}
+    query = {"client_id": "porthole", "response_type": "code", "scope": "openid"}
+    query["redirect_uri"] = redirect_uri
     return f"/oauth2/authorize?{urlencode(query)}"
 
 

@@ -17,7 +17,7 @@ from tests.support.tenancy import grant, new_namespace, person
 
 PREFIX = "/tools/porthole"
 NGINX = """
-daemon off; master_process off; pid {folder}/nginx.pid; events {{}}
+user root; daemon off; master_process off; pid {folder}/nginx.pid; events {{}}
 http {{
   access_log off;
   client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};

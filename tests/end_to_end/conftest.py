@@ -1,16 +1,16 @@
-"""The real processes, in front of a cluster of their own that trusts the test issuer."""
+"""The real processes, under the Helm chart's account on a cluster that trusts the test issuer."""
 
 import pytest
 
-from dashboard.demo.cluster import LocalCluster
 from dashboard.demo.crds import install_crds
+from tests.deploy.helm import ChartCluster
 from tests.support.stack import Stack
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory, provider):
     folder = tmp_path_factory.mktemp("cluster")
-    with LocalCluster(folder, oidc=provider.trust(), audit=True) as cluster:
+    with ChartCluster(folder, oidc=provider.trust(), audit=True) as cluster:
         install_crds(cluster.admin)
         yield cluster
 

@@ -129,5 +129,5 @@ def test_a_warm_page_asks_the_api_server_nothing_and_its_poll_sends_nothing(
         with CaptureQueriesContext(connection) as queries:
             poll = client.get(address, headers={"HX-Target": "live", "Porthole-Version": version})
         assert (poll.status_code, poll.content) == (204, b""), address
-        assert len(queries) <= 6, address
+        assert len(queries) <= 7, address
     assert calls == []

@@ -110,7 +110,7 @@ def test_the_pages_port_serves_no_metrics(stack, ada):
 
 def test_the_log_says_who_exported_and_who_read_a_manifest(stack, ada):
     session = stack.signed_in(ada)
-    assert "secret-project" in session.get("/?export=csv").text
+    assert "secret-project" in session.get("/?format=csv").text
     assert session.get(f"{ada['job']}manifest/").ok
     viewed = [
         e for e in entries(stack) if e["logger"] == "porthole.viewed" and e["user"] == ada["email"]

@@ -38,6 +38,7 @@ def team(site):
 
 def test_a_tenant_sees_their_queues_and_who_holds_the_gpus(site, allow, team):
     user = allow(team, JOBS, WORKLOADS, LOCAL_QUEUES)
+    site.create(build.binding(team, "known", "view", users=["ada@example.org"]))
     site.sync()
     client = site.client(user)
     queues = items(client, "localqueues")

@@ -103,7 +103,7 @@ def test_every_upstream_queue_sample_is_read(upstream):
             obj.setdefault("kind", "LocalQueue")  # the rest are fragments of a status
             found.setdefault(path.stem, []).append(summary := read(obj))
             if obj["kind"] == "ClusterQueue":
-                assert summary["quotas"], path.name
+                assert bool(summary["quotas"]) == ("resourceGroups" in obj["spec"]), path.name
                 assert all(quota["nominal"] is not None for quota in summary["quotas"]), path.name
             if obj["kind"] == "LocalQueue" and "spec" in obj:
                 assert summary["cluster_queue"] == obj["spec"]["clusterQueue"]

@@ -160,6 +160,7 @@ def test_a_browser_signs_in_and_out_under_the_strict_csp(
     strict, site, live_server, new_page, settings
 ):
     settings.PORTHOLE_URL = live_server.url
+    site.sync()
     page = new_page(ignore_https_errors=True)
     page.goto(f"{live_server.url}/?q=resnet")
     page.get_by_role("link", name="Sign in").click()

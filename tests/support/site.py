@@ -10,6 +10,7 @@ from datetime import timedelta
 from django.test import Client
 from django.utils import timezone
 
+from dashboard.jobs import attribution
 from tenants.identity import Identity
 from tenants.signin import session
 from tenants.sync.follower import Follower
@@ -41,6 +42,7 @@ class Site:
         """List these sources, or all of them, into the cache."""
         for source in sources or SOURCES:
             self.follower(source).list()
+            attribution._attributor_during.cache_clear()  # workers wait two seconds for this
 
     def viewer(self, username, *groups):
         return Viewer(Identity(username, groups))

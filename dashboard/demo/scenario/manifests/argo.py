@@ -123,7 +123,7 @@ def _step_nodes(job: Job, step: Step) -> Json:
 def compress_nodes(workflow: Json) -> Json:
     """The workflow as the controller stores it once it outgrows 1 MiB."""
     status = dict(workflow["status"])
-    packed = gzip.compress(json.dumps(status.pop("nodes")).encode(), mtime=0)
+    packed = gzip.compress(json.dumps(status.pop("nodes", {})).encode(), mtime=0)
     return {**workflow, "status": {**status, "compressedNodes": base64.b64encode(packed).decode()}}
 
 

@@ -73,6 +73,7 @@ def _task(job: Job, step: Step, project: str, domain: str) -> Json:
         "type": "python-task",
         "container": present(
             image=job.image,
+            command=list(job.command),
             args=["pyflyte-execute", "--task-name", step.name],
             env=[{"key": key, "value": value} for key, value in job.env.items()],
             resources={"requests": requests, "limits": requests},
