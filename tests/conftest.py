@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -51,6 +53,17 @@ def upstream():
     if not (UPSTREAM / "samples").is_dir():
         pytest.skip(f"No upstream CRDs and samples at {UPSTREAM}; set UPSTREAM_SAMPLES.")
     return UPSTREAM
+
+
+@pytest.fixture(scope="session")
+def npm(tmp_path_factory):
+    """A copy of tests/npm, with its packages installed."""
+    if not (shutil.which("node") and shutil.which("npm")):
+        pytest.skip("Install Node.js and npm to test with oidc-provider and axe-core.")
+    folder = shutil.copytree(Path(__file__).with_name("npm"), tmp_path_factory.mktemp("npm") / "it")
+    install = ["npm", "ci", "--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund"]
+    subprocess.run(install, cwd=folder, check=True, timeout=300)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from django.utils.safestring import SafeString
 
 from dashboard.jobs.kinds import KINDS
-from dashboard.jobs.kinds.summary import State
+from dashboard.jobs.kinds.summary import ENGINE_REASONS, State
 from dashboard.jobs.models import Job
 from dashboard.jobs.submitters import Trust
 from dashboard.ui.components import NOTHING, badge, elapsed, html, icon
@@ -85,7 +85,7 @@ class JobTable(Table):
     def why(self, job: Job) -> SafeString | str:
         """The line under a job's name that explains its state."""
         if job.state == State.FAILED and (job.message or job.reason):
-            return note(job.message or job.reason, "failure")
+            return note(job.message or ENGINE_REASONS.get(job.reason, job.reason), "failure")
         return ""
 
     def render_name(self, record: Job) -> SafeString:

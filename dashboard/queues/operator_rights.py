@@ -1,5 +1,6 @@
 """Whether the operator that keeps the slack queue has the rights that it needs."""
 
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from dashboard.queues.sources import CLUSTER_QUEUES, NODES
 from tenants.kube.breaker import breaker
 from tenants.kube.client import cluster
 from tenants.kube.errors import Unavailable
-from tenants.kube.resources import ACCESS_REVIEWS, RBAC_GROUP, Right
+from tenants.kube.resources import ACCESS_REVIEWS, RBAC_GROUP, Resource, Right
 from tenants.redis import digest, key, redis
 from tenants.viewer import Viewer
 
@@ -32,18 +33,21 @@ class OperatorCheck:
     not_checked: str = ""  # why not
 
     @property
+    def missing_verbs(self) -> dict[Resource, list[str]]:
+        verbs = defaultdict(list)
+        for right in self.missing:
+            verbs[right.resource].append(right.verb)
+        return dict(verbs)
+
+    @property
     def manifest(self) -> str:
         """A ClusterRole with just the missing rules, and its binding."""
         assert self.account
         namespace, account = self.account.namespace, self.account.name
         name = f"{account[:200]}-slack-queue"
         rules = [
-            {
-                "apiGroups": [resource.group],
-                "resources": [resource.plural],
-                "verbs": [right.verb for right in self.missing if right.resource == resource],
-            }
-            for resource in dict.fromkeys(right.resource for right in self.missing)
+            {"apiGroups": [resource.group], "resources": [resource.plural], "verbs": verbs}
+            for resource, verbs in self.missing_verbs.items()
         ]
         head = {"apiVersion": f"{RBAC_GROUP}/v1", "kind": "ClusterRole", "metadata": {"name": name}}
         binding = {

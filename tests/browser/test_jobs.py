@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.people import ADA, LENA, NINA
+from tests.support.browser import download
 from tests.support.site import unique
 
 NAMESPACE = "language-training"
@@ -115,10 +116,7 @@ def test_filtering_sorting_and_export_work_without_javascript(demo, new_page):
     page.get_by_role("link", name="Job", exact=True).click()
     expect(page.locator("th[aria-sort=ascending]")).to_have_text("Job")
     assert set(page.locator("tbody td:nth-child(4)").all_inner_texts()) == {"Flyte"}
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Export CSV").click()
-    text = download.value.path().read_text("utf-8-sig")
-    assert ",flyte," in text and ",argo," not in text
+    assert {row["Kind"] for row in download(page, "Export CSV")} == {"flyte"}
 
 
 def test_a_phone_needs_no_sideways_scrolling(demo, new_page):

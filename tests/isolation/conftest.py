@@ -68,7 +68,9 @@ def add_tenant(admin, kubelet, mark, owner):
             admin.create(workload)
             if not waits:
                 ended = "OOMKilled" if state == "failed" else "Running"
-                pod = admin.create(build.pod(job, f"{mark}pod{kind}{state}", state=ended, restarts=1))
+                pod = admin.create(
+                    build.pod(job, f"{mark}pod{kind}{state}", state=ended, restarts=1)
+                )
                 admin.create(build.event(pod, "Pulled", f"{mark}event"))
                 for previous in (False, True):
                     log = f"{mark}log\n"

@@ -82,7 +82,7 @@ def test_the_overview_gives_state_submitter_times_resources_and_conditions(site,
 def test_a_queued_job_says_why_it_waits(site, team, member):
     job = team.job("mcad", state="queued", message="Insufficient resources to dispatch.")
     site.sync()
-    assert re.search("Waiting to start.*Why it waits.*Insufficient resources", read(member, job))
+    assert re.search("Queued.*Why it waits.*Insufficient resources", read(member, job))
 
 
 def test_a_deleted_job_shows_its_history_and_never_its_namesake(site, team, member):

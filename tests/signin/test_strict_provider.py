@@ -2,9 +2,7 @@
 
 import json
 import re
-import shutil
 import subprocess
-from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urljoin
 
@@ -27,19 +25,8 @@ CLIENTS = {
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    if not (shutil.which("node") and shutil.which("npm")):
-        pytest.skip("Install Node.js 20 or later, with npm, to test against oidc-provider.")
-    folder = tmp_path_factory.mktemp("strict") / "provider"
-    shutil.copytree(Path(__file__).with_name("strict_provider"), folder)
-    install = ["npm", "ci", "--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund"]
-    subprocess.run(install, cwd=folder, check=True, timeout=300)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def server(installed, live_server):
-    certificates = Certificates(installed / "tls")
+def server(npm, live_server):
+    certificates = Certificates(npm / "tls")
     sites = ["http://testserver", live_server.url]
     urls = {
         "redirect_uris": [f"{site}/sign-in/callback/" for site in sites],
@@ -51,7 +38,7 @@ def server(installed, live_server):
         "clients": [{"client_id": name} | client | urls for name, client in CLIENTS.items()],
         "accounts": {"zoe": ZOE},
     }
-    command = ["node", installed / "server.js", json.dumps(setup)]
+    command = ["node", npm / "strict-provider.js", json.dumps(setup)]
     # It exits when its standard input closes, which leaving this block does.
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True

@@ -1,5 +1,6 @@
 """Fixtures for tests in the system's Chromium."""
 
+import csv
 import os
 import shutil
 
@@ -8,6 +9,14 @@ from playwright.sync_api import expect, sync_playwright
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 PATIENCE_MS = 30_000
+
+
+def download(page, link):
+    """The rows of the CSV file behind a link."""
+    with page.expect_download() as started:
+        page.get_by_role("link", name=link).click()
+    with started.value.path().open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ from dashboard.jobs.detail.pods import (
     Attempt,
     first_cause,
 )
-from dashboard.jobs.kinds.summary import ENDED, State
+from dashboard.jobs.kinds.summary import ENDED, ENGINE_REASONS, State
 from dashboard.jobs.models import Job
 from dashboard.jobs.submitters import Trust
 from dashboard.ui.components import look
@@ -55,19 +55,6 @@ EXIT_CODES = {
     137: "was killed (SIGKILL)",
     139: "crashed with a segmentation fault",
     143: "was told to stop (SIGTERM)",
-}
-ENGINE_REASONS = {
-    "FoundFailedPods": "At least one of its pods failed.",
-    "InsufficientPodsReady": "Not all of its pods became ready in time.",
-    "CreateFailed": "The cluster refused to create what it wraps.",
-    "MissingComponent": "Something that it wraps was deleted.",
-    "FailedComponent": "Something that it wraps failed.",
-    "AutopilotNoExecute": "It was on a node with an unhealthy GPU.",
-    "AppFailed": "Its program ended with an error.",
-    "SubmissionFailed": "It could not be submitted to its Ray cluster.",
-    "DeadlineExceeded": "It ran past its deadline.",
-    "Stop": "Someone stopped it.",
-    "Terminate": "Someone terminated it.",
 }
 PHASES = {
     "Resuming": "It has been admitted, and its pods are being created.",

@@ -25,6 +25,20 @@ class State(StrEnum):
 
 
 ENDED = frozenset({State.SUCCEEDED, State.FAILED, State.CANCELLED})
+# What the controllers' own reasons mean.
+ENGINE_REASONS = {
+    "FoundFailedPods": "At least one of its pods failed.",
+    "InsufficientPodsReady": "Not all of its pods became ready in time.",
+    "CreateFailed": "The cluster refused to create what it wraps.",
+    "MissingComponent": "Something that it wraps was deleted.",
+    "FailedComponent": "Something that it wraps failed.",
+    "AutopilotNoExecute": "It was on a node with an unhealthy GPU.",
+    "AppFailed": "Its program ended with an error.",
+    "SubmissionFailed": "It could not be submitted to its Ray cluster.",
+    "DeadlineExceeded": "It ran past its deadline.",
+    "Stop": "Someone stopped it.",
+    "Terminate": "Someone terminated it.",
+}
 
 
 class Demand(NamedTuple):

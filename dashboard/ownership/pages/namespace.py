@@ -38,7 +38,7 @@ class LocalGrantTable(GrantTable):
         sequence = ("subject", "kind", "namespace", "...")
 
     def render_binding(self, record: Grant) -> str:
-        kind = "RoleBinding" if record.namespace else "ClusterRoleBinding, cluster-wide"
+        kind = "RoleBinding" if record.namespace else "Cluster-wide"
         return html('{}<span class="sub">{}</span>', record.binding, kind)
 
 
