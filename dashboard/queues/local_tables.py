@@ -124,7 +124,7 @@ class PendingTable(WorkloadTable):
             return ""
         return html(
             '<span data-keep><a href="{0}" hx-get="{0}" hx-target="closest [data-keep]"'
-            ' aria-label="Look up the place of {1}">Look up place</a></span>',
+            ' aria-label="Look up place of {1}">Look up place</a></span>',
             record.place_url,
             record.title,
         )

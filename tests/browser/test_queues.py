@@ -34,7 +34,7 @@ def test_an_admin_sees_quotas_borrowing_and_both_kinds_of_limit(demo, page):
     page.get_by_role("link", name="Cluster quota").click()
     assert cells(page, "quotas", "vision-queue", "nvidia")[3:] == ["12 of 8", "4", "8", "No limit"]
     used, _, borrowing, _ = cells(page, "quotas", "language-queue", "nvidia")[3:]
-    assert (used.endswith("of 56"), borrowing) == (True, "0 never borrows")
+    assert (used.endswith("of 56"), borrowing) == (True, "0 (never borrows)")
 
 
 def test_an_admin_traces_a_stale_lending_limit_to_the_operators_rights(demo, page):

@@ -111,7 +111,7 @@ class Drill:
         found = set()
         for resource in JOB_RESOURCES:
             group = self.admin.request("GET", f"/apis/{resource.group}")
-            for version in group.json().get("versions", []):
+            for version in group.json()["versions"] if group.status == 200 else ():
                 listed = self.admin.request("GET", resource.path(version["version"]))
                 if listed.status == 200:
                     found |= {item["metadata"]["uid"] for item in listed.json()["items"]}

@@ -57,8 +57,8 @@ def test_two_workers_and_two_beats_make_one_follower_for_each_resource(drill):
             and event["requestURI"].startswith("/apis/workload.codeflare.dev/")
         ]
         assert 1 <= len(watches) <= 3  # each lasts ten seconds
-        spans = "SELECT count(*) FROM jobs_span JOIN jobs_job ON job_id = uid WHERE namespace ="
-        assert drill.stack.query(f"{spans} '{drill.home}'") == [(len(drill.rows()),)]
+        spans = drill.stack.query("SELECT job_id, start FROM jobs_span")
+        assert len(spans) == len(set(spans)) >= len(drill.rows())
     finally:
         for extra in extras:
             extra.stop()

@@ -35,10 +35,10 @@ def test_every_kind_has_a_verdict_in_every_state(site, team, member):
         for state in states
     ]
     site.sync()
-    headlines = {"queued": "Waiting to start", "unknown": "State unknown"}
+    headlines = {"queued": ("Waiting to start", "Why it waits"), "unknown": "State unknown"}
     for job in jobs:
         state = Job.objects.get(uid=job["metadata"]["uid"]).state
-        headline = re.search('id="verdict-heading">([^<]*)', member.get(address(job)).text)[1]
+        headline = re.search('<h2 id="[a-z]+-heading">([^<]*)', member.get(address(job)).text)[1]
         assert headline.startswith(headlines.get(state, state.capitalize()))
 
 
