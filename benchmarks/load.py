@@ -5,10 +5,10 @@ import re
 import threading
 import time
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from itertools import count
+from itertools import count, takewhile
 from typing import Any, NamedTuple
 
 from benchmarks import world
@@ -88,7 +88,6 @@ class Tab:
     def __init__(self, connection: Connection) -> None:
         self.connection, self.version = connection, ""
         self.errors = 0
-        self.poll()
 
     def poll(self) -> int:
         headers = {"HX-Request": "true", "HX-Target": "live", "Porthole-Version": self.version}
@@ -102,38 +101,45 @@ class Tab:
             self.errors += 1
         return status
 
-    def stay_open(self, delay: float, seconds: float, every: float) -> list[float]:
-        began, times = time.monotonic() + delay, []
-        for number in range(int(seconds / every)):
-            time.sleep(max(0, began + number * every - time.monotonic()))
-            sent = time.perf_counter()
+    def stay_open(self, opening: float, timed_from: float, closing: float) -> list[float]:
+        """Keeps its pace however slow the answers are."""
+        times = []
+        for due in takewhile(lambda at: at < closing, count(opening, POLL_SECONDS)):
+            time.sleep(max(0, due - time.monotonic()))
             self.poll()
-            times.append((time.perf_counter() - sent) * 1000)
+            if due >= timed_from:
+                times.append((time.monotonic() - due) * 1000)
         return times
 
 
 def crowd(stack: Stack, size: world.Size, tabs: list[Tab], seconds: float) -> dict[str, float]:
-    """One tab and then all of them, while five jobs change each second."""
+    """While five jobs change each second. Tabs are timed once all of them have been opened."""
     admin, dice = stack.cluster.admin, random.Random(2)
-    with changing(admin, size, per_second=5), ThreadPoolExecutor(len(tabs)) as pool:
-        # A few people in turn, each polling at the usual pace, give enough samples of "alone".
-        few = tabs[:5]
-        turns = [
-            pool.submit(tab.stay_open, POLL_SECONDS * n / len(few), seconds / 2, POLL_SECONDS)
-            for n, tab in enumerate(few)
-        ]
-        alone = [taken for turn in turns for taken in turn.result()]
-        before = reviews(admin)
-        polling = [
-            pool.submit(tab.stay_open, dice.uniform(0, POLL_SECONDS), seconds, POLL_SECONDS)
-            for tab in tabs
-        ]
-        together = [taken for each in polling for taken in each.result()]
+
+    def p95_of(delays: Mapping[Tab, float], timed_for: float) -> tuple[float, float]:
+        now = time.monotonic()
+        start = now + max(delays.values()) + 1
+        with ThreadPoolExecutor(len(delays)) as pool:
+            polling = [
+                pool.submit(tab.stay_open, now + delay, start, start + timed_for)
+                for tab, delay in delays.items()
+            ]
+            time.sleep(start - now)
+            before = reviews(admin)
+        times = [taken for each in polling for taken in each.result()]
+        return p95(times), (reviews(admin) - before) / timed_for
+
+    with changing(admin, size, per_second=5):
+        # Five people who take turns give enough samples of one person alone.
+        alone, _ = p95_of(
+            {tab: POLL_SECONDS * n / 5 for n, tab in enumerate(tabs[:5])}, seconds / 2
+        )
+        together, rate = p95_of({tab: dice.uniform(0, seconds) for tab in tabs}, seconds)
     return {
-        "alone p95": p95(alone),
-        "crowd p95": p95(together),
+        "alone p95": alone,
+        "crowd p95": together,
         "crowd errors": sum(tab.errors for tab in tabs),
-        "crowd reviews/s": (reviews(admin) - before) / seconds,
+        "crowd reviews/s": rate,
     }
 
 

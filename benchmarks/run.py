@@ -123,6 +123,7 @@ class Run:
             times.append(milliseconds(partial(browser.get, "/")))
             asked.append(load.reviews(self.cluster.admin) - before)
         tab = load.Tab(browser)
+        tab.poll()
         before = load.reviews(self.cluster.admin)
         assert tab.poll() == 204
         warm = race({"unchanged poll": tab.poll, "warm page": partial(browser.get, "/")})

@@ -8,6 +8,7 @@ from tenants import raw
 from tenants.identity import LONGEST_NAME
 from tenants.kube import resources
 from tenants.models import Binding, Namespace, Profile, Role, Subject
+from tenants.sync.bulk import insert
 from tenants.sync.registry import Source, register
 from tenants.sync.rows import read_marks
 from tenants.sync.store import Change, stored
@@ -58,13 +59,14 @@ def read_binding(obj: raw.Json) -> dict[str, Any]:
 @receiver(stored, sender=Binding)
 def index_subjects(changes: list[Change], **_: Any) -> None:
     Subject.objects.filter(binding__in=[c.after.uid for c in changes if c.before]).delete()
-    Subject.objects.bulk_create(
-        Subject(binding_id=change.after.uid, kind=subject["kind"], name=subject["name"])
+    named = (
+        (change.after.uid, subject["kind"], subject["name"])
         for change in changes
         if not change.after.deleted
         for subject in change.after.subjects
         if subject["kind"] in ("User", "Group")
     )
+    insert(Subject, ("binding", "kind", "name"), named)
 
 
 register(Source(resources.NAMESPACES, Namespace, read_namespace))

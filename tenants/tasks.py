@@ -21,7 +21,7 @@ from tenants.viewer import Viewer
 
 logger = logging.getLogger(__name__)
 
-RENEW_WITHIN_SECONDS = 20
+RENEW_WITHIN_SECONDS = 15
 RENEWAL_SECONDS = 15
 SWEEP_EVERY_SECONDS = 600
 SWEEP_PAUSE_SECONDS = 0.2

@@ -99,7 +99,8 @@ class JobFilter(FilterSet):
 
     @property
     def own(self) -> Q:
-        return Q(submitter_username=self.request.viewer.identity.username)
+        username = self.request.viewer.identity.username
+        return Q(submitter=username, submitter_username=username)  # the first has an index
 
     def containing(self, jobs: JobQuerySet, _name: str, words: str) -> JobQuerySet:
         for word in words.casefold().split():
@@ -125,18 +126,19 @@ class JobFilter(FilterSet):
         return jobs
 
     @cached_property
-    def groups(self) -> list[tuple[str, str, int, int]]:
-        """State, kind, how many jobs, and how many of the viewer's: one query for four counts."""
+    def groups(self) -> dict[bool, list[tuple[str, str, int]]]:
+        """How many jobs each state and kind has: everyone's, and under True the viewer's."""
         rows = self.without("state", "kind", "mine").order_by().values_list("state", "kind")
-        return list(rows.annotate(everyone=Count("*"), own=Count("state", filter=self.own)))
+        rows = rows.annotate(Count("state"))
+        return {False: list(rows), True: list(rows.filter(self.own))}
 
     def count(self, **instead: object) -> int:
         """How many jobs there would be with another `state`, `kind` or `mine`."""
         values = {**self.values, **instead}
         states, kinds = values.get("state"), values.get("kind")
         return sum(
-            own if values.get("mine") else everyone
-            for state, kind, everyone, own in self.groups
+            jobs
+            for state, kind, jobs in self.groups[bool(values.get("mine"))]
             if (not states or state in states) and (not kinds or kind in kinds)
         )
 

@@ -19,6 +19,15 @@ COPIED = (
     *("progress_done", "progress_total", "gpus", "cpus", "memory"),
     *("title", "project", "domain", "owner_uid", "pod_selector", "holding"),
 )
+# All that lists read of a job. They fetch these as named tuples, several times faster than models.
+LISTED = (
+    *("uid", "kind", "namespace", "namespace_uid", "name", "title", "project", "domain"),
+    *("state", "last_state", "phase", "reason", "message", "waiting_reason", "waiting_message"),
+    *("submitter", "submitter_trust", "submitter_source", "owner_uid", "queue", "retries"),
+    *("progress_done", "progress_total", "gpus", "cpus", "memory"),
+    *("created", "started", "finished", "deleted"),
+)
+FILTERED = ("resource", "deleted", "owner_uid", "state", "kind", "namespace", "submitter")
 
 
 class Reading(NamedTuple):
@@ -79,9 +88,11 @@ class Job(Cached):
     objects = JobQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
+        # Rows are wide, so the first two also hold what scopes and pickers read.
         indexes = [
-            models.Index(fields=["namespace_uid", "resource", "deleted"]),
-            models.Index(fields=["deleted", "created"]),
+            models.Index(fields=["namespace_uid", "created", *FILTERED], name="jobs_by_namespace"),
+            models.Index(fields=["created", "uid", "namespace_uid", *FILTERED], name="jobs_by_age"),
+            models.Index(fields=["submitter"], name="jobs_by_submitter"),
         ]
 
     def get_absolute_url(self) -> str:

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 from urllib.parse import quote
 
 from django.utils.safestring import SafeString
 
 from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.kinds.summary import ENGINE_REASONS, State
-from dashboard.jobs.models import Job
+from dashboard.jobs.models import LISTED, Job
 from dashboard.jobs.submitters import Trust
 from dashboard.ui.components import NOTHING, badge, elapsed, html, icon
 from dashboard.ui.tables import Column, NumberColumn, Table, TimeColumn
 
-# What no list shows, and costs the most to fetch.
-UNLISTED = ("components", "conditions", "ledger", "evidence", "search", "pod_selector")
 LONGEST_NOTE = 240
 TRUST_MARKS = {
     Trust.ADMISSION.value: ("shield", "Set at admission"),
@@ -77,6 +76,12 @@ class JobTable(Table):
 
     class Meta:
         order_by = "-created"
+
+    def ordered(self) -> Any:
+        return super().ordered().values_list(*LISTED, named=True)
+
+    def key(self, record: Job) -> str:
+        return record.uid
 
     @cached_property
     def address(self) -> Callable[[Job], str]:

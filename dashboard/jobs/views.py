@@ -5,7 +5,7 @@ from typing import Any
 
 from dashboard.jobs.filters import JobFilter
 from dashboard.jobs.kinds.summary import State
-from dashboard.jobs.tables import TRUST_MARKS, UNLISTED, JobTable
+from dashboard.jobs.tables import TRUST_MARKS, JobTable
 from dashboard.ui.components import look
 from dashboard.ui.filters import url_with
 from dashboard.ui.listing import Listing
@@ -27,7 +27,6 @@ class CountLink:
 
 def jobs_context(request: ViewerRequest, table: type[JobTable]) -> dict[str, Any]:
     filters = _opening_filters(request)
-    filters.queryset = filters.queryset.defer(*UNLISTED)
     mine, deleted = filters.values.get("mine"), filters.values.get("include_deleted")
     may_be_deleted = filters.narrowed and not (deleted or filters.problems)
     return {

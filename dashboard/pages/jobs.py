@@ -13,7 +13,7 @@ from dashboard.jobs import models
 from dashboard.jobs.api import JobFacts, job_facts
 from dashboard.jobs.filters import JobFilter
 from dashboard.jobs.sources import JOB_RESOURCES
-from dashboard.jobs.tables import UNLISTED, JobTable
+from dashboard.jobs.tables import JobTable
 from dashboard.jobs.views import jobs_context
 from dashboard.queues import waiting
 from dashboard.queues.notes import waiting_note
@@ -93,11 +93,13 @@ def list_jobs(request: ViewerRequest) -> HttpResponse:
     """Newest first. A time range holds the jobs that waited or ran during any part of it."""
 
     def items(page: models.JobQuerySet) -> list[dict[str, Any]]:
-        waits = waiting.for_jobs(request.viewer, page)
-        return [job_facts(job) | waiting_facts(waits.get(job.uid)) for job in page]
+        jobs: Any = page.values_list(*models.LISTED, named=True)
+        waits = waiting.for_jobs(request.viewer, jobs)
+        return [job_facts(job) | waiting_facts(waits.get(job.uid)) for job in jobs]
 
+    request.viewer.scopes([*JOB_RESOURCES, *waiting.RESOURCES])  # together, in two round trips
     filters = JobFilter.of(request)
-    filters.queryset = filters.queryset.defer(*UNLISTED).order_by("-created", "-pk")
+    filters.queryset = filters.queryset.order_by("-created", "-pk")
     return list_response(request, JOB_RESOURCES, filters, items)
 
 

@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 
 from django.utils.safestring import SafeString
 
-from dashboard.jobs.models import Job
-from dashboard.jobs.tables import UNLISTED, job_addresses
+from dashboard.jobs.models import LISTED, Job
+from dashboard.jobs.tables import job_addresses
 from dashboard.queues.models import LocalQueue, Queue, Workload
 from dashboard.queues.notes import waiting_note
 from dashboard.queues.waiting import Waiting
@@ -75,7 +75,7 @@ class WorkloadTable(Table):
     eviction_count = Column("Evictions", visible=False, orderable=False)
 
     def prepare(self, records: list[Workload]) -> None:
-        visible = Job.objects.visible_to(self.request.viewer, owned=True).defer(*UNLISTED)
+        visible = Job.objects.visible_to(self.request.viewer, owned=True).only(*LISTED)
         jobs = visible.filter(uid__in=[record.owner_uid for record in records])
         self.jobs = {(job.namespace_uid, job.uid): job for job in jobs}
 

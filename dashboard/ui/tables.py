@@ -70,8 +70,9 @@ class Table(django_tables2.Table):
     A `visible=False` column is in the CSV only; an `exclude_from_export` one on the page only.
     """
 
-    def __init__(self, rows: Any, **options: Any) -> None:
+    def __init__(self, rows: Any, *, request: Any = None, **options: Any) -> None:
         super().__init__(rows if isinstance(rows, QuerySet) else SortedRows(list(rows)), **options)
+        self.request = request  # given one, the library would sort, count and page by itself
 
     def prepare(self, records: list[Any]) -> None:
         """Called with each page or batch of an export, to fetch what its cells need at once."""

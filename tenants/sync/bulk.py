@@ -4,13 +4,13 @@
 One statement also beats `executemany`, which gives up Python's lock, and so its turn, at each row.
 """
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import chain
 from operator import attrgetter
 from typing import Any
 
+import orjson
 from django.db import connection, models
 
 MOST_PARAMETERS = 30_000  # SQLite takes 32,766
@@ -54,7 +54,7 @@ def _preparer(field: Any) -> Callable[[Any], Any] | None:
     if isinstance(field, STORED_AS_THEY_ARE):
         return None
     if isinstance(field, models.JSONField):
-        return json.JSONEncoder(separators=(",", ":")).encode
+        return lambda value: orjson.dumps(value, default=list).decode()  # a named tuple is a list
     if isinstance(field, models.DateTimeField):
         return connection.ops.adapt_datetimefield_value
     return partial(field.get_db_prep_save, connection=connection)

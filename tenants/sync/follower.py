@@ -19,12 +19,13 @@ from tenants.kube import errors
 from tenants.kube.client import Params, cluster
 from tenants.kube.deadline import Deadline
 from tenants.kube.listing import Page, pages, resource_version, served_version
+from tenants.kube.resources import NAMESPACES
 from tenants.kube.watching import watch
 from tenants.sync import store
 from tenants.sync.lease import Lease
 from tenants.sync.placing import place
 from tenants.sync.registry import Source
-from tenants.sync.state import Status
+from tenants.sync.state import Status, SyncState
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +48,8 @@ class Follower:
     def run(self, seconds: float) -> None:
         """Follow for about this long. Raises LeaseLost if another follower has taken over."""
         end = time.monotonic() + seconds
+        if self.source.resource.namespaced and not self.state.first_listed:
+            self.let_namespaces_go_first()
         while time.monotonic() < end and not self.stopping.is_set():
             try:
                 if self.state.listed_with == self.fingerprint:
@@ -55,6 +58,13 @@ class Follower:
                     self.stopping.wait(ABSENT_SECONDS)
             except errors.ClusterError as error:
                 self.back_off(error)
+
+    def let_namespaces_go_first(self) -> None:
+        """Until they are listed, placing objects takes a request for each namespace."""
+        listing = SyncState.objects.filter(source=NAMESPACES.key, status=Status.PENDING)
+        end = time.monotonic() + CALL_SECONDS
+        while listing.exists() and time.monotonic() < end and not self.stopping.wait(0.1):
+            pass
 
     def list(self) -> bool:
         """Replace the rows with the cluster's objects. Says whether the resource is installed."""

@@ -75,7 +75,7 @@ def test_identity_provider_down(drill, provider):
     try:
         failed = drill.get(granted.headers["Location"], latecomer)
         assert not failed.ok
-        assert "cannot be reached" in failed.text
+        assert "Porthole cannot connect to" in failed.text
         assert drill.get("/api/v1/jobs", latecomer).status_code == 401
         drill.change_the_cluster()
         drill.wait_recovered()

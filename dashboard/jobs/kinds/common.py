@@ -20,6 +20,9 @@ QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"
 LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
 MOST_CONDITIONS_READ = 1000
+# A job is listed under its owner. Each of these can own only later kinds, so that no circle of
+# owner references can hide jobs.
+OWNING_KINDS = ("Workflow", "FlyteWorkflow", "AppWrapper", "RayJob")
 
 
 def word(value: Any, *path: str) -> str:
@@ -46,7 +49,7 @@ def selector(label: str, value: Any) -> str:
 def begin(obj: Json, pod_label: str) -> Summary:
     metadata = raw.mapping(obj, "metadata")
     labels = raw.mapping(metadata, "labels")
-    owners = raw.records(metadata, "ownerReferences")
+    owners = [one for one in raw.records(metadata, "ownerReferences") if _rank(one) < _rank(obj)]
     controllers = [owner for owner in owners if owner.get("controller") is True] or owners
     return Summary(
         queue=name(labels.get(QUEUE_LABEL)),
@@ -54,6 +57,11 @@ def begin(obj: Json, pod_label: str) -> Summary:
         owner_uid=word(controllers[0], "uid") if controllers else "",
         pod_selector=selector(pod_label, metadata.get("name")),
     )
+
+
+def _rank(obj: Json) -> int:
+    kind = obj.get("kind")
+    return OWNING_KINDS.index(kind) if kind in OWNING_KINDS else len(OWNING_KINDS)
 
 
 def read_conditions(status: Json, time_key: str = "lastTransitionTime") -> list[Condition]:

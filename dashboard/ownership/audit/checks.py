@@ -5,11 +5,12 @@ who may read all of them. A rule has several checks where its parts take differe
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 from dashboard.ownership.audit import member_checks, profile_checks, role_checks
-from dashboard.ownership.audit.dossier import Dossier
+from dashboard.ownership.audit.dossier import PARTS, Dossier
 from dashboard.ownership.audit.problem import Problem
 from dashboard.ownership.resources import POLICIES, QUOTAS
 from tenants.kube.resources import (
@@ -39,6 +40,11 @@ class Check:
     @cached_property
     def cluster_wide(self) -> bool:
         return CLUSTER_ROLE_BINDINGS in self.needs
+
+    @cached_property
+    def withheld(self) -> dict[str, Any]:
+        """Blanks for the parts of a dossier that this check has not declared."""
+        return {part: blank for part, (source, blank) in PARTS.items() if source not in self.needs}
 
     def applies(self, absent: frozenset[Resource]) -> bool:
         """Without Kubeflow there is no Profile to compare, though a namespace can lack an owner."""
@@ -109,5 +115,5 @@ def examine(dossier: Dossier, checks: list[Check]) -> Iterator[tuple[Check, Prob
         return  # its objects go in any order, and there is nothing left to mend
     for check in checks:
         if check.cluster_wide != bool(dossier.name) and check.applies(dossier.absent):
-            for problem in check.find(dossier.only(check.needs)):
+            for problem in check.find(replace(dossier, **check.withheld)):
                 yield check, problem

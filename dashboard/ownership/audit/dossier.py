@@ -1,7 +1,7 @@
 """The objects that bear on one namespace, or on the cluster as a whole."""
 
-from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from dashboard.ownership.config import OwnershipConfig
@@ -39,10 +39,6 @@ class Dossier:
     cluster_roles: Mapping[str, Role] = field(default_factory=dict)
     policies: Sequence[Policy] = ()
     quotas: Sequence[Quota] = ()
-
-    def only(self, kept: Container[Resource]) -> "Dossier":
-        blanks = {part: blank for part, (source, blank) in PARTS.items() if source not in kept}
-        return replace(self, **blanks)
 
     def role_for(self, binding: Binding) -> Role | None:
         roles = self.roles if binding.role_kind == "Role" else self.cluster_roles

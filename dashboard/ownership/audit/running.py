@@ -23,6 +23,7 @@ from tenants.models import Namespace, Profile
 from tenants.redis import digest, key, redis
 from tenants.sync.bulk import upsert
 from tenants.sync.follower import RELEASE
+from tenants.sync.state import Status
 
 BATCH = 250
 RUN_SECONDS = 15
@@ -33,6 +34,8 @@ UNPRINTABLE = "A name here holds control characters, so no command is offered: m
 def run() -> None:
     """With nothing to do, this is three small reads."""
     cache = CacheState()
+    if any(cache.of(resource.key).status == Status.PENDING for resource in AUDITED):
+        return  # each first list that ended would make the audit start over
     absent = frozenset(resource for resource in AUDITED if cache.of(resource.key).absent)
     unread = [resource.key for resource in AUDITED if not cache.of(resource.key).synced]
     # With the date in it, everything is audited afresh once a day.
