@@ -28,7 +28,7 @@ def say(progress: str) -> None:
 
 
 def measure(run: Run, with_argo: bool) -> Figures:
-    usual, people, seconds = run.size.name != "large", 200, 64
+    usual, people, seconds = run.size.name != "large", 200, 48
     if run.size.name == "tiny":
         people, seconds = 10, 8
     steps: dict[str, Callable[[], Figures | None]] = {

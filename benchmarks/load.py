@@ -87,18 +87,21 @@ class Tab:
 
     def __init__(self, connection: Connection) -> None:
         self.connection, self.version = connection, ""
-        self.errors = 0
+        self.errors = self.drawn = self.put_off = 0
 
     def poll(self) -> int:
         headers = {"HX-Request": "true", "HX-Target": "live", "Porthole-Version": self.version}
         try:
-            status, body = self.connection.request(PAGE, headers)
+            status, body, answered = self.connection.request(PAGE, headers)
         except OSError:
             status, body = 0, b""
         if found := VERSION.search(body):
             self.version = found[1].decode()
+            self.drawn += 1
         elif status != 204:
             self.errors += 1
+        elif "Porthole-Confirmed" not in answered:
+            self.put_off += 1
         return status
 
     def stay_open(self, opening: float, timed_from: float, closing: float) -> list[float]:
@@ -126,6 +129,8 @@ def crowd(stack: Stack, size: world.Size, tabs: list[Tab], seconds: float) -> di
             ]
             time.sleep(start - now)
             before = reviews(admin)
+            for tab in tabs:
+                tab.drawn = tab.put_off = 0
         times = [taken for each in polling for taken in each.result()]
         return p95(times), (reviews(admin) - before) / timed_for
 
@@ -140,6 +145,7 @@ def crowd(stack: Stack, size: world.Size, tabs: list[Tab], seconds: float) -> di
         "crowd p95": together,
         "crowd errors": sum(tab.errors for tab in tabs),
         "crowd reviews/s": rate,
+        "crowd put off": sum(t.put_off for t in tabs) / sum(t.put_off + t.drawn for t in tabs),
     }
 
 

@@ -45,7 +45,8 @@ def change(prefix: str, got: Figures) -> tuple[str, bool]:
 def crowd(got: Figures) -> tuple[str, bool]:
     text, met = within("crowd p95", "alone p95", 5, got)
     errors, rate = got["crowd errors"], got["crowd reviews/s"]
-    return f"{text}, {errors:.0f} errors, {rate:.0f} reviews/s", met and not errors
+    text += f", {errors:.0f} errors, {rate:.0f} reviews/s"
+    return f"{text}, {got['crowd put off']:.0%} of redraws put off", met and not errors
 
 
 def memory(role: str, got: Figures) -> tuple[str, bool]:

@@ -15,6 +15,7 @@ ROUNDS = 25
 class Answer(NamedTuple):
     status: int
     body: bytes
+    headers: http.client.HTTPMessage
 
 
 class Connection:
@@ -38,10 +39,10 @@ class Connection:
                 self.http.close()
                 if last_try:
                     raise
-        return Answer(response.status, response.read())
+        return Answer(response.status, response.read(), response.headers)
 
     def get(self, path: str) -> bytes:
-        status, body = self.request(path)
+        status, body, _ = self.request(path)
         if status != 200:
             raise RuntimeError(f"GET {path} gave {status}: {body[:300]!r}")
         return body

@@ -34,7 +34,7 @@ def records(value: Any, *path: str) -> list[Json]:
 
 
 def text(value: Any, *path: str, limit: int = 512) -> str:
-    found = dig(value, *path)
+    found = dig(value, *path) if path else value
     if not isinstance(found, str):
         return ""
     if len(found) > limit:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from django.db.models import Q, Sum
 from django.http import HttpRequest
@@ -26,6 +26,13 @@ Access = Literal["all", "some", "none"]
 
 # For all of one request's calls together, so that a 503 comes within 10 s.
 DEADLINE_SECONDS = 6
+
+
+class Version(NamedTuple):
+    """Changes whenever what a viewer sees of some resources may have changed."""
+
+    standing: str  # of their rights, and of how current the cache is
+    rows: str
 
 
 class Viewer:
@@ -96,8 +103,7 @@ class Viewer:
         own = self.cache.freshness(resources)
         return self.cache.freshness([*resources, NAMESPACES, *RBAC]) if own.installed else own
 
-    def version(self, resources: Sequence[Resource]) -> str:
-        """Changes whenever what this viewer sees of these resources may have changed."""
+    def version(self, resources: Sequence[Resource]) -> Version:
         scopes = self.scopes(resources)
         wide = [scope.resource for scope in scopes if scope.everywhere or scope.names]
         narrow = [scope for scope in scopes if scope and scope.resource not in wide]
@@ -107,17 +113,20 @@ class Viewer:
             | {uid for scope in narrow for uid, _ in scope.objects},
         )
         fresh = self.freshness(resources)
-        return digest(
+        standing = digest(
             self.identity.username,
             [
                 (s.everywhere, sorted(s.namespaces), sorted(s.objects), sorted(s.names))
                 for s in scopes
             ],
-            [state.changes for state in self.cache.behind(wide)],
-            activity.aggregate(sum=Sum("stamp"))["sum"] if narrow else 0,
             [state.absent for state in self.cache.behind(resources)],
             (fresh.synced, fresh.current, fresh.problems),
         )
+        rows = digest(
+            [state.changes for state in self.cache.behind(wide)],
+            activity.aggregate(sum=Sum("stamp"))["sum"] if narrow else 0,
+        )
+        return Version(standing, rows)
 
     def forget_scopes(self) -> None:
         self._scopes.clear()

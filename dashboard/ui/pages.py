@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from threading import Lock
 from typing import Any
 
 from django.http import HttpResponse, HttpResponseBase
@@ -15,6 +16,9 @@ from tenants.kube.resources import Resource
 from tenants.redis import digest
 from tenants.refresh import Outcome, outcome
 from tenants.viewer import Access, ViewerRequest
+
+REDRAW_WAIT_SECONDS = 0.05
+redrawing = Lock()  # one to a process, since its threads share one core anyway
 
 
 @dataclass(frozen=True)
@@ -57,17 +61,39 @@ def live_page(
     # Read before the rows: a change in between then costs one more render, and is never lost.
     freshness = viewer.freshness(resources)
     refresh = outcome(viewer.identity)
-    version = digest(viewer.version([*resources, *also]), refresh, stamp, request.get_full_path())
+    seen = viewer.version([*resources, *also])
+    standing = digest(seen.standing, refresh, request.get_full_path())
+    version = standing + digest(seen.rows, stamp)
     fragment = request.headers.get("HX-Target") == "live"
-    if fragment and request.headers.get("Porthole-Version") == version:
+    shown = request.headers.get("Porthole-Version", "") if fragment else ""
+
+    def draw() -> HttpResponse:
+        live = Live(fragment, version, viewer.access(resources), freshness, refresh)
+        return render(request, template, {**context(), "live": live})
+
+    if shown == version:
         response = HttpResponse(status=204)
         if freshness.as_of:
             response["Porthole-Confirmed"] = freshness.as_of.isoformat()
+    elif shown.startswith(standing):
+        response = _unless_busy(draw)
     else:
-        live = Live(fragment, version, viewer.access(resources), freshness, refresh)
-        response = render(request, template, {**context(), "live": live})
+        response = draw()
     patch_vary_headers(response, ["HX-Request", "HX-Target", "Porthole-Version"])
     return response
+
+
+def _unless_busy(draw: Callable[[], HttpResponse]) -> HttpResponse:
+    """Under load, new rows wait for the next poll. A change of rights never does.
+
+    The answer then confirms nothing, so the page goes on saying how old it is.
+    """
+    if not redrawing.acquire(timeout=REDRAW_WAIT_SECONDS):
+        return HttpResponse(status=204)
+    try:
+        return draw()
+    finally:
+        redrawing.release()
 
 
 def export(request: ViewerRequest, context: dict[str, Any]) -> HttpResponseBase:

@@ -4,7 +4,7 @@
 One statement also beats `executemany`, which gives up Python's lock, and so its turn, at each row.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from operator import attrgetter
@@ -12,6 +12,8 @@ from typing import Any
 
 import orjson
 from django.db import connection, models
+
+Statement = tuple[str, list[Any]]
 
 MOST_PARAMETERS = 30_000  # SQLite takes 32,766
 STORED_AS_THEY_ARE = (
@@ -22,10 +24,11 @@ STORED_AS_THEY_ARE = (
 
 def upsert(model: type[models.Model], rows: Sequence[models.Model]) -> None:
     """Insert rows, or replace those whose primary key is taken."""
-    names = [field.attname for field in model._meta.concrete_fields]
-    key, *others = _columns(model, sorted(names, key=lambda name: name != model._meta.pk.name))
+    fields = model._meta.concrete_fields
+    names = [field.attname for field in fields]
+    others = [_columns([field]) for field in fields if not field.primary_key]
     updates = ", ".join(f"{column} = excluded.{column}" for column in others)
-    conflict = f"ON CONFLICT ({key}) DO UPDATE SET {updates}"
+    conflict = f"ON CONFLICT ({_columns([model._meta.pk])}) DO UPDATE SET {updates}"
     insert(model, names, map(attrgetter(*names), rows), conflict)
 
 
@@ -33,28 +36,47 @@ def insert(
     model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]], tail: str = ""
 ) -> None:
     """Each row holds the values of the fields that `names` names."""
-    values = list(chain.from_iterable(rows))
-    width = len(names)
-    for offset, name in enumerate(names):
-        if prepare := _preparer(model._meta.get_field(name)):
-            values[offset::width] = [v if v is None else prepare(v) for v in values[offset::width]]
-    head = f"INSERT INTO {model._meta.db_table} ({', '.join(_columns(model, names))}) VALUES"
-    one_row, step = f"({', '.join(['%s'] * width)})", MOST_PARAMETERS // width * width
+    fields: list[Any] = [model._meta.get_field(name) for name in names]
+    head = f"INSERT INTO {model._meta.db_table} ({_columns(fields)})"
+    sources = _as_json if connection.vendor == "postgresql" else _as_values
     with connection.cursor() as cursor:
-        for start in range(0, len(values), step):
-            part = values[start : start + step]
-            cursor.execute(f"{head} {', '.join([one_row] * (len(part) // width))} {tail}", part)
+        for source, parameters in sources(fields, list(rows)):
+            cursor.execute(f"{head} {source} {tail}", parameters)
 
 
-def _columns(model: Any, names: Iterable[str]) -> list[str]:
-    return [connection.ops.quote_name(model._meta.get_field(name).column) for name in names]
+def _as_json(fields: list[Any], rows: list[Sequence[Any]]) -> Iterator[Statement]:
+    """One parameter for all rows, since psycopg quotes each parameter in Python."""
+    if rows:
+        columns, table = [field.column for field in fields], fields[0].model._meta.db_table
+        records = _json([dict(zip(columns, row, strict=True)) for row in rows])
+        source = f"json_populate_recordset(NULL::{table}, %s)"
+        yield f"SELECT {_columns(fields)} FROM {source}", [records]
+
+
+def _as_values(fields: list[Any], rows: list[Sequence[Any]]) -> Iterator[Statement]:
+    values, width = list(chain.from_iterable(rows)), len(fields)
+    for offset, field in enumerate(fields):
+        if prepare := _preparer(field):
+            values[offset::width] = [v if v is None else prepare(v) for v in values[offset::width]]
+    one_row, step = f"({', '.join(['%s'] * width)})", MOST_PARAMETERS // width * width
+    for start in range(0, len(values), step):
+        part = values[start : start + step]
+        yield f"VALUES {', '.join([one_row] * (len(part) // width))}", part
+
+
+def _columns(fields: Iterable[Any]) -> str:
+    return ", ".join(connection.ops.quote_name(field.column) for field in fields)
+
+
+def _json(value: object) -> str:
+    return orjson.dumps(value, default=list).decode()  # a named tuple is a list
 
 
 def _preparer(field: Any) -> Callable[[Any], Any] | None:
     if isinstance(field, STORED_AS_THEY_ARE):
         return None
     if isinstance(field, models.JSONField):
-        return lambda value: orjson.dumps(value, default=list).decode()  # a named tuple is a list
+        return _json
     if isinstance(field, models.DateTimeField):
         return connection.ops.adapt_datetimefield_value
     return partial(field.get_db_prep_save, connection=connection)

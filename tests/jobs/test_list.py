@@ -6,6 +6,7 @@ import logging
 import re
 from datetime import timedelta
 from html import unescape
+from random import Random
 from types import SimpleNamespace
 
 import pytest
@@ -19,6 +20,8 @@ from dashboard.demo.scenario import manifests as build
 from dashboard.jobs.filters import JobFilter
 from dashboard.jobs.models import Job
 from dashboard.jobs.sources import JOB_RESOURCES
+from dashboard.processes import wait_until
+from dashboard.ui.pages import redrawing
 from tenants.sync.state import Status, SyncState
 from tests.support.site import unique
 from tests.support.tenancy import APPWRAPPERS, WORKFLOWS, grant, new_namespace, reads
@@ -230,6 +233,47 @@ def test_a_poll_sends_rows_only_after_a_change_that_the_viewer_may_see(site, lea
     assert "No jobs" in words(poll(client, page))
     assert "Deleted while running" in words(client.get("/?include_deleted=1"))
     assert client.get("/api/v1/jobs?include_deleted=true").json()["items"][0]["deleted"]
+
+
+def test_a_busy_process_puts_off_new_rows_but_never_a_lost_right(site):
+    home, user = new_namespace(site.admin, "first"), unique("user")
+    binding = grant(site.admin, home, reads(APPWRAPPERS), users=[user])
+    site.sync()
+    client = site.client(user)
+    page = client.get("/")
+    site.create(build.job("appwrapper", home, "second"))
+    site.sync(APPWRAPPERS)
+    with redrawing:
+        answer = poll(client, page)
+        assert (answer.status_code, answer.get("Porthole-Confirmed")) == (204, None)
+        site.admin.delete(binding)
+        site.sync()
+        wait_until(lambda: "You have no rights" in poll(client, page).text, "the loss", 5)
+
+
+def test_no_circle_of_owner_references_hides_a_job(site):
+    home, user = new_namespace(site.admin), unique("user")
+    grant(site.admin, home, build.rule("*", "*"), users=[user])
+    kinds = {"a": "appwrapper", "b": "pytorchjob", "own": "argo"}
+    jobs = {name: site.admin.create(build.job(kind, home, name)) for name, kind in kinds.items()}
+    for name, owner in (("a", jobs["b"]), ("b", jobs["a"]), ("own", jobs["own"])):
+        marks = build.job(kinds[name], home, name, owner=owner)["metadata"]["ownerReferences"]
+        site.admin.patch(jobs[name], {"metadata": {"ownerReferences": marks}})
+    site.sync()
+    assert sorted(names(site.client(user).get("/"))) == ["a", "own"]
+
+
+def test_the_widest_names_fit_the_indexes(site):
+    def wide(length):
+        return "".join(chr(code) for code in Random(0).sample(range(0x20000, 0x2A000), length))
+
+    home = new_namespace(site.admin, stem="n" * 56)
+    owner = build.job("argo", home, "owner", uid=wide(100))
+    stamp = {"porthole.dev/submitter": wide(600)}
+    site.create(build.job("appwrapper", home, "wide", submitter="", annotations=stamp, owner=owner))
+    site.sync()
+    job = Job.objects.get(namespace=home)
+    assert (len(job.submitter), len(job.owner_uid)) == (512, 63)
 
 
 def test_no_rights_out_of_date_and_not_installed_are_told_apart(site, lead, team):
