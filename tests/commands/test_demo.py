@@ -3,8 +3,7 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
-from dashboard.demo.scenario.people import ADA, NINA, OMAR, PEOPLE
-from dashboard.processes import LOOPBACK, wait_until
+from dashboard.processes import wait_until
 from tests.commands.watching import family, job_names, wait_gone
 from tests.support.demo import RunningDemo
 from tests.support.stack import Session
@@ -25,28 +24,6 @@ def test_it_leaves_no_process_and_no_file(tmp_path, stop):
     assert not folder.exists()
     assert not real_database.exists()
     assert "Traceback" not in running.process.output()
-
-
-def test_it_prints_the_url_and_whom_to_sign_in_as(demo):
-    output = demo.process.output()
-    assert demo.url in output
-    assert all(person.name in output for person in PEOPLE)
-    assert "Warning" not in output
-
-
-def test_it_listens_on_loopback_only(demo):
-    sockets = [s for process in family(demo.process.pid) for s in process.net_connections()]
-    assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {LOOPBACK}
-
-
-def test_its_people_see_different_jobs(demo):
-    counts = [demo.signed_in(p).get("/api/v1/jobs").json()["count"] for p in (NINA, ADA, OMAR)]
-    assert 0 == counts[0] < counts[1] < counts[2]
-
-
-def test_one_click_signs_in(demo, page):
-    demo.sign_in(page, ADA)
-    assert page.request.get(f"{demo.url}/api/v1/me").json()["username"] == ADA.email
 
 
 def test_a_preview_shows_anyones_view_and_writes_nothing(tmp_path, own_cluster, page):

@@ -73,7 +73,7 @@ def test_a_browser_signs_in_polls_exports_and_signs_out(stack, cluster, provider
 
     cluster.admin.create(build.job("argo", ada["team"], "latecomer"))
     expect(page.get_by_role("link", name="latecomer")).to_be_visible()
-    export = page.locator("a[href*='export=csv']").first.evaluate("link => link.href")
+    export = page.locator("a[href*='format=csv']").first.evaluate("link => link.href")
     assert "latecomer" in page.request.get(export).text()
     with page.expect_response(lambda response: response.request.method == "POST") as refresh:
         page.get_by_role("button", name="Refresh").click()

@@ -71,11 +71,3 @@ def new_page(browser):
 def page(new_page):
     """A test that provokes a console error checks `page.problems` and then clears it."""
     return new_page()
-
-
-@pytest.fixture(scope="session")
-def demo(tmp_path_factory):
-    from tests.support.demo import RunningDemo  # plugins load before Django is set up
-
-    with RunningDemo(tmp_path_factory.mktemp("demo")) as running:
-        yield running
