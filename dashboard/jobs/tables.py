@@ -91,6 +91,8 @@ class JobTable(Table):
         """The line under a job's name that explains its state."""
         if job.state == State.FAILED and (job.message or job.reason):
             return note(job.message or ENGINE_REASONS.get(job.reason, job.reason), "failure")
+        if job.state == State.RUNNING and job.reason in ENGINE_REASONS:
+            return note(ENGINE_REASONS[job.reason])
         return ""
 
     def render_name(self, record: Job) -> SafeString:
