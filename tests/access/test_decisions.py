@@ -9,6 +9,7 @@ from django.utils import timezone
 from dashboard.demo.scenario import manifests as build
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.processes import wait_until
+from dashboard.queues.sources import WORKLOADS
 from tenants import decisions, tasks
 from tenants.models import SyncState
 from tests.support.site import unique
@@ -134,7 +135,9 @@ def test_workers_renew_an_open_pages_decisions_before_they_lapse(site, tenant, r
     later(40)
     reviews.clear()
     tasks.renew_scopes()
-    assert len(reviews) == len(JOB_RESOURCES)  # the cluster-wide noes; the yes is backed
+    assert len(reviews) == len(
+        [*JOB_RESOURCES, WORKLOADS]
+    )  # the cluster-wide noes; the yes is backed
     later(70)
     reviews.clear()
     assert client.get("/api/v1/jobs").json()["count"] == 1

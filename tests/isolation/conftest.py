@@ -48,7 +48,7 @@ def add_tenant(admin, kubelet, mark, owner):
         "submitter": owner,
         "title": f"{mark}title",
         "message": f"{mark}message",
-        "env": {"DATASET": f"{mark}dataset"},
+        "image": f"{mark}dataset",
         "queue": queue,
         "gpus": 1,
     }
