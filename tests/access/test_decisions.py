@@ -137,7 +137,7 @@ def test_workers_renew_an_open_pages_decisions_before_they_lapse(site, tenant, r
     tasks.renew_scopes()
     assert len(reviews) == len(
         [*JOB_RESOURCES, WORKLOADS]
-    )  # the cluster-wide noes; the yes is backed
+    )  # the noes; the yes is backed
     later(70)
     reviews.clear()
     assert client.get("/api/v1/jobs").json()["count"] == 1
