@@ -81,8 +81,8 @@ class ViewerMiddleware(MiddlewareMixin):
             if not (sign_in := _signed_in(request)):
                 return _ask_to_sign_in(request, "Sign in, or send an ID token as a bearer token.")
             viewer = cast(ViewerRequest, request).viewer = Viewer(sign_in.identity, sign_in)
-            named = [kwargs.get("namespace", ""), *request.GET.getlist("namespace")]
-            for namespace in filter(None, named[: MOST_NAMESPACES_PROBED + 1]):
+            named = ",".join([kwargs.get("namespace", ""), *request.GET.getlist("namespace")])
+            for namespace in filter(None, named.split(",")[: MOST_NAMESPACES_PROBED + 1]):
                 probe_if_unknown(viewer, namespace)
         except InvalidIdentity as error:
             return _ask_to_sign_in(request, str(error))

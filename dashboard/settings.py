@@ -38,14 +38,6 @@ DATABASES = {"default": storage.database(env)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = storage.redis_url(env)
 REDIS_PREFIX = "porthole:"
-CACHES = {
-    "default": {
-        "BACKEND": "django.core.cache.backends.redis.RedisCache",
-        "LOCATION": [REDIS_URL],
-        "KEY_PREFIX": f"{REDIS_PREFIX}cache",
-        "OPTIONS": {"serializer": "tenants.redis.JsonSerializer", "socket_timeout": 2},
-    }
-}
 
 INSTALLED_APPS = [
     "django.contrib.auth",

@@ -91,6 +91,8 @@ function receive(xhr, asked) {
     htmx.process(live);
     document.querySelectorAll("[data-typed]").forEach(narrowOptions);
     if (asked) announce(live.querySelector("[data-announce]")?.textContent ?? "");
+  } else if (xhr.status === 429) {
+    return document.getElementById("connection").replaceChildren(page.getElementById("problem") ?? "");
   } else if (xhr.status === 204) {
     const confirmed = xhr.getResponseHeader("Porthole-Confirmed");
     if (confirmed) live.querySelector(".freshness time")?.setAttribute("datetime", confirmed);

@@ -34,6 +34,11 @@ class SourceState:
     def synced(self) -> bool:
         return self.absent or self.first_listed is not None
 
+    @property
+    def may_have_rows(self) -> bool:
+        """It still reads as absent while a newly installed resource is first being listed."""
+        return not self.absent or bool(self.first_listed or self.api_version)
+
     def current(self, now: datetime) -> bool:
         if self.status == Status.FORBIDDEN or self.confirmed is None:
             return False

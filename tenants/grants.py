@@ -15,6 +15,8 @@ from tenants.redis import digest
 
 Place = tuple[str, str]  # a namespace's name and UID; the UID is empty if unknown
 CLUSTER: Place = ("", "")
+# Of one resource. Each takes a review, and any namespace's admin can bind names to everyone.
+MOST_NAMED_OBJECTS = 200
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Grants:
     def __init__(self, by_place: dict[Place, list[Grant]]) -> None:
         self.by_place = by_place
         self.uids = dict(by_place.keys())
+        self.cut_short = False  # some objects under `resourceNames` are not asked about
         self._proposals: dict[str, tuple[Question, list[Question]]] = {}
 
     def question(self, right: Right, namespace: str = "", name: str = "") -> Question:
@@ -62,16 +65,25 @@ class Grants:
     def _narrower(self, resource: Resource) -> Iterable[Question]:
         listing, getting = Right("list", resource), Right("get", resource)
         if resource == NAMESPACES:
-            named = self._names(CLUSTER, getting) | set(self.uids) - {""}
-            yield from (self.inside(resource, name) for name in sorted(named))
+            bound = self._names(CLUSTER, getting) | set(self.uids) - {""}
+            yield from (self.inside(resource, name) for name in sorted(bound))
             yield from (self.question(listing, name=n) for n in self._names(CLUSTER, listing))
             return
-        for place in self.by_place if resource.namespaced else [CLUSTER]:
+        places = list(self.by_place) if resource.namespaced else [CLUSTER]
+        for place in places:
             if place != CLUSTER and self._backing(listing, place, ""):
                 yield self._question(listing, place, "")
-            listed = self._names(place, listing)
-            for name in sorted(listed | self._names(place, getting)):
-                yield self._question(listing if name in listed else getting, place, name)
+        listed = {place: self._names(place, listing) for place in places}
+        named = {place: listed[place] | self._names(place, getting) for place in places}
+        # Short lists first, so that one namespace's flood of names crowds out no other's.
+        objects = [
+            (place, name)
+            for place in sorted(places, key=lambda place: (len(named[place]), place))
+            for name in sorted(named[place])
+        ]
+        self.cut_short |= len(objects) > MOST_NAMED_OBJECTS
+        for place, name in objects[:MOST_NAMED_OBJECTS]:
+            yield self._question(listing if name in listed[place] else getting, place, name)
 
     def _names(self, place: Place, right: Right) -> set[str]:
         grants = self.by_place.get(place, ())

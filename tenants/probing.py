@@ -3,9 +3,10 @@
 import re
 
 from tenants.grants import Question
-from tenants.limits import PROBES
+from tenants.kube.errors import Unavailable
+from tenants.limits import PROBES, LimitReached
 from tenants.models import NamedNamespace
-from tenants.sync.registry import resources_of
+from tenants.sync.registry import job_sources, resources_of
 from tenants.viewer import Viewer
 
 NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
@@ -54,4 +55,10 @@ def probe_if_unknown(viewer: Viewer, namespace: str) -> None:
     """For a namespace named in a link or a filter."""
     namespace = namespace.strip().lower()
     if namespace not in viewer.grants.uids and namespace not in viewer.named_namespaces:
-        probe(viewer, namespace)
+        try:
+            probe(viewer, namespace)
+        except (LimitReached, Unavailable):
+            # Whoever sees jobs cluster-wide has no binding in most namespaces, and needs none.
+            scopes = viewer.scopes([source.resource for source in job_sources()])
+            if not any(scope.everywhere for scope in scopes):
+                raise

@@ -75,4 +75,5 @@ def quantity(value: Any, *path: str) -> float | None:
         amount = float(parse_quantity(found))
     except (ValueError, ArithmeticError, IndexError):
         return None
-    return amount if math.isfinite(amount) and 0 <= amount <= LARGEST_QUANTITY else None
+    # Kubernetes has nothing finer than 1n, and PostgreSQL refuses a product that underflows.
+    return round(amount, 9) if math.isfinite(amount) and 0 <= amount <= LARGEST_QUANTITY else None

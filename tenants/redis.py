@@ -2,7 +2,6 @@
 
 from functools import cache
 from hashlib import blake2b
-from typing import Any
 
 import orjson
 from django.conf import settings
@@ -29,13 +28,3 @@ def digest(*parts: object) -> str:
 
 def key(*parts: str) -> str:
     return settings.REDIS_PREFIX + ":".join(parts)
-
-
-class JsonSerializer:
-    """For Django's cache, whose pickles would let whoever can write to Redis run code."""
-
-    def dumps(self, value: Any) -> bytes:
-        return orjson.dumps(value)
-
-    def loads(self, data: bytes) -> Any:
-        return orjson.loads(data)

@@ -9,16 +9,18 @@ from typing import Literal
 import orjson
 from redis import RedisError
 
-from tenants import live
+from tenants import live, raw
 from tenants.identity import Identity
 from tenants.kube.deadline import Deadline
+from tenants.kube.errors import NotFound
 from tenants.kube.listing import pages
 from tenants.kube.resources import Right
 from tenants.redis import digest, key, redis
+from tenants.scope import Permit
 from tenants.sync import store
 from tenants.sync.lease import locked
 from tenants.sync.placing import place
-from tenants.sync.registry import SOURCES, Source
+from tenants.sync.registry import Source, job_sources
 from tenants.viewer import Viewer
 
 REFRESH_SECONDS = 120
@@ -51,13 +53,7 @@ def refresh(viewer: Viewer, only: Sequence[str] = ()) -> None:
     """Refresh the viewer's jobs, in the namespaces `only` if any are given."""
     deadline = Deadline(REFRESH_SECONDS)
     # Only a row that outlives its object can show that a late read must not bring it back.
-    sources = [
-        source
-        for source in SOURCES.values()
-        if source.model.keeps_history
-        and viewer.installed(source.name)
-        and not source.label_selector
-    ]
+    sources = [source for source in job_sources() if viewer.installed(source.name)]
     scopes = viewer.scopes([source.resource for source in sources])
     for source, scope in zip(sources, scopes, strict=True):
         if scope.everywhere:
@@ -68,6 +64,20 @@ def refresh(viewer: Viewer, only: Sequence[str] = ()) -> None:
             # The right may have gone since the scope was decided.
             with suppress(live.MissingRight):
                 _refresh_list(viewer, source, namespace, deadline)
+        for permit in scope.permits:
+            if permit.name and permit.namespace and (not only or permit.namespace in only):
+                with suppress(live.MissingRight, NotFound):
+                    _refresh_named(viewer, source, permit, deadline)
+
+
+def _refresh_named(viewer: Viewer, source: Source, permit: Permit, deadline: Deadline) -> None:
+    right = Right(permit.verb, source.resource)
+    found = live.read(viewer, right, permit.namespace, permit.name, deadline=deadline)
+    objects = raw.records(found, "items") if permit.verb == "list" else [found]
+    seen = [store.observe(source, obj) for obj in objects]
+    place(source, seen, deadline)
+    with locked(source.name) as state:
+        store.save(source, [each for each in seen if each.version > state.cursor], revive=False)
 
 
 def _refresh_list(viewer: Viewer, source: Source, namespace: str, deadline: Deadline) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from django.db.models import Q, Sum
 from django.http import HttpRequest
+from django_htmx.middleware import HtmxDetails
 
 from tenants import presence
 from tenants.decisions import Decider, Decision
@@ -18,6 +19,7 @@ from tenants.kube.resources import NAMESPACES, RBAC, Resource, Right
 from tenants.models import Activity, NamedNamespace
 from tenants.redis import digest
 from tenants.scope import Scope, condition
+from tenants.sync.registry import SOURCES
 
 if TYPE_CHECKING:
     from tenants.signin.session import SignIn
@@ -105,7 +107,7 @@ class Viewer:
 
     def version(self, resources: Sequence[Resource]) -> Version:
         scopes = self.scopes(resources)
-        wide = [scope.resource for scope in scopes if scope.everywhere or scope.names]
+        wide = [scope.resource for scope in scopes if scope.everywhere]
         narrow = [scope for scope in scopes if scope and scope.resource not in wide]
         activity = Activity.objects.filter(
             resource__in=[scope.resource.key for scope in narrow],
@@ -124,6 +126,7 @@ class Viewer:
         )
         rows = digest(
             [state.changes for state in self.cache.behind(wide)],
+            [_named_versions(scope) for scope in narrow if scope.names],
             activity.aggregate(sum=Sum("stamp"))["sum"] if narrow else 0,
         )
         return Version(standing, rows)
@@ -138,8 +141,7 @@ class Viewer:
             presence.note(self.identity, self._scopes)
 
     def _has_rows(self, resource: Resource) -> bool:
-        state = self.cache.of(resource.key)
-        return not state.absent or state.first_listed is not None
+        return self.cache.of(resource.key).may_have_rows
 
     def _decide_scopes(self, resources: Sequence[Resource]) -> dict[str, Scope]:
         scopes = {resource.key: Scope(resource) for resource in resources}
@@ -165,7 +167,14 @@ class Viewer:
             scopes[question.right.resource.key].add(question, decision)
 
 
+def _named_versions(scope: Scope) -> list[int]:
+    model = next(source.model for source in SOURCES.values() if source.resource == scope.resource)
+    rows = model.objects.filter(condition([scope]), name__in=sorted(scope.names))
+    return sorted(rows.values_list("version", flat=True))
+
+
 class ViewerRequest(HttpRequest):
     """What a view receives, unless it is marked `login_not_required`."""
 
     viewer: Viewer
+    htmx: HtmxDetails

@@ -101,7 +101,6 @@ def redis(redis_server, settings):
     """An empty Redis for the product's code in this process."""
     redis_server.client.flushall()
     settings.REDIS_URL = redis_server.url
-    settings.CACHES = {"default": settings.CACHES["default"] | {"LOCATION": [redis_server.url]}}
     return redis_server
 
 

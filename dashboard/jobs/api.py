@@ -1,12 +1,10 @@
 """A job as JSON."""
 
 from datetime import datetime
-from typing import Any
 
 from ninja import Field, Schema
 
 from dashboard.jobs.kinds.summary import State
-from dashboard.jobs.models import Job
 from dashboard.jobs.submitters import Trust
 
 
@@ -36,10 +34,3 @@ class JobFacts(Schema):
     started: datetime | None
     finished: datetime | None
     deleted: datetime | None
-
-
-FIELDS = tuple(JobFacts.model_fields)
-
-
-def job_facts(job: Job) -> dict[str, Any]:
-    return {name: None if (value := getattr(job, name)) == "" else value for name in FIELDS}

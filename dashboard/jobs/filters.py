@@ -12,8 +12,7 @@ from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.kinds.summary import ENDED, State
 from dashboard.jobs.models import Job, JobQuerySet
 from dashboard.jobs.sources import JOB_RESOURCES
-from dashboard.ui.filters import Choice, FilterSet, Flag, Moment, Rows, Search
-from tenants.env import TRUE
+from dashboard.ui.filters import Choice, FilterSet, Flag, Moment, Rows, Search, switched_on
 from tenants.models import Namespace
 from tenants.viewer import ViewerRequest
 
@@ -94,7 +93,7 @@ class JobFilter(FilterSet):
     def of(cls, request: ViewerRequest, query: QueryDict | None = None) -> Self:
         """Over the jobs that the viewer may see."""
         query = request.GET if query is None else query
-        history = any(text.strip().lower() in TRUE for text in query.getlist("include_deleted"))
+        history = switched_on(query, "include_deleted")
         return cls(query, Job.objects.visible_to(request.viewer, history=history), request=request)
 
     @property
@@ -120,10 +119,6 @@ class JobFilter(FilterSet):
 
     def active_until(self, jobs: JobQuerySet, _name: str, until: datetime) -> JobQuerySet:
         return jobs.filter(Q(created__lt=until) | Q(started__lt=until))
-
-    def unchanged(self, jobs: JobQuerySet, _name: str, _value: object) -> JobQuerySet:
-        """For parameters that choose the rows before any filter applies."""
-        return jobs
 
     @cached_property
     def groups(self) -> dict[bool, list[tuple[str, str, int]]]:

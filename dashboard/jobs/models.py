@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 COPIED = (
     *("phase", "reason", "message", "retries", "queue", "priority"),
     *("progress_done", "progress_total", "gpus", "cpus", "memory"),
-    *("title", "project", "domain", "owner_uid", "pod_selector", "holding"),
+    *("title", "project", "domain", "owner_uid", "owner_kind", "pod_selector"),
 )
 # All that lists read of a job. They fetch these as named tuples, several times faster than models.
 LISTED = (
@@ -27,7 +27,10 @@ LISTED = (
     *("progress_done", "progress_total", "gpus", "cpus", "memory"),
     *("created", "started", "finished", "deleted"),
 )
-FILTERED = ("resource", "deleted", "owner_uid", "state", "kind", "namespace", "submitter")
+FILTERED = (
+    *("resource", "deleted", "owner_uid", "owner_kind"),
+    *("state", "kind", "namespace", "submitter"),
+)
 
 
 class Reading(NamedTuple):
@@ -43,7 +46,12 @@ class JobQuerySet(CachedQuerySet["Job"]):
         if owned:
             return rows
         owners = Job.objects.visible_to(viewer, history=history, owned=True)
-        return rows.filter(Q(owner_uid="") | ~Exists(owners.filter(uid=OuterRef("owner_uid"))))
+        return rows.filter(Q(owner_uid="") | ~owners.own_the_outer_row())
+
+    def own_the_outer_row(self) -> Exists:
+        """Tenants write owner references, so all that one says must be true."""
+        said = {"uid": "owner_uid", "kind": "owner_kind", "namespace_uid": "namespace_uid"}
+        return Exists(self.filter(**{field: OuterRef(outer) for field, outer in said.items()}))
 
 
 class Job(Cached):
@@ -54,7 +62,7 @@ class Job(Cached):
     last_state = models.TextField(default=State.UNKNOWN.value)  # differs only after deletion
     phase = models.TextField(default="")
     owner_uid = models.TextField(default="")
-    holding = models.BooleanField(default=False)  # whether it has pods now
+    owner_kind = models.TextField(default="")
     submitter = models.TextField(default="")  # the name to show; empty if unattributed
     submitter_username = models.TextField(default="")  # whose "Mine" it is, if anyone's
     submitter_trust = models.TextField(default="unknown")
@@ -126,7 +134,6 @@ class Job(Cached):
         super().mark_deleted(now, last_seen)
         if self.state not in ENDED | {State.UNKNOWN}:
             self.state = State.CANCELLED.value
-        self.holding = False
         ledger = Ledger.from_json(self.ledger)
         ledger.close(last_seen)
         self._keep(ledger)

@@ -85,6 +85,7 @@ class EntryQuerySet(models.QuerySet["Entry"]):
             Q(resource=scope.resource.key)
             & (Q() if scope.everywhere else Q(namespace_uid__in=sorted(scope.namespaces)))
             for scope in viewer.scopes(LOGGED)
+            if scope.everywhere or scope.resource.namespaced
         ]
         return self.filter(Q(*terms, _connector=Q.OR))
 

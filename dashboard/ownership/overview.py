@@ -138,6 +138,7 @@ def add_jobs(viewer: Viewer, rows: Sequence[Overview]) -> None:
     running = _by_namespace(
         Job.objects.visible_to(viewer).filter(inside, state=State.RUNNING),
         Count("*"),
+        Count("gpus"),
         Sum("gpus"),
     )
     moments = _by_namespace(
@@ -148,7 +149,8 @@ def add_jobs(viewer: Viewer, rows: Sequence[Overview]) -> None:
     for row in rows:
         row.jobs_added = True
         if any(scope.lists(row.uid) for scope in scopes):
-            row.running_jobs, row.gpus = running.get(row.uid, (0, 0))
+            row.running_jobs, known, gpus = running.get(row.uid, (0, 0, 0))
+            row.gpus = gpus if known == row.running_jobs else None
             row.last_activity = max(filter(None, moments.get(row.uid, ())), default=None)
             if row.running_jobs:
                 row.last_activity = viewer.cache.now

@@ -6,6 +6,7 @@ from dashboard.ownership.pages import (
     namespace,
     namespaces,
     people,
+    person,
     profiles,
     why,
 )
@@ -15,7 +16,7 @@ urlpatterns = [
     path("namespaces/<slug:namespace>/", namespace.namespace_page, name="namespace"),
     # No namespace can be named `-`.
     path("namespaces/-/people/", people.people, name="people"),
-    path("namespaces/-/person/", people.person, name="person"),
+    path("namespaces/-/person/", person.person, name="person"),
     path("namespaces/-/why/", why.why, name="why"),
     path("namespaces/-/changes/", changes.changes, name="changes"),
     path("profiles/", profiles.profiles, name="profiles"),

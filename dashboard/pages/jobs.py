@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from ninja import Field, Router, Schema
 
 from dashboard.jobs import models
-from dashboard.jobs.api import JobFacts, job_facts
+from dashboard.jobs.api import JobFacts
 from dashboard.jobs.filters import JobFilter
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.jobs.tables import JobTable
@@ -18,7 +18,7 @@ from dashboard.jobs.views import jobs_context
 from dashboard.queues import waiting
 from dashboard.queues.notes import waiting_note
 from dashboard.queues.reasons import Code
-from dashboard.ui.api import list_response, list_route
+from dashboard.ui.api import as_json, list_response, list_route
 from dashboard.ui.pages import live_page
 from dashboard.ui.tables import Column
 from tenants.viewer import ViewerRequest
@@ -95,7 +95,8 @@ def list_jobs(request: ViewerRequest) -> HttpResponse:
     def items(page: models.JobQuerySet) -> list[dict[str, Any]]:
         jobs: Any = page.values_list(*models.LISTED, named=True)
         waits = waiting.for_jobs(request.viewer, jobs)
-        return [job_facts(job) | waiting_facts(waits.get(job.uid)) for job in jobs]
+        fields = list(JobFacts.model_fields)
+        return [as_json(job, fields) | waiting_facts(waits.get(job.uid)) for job in jobs]
 
     request.viewer.scopes([*JOB_RESOURCES, *waiting.RESOURCES])  # together, in two round trips
     filters = JobFilter.of(request)

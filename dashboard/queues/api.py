@@ -11,7 +11,7 @@ from ninja import Field, Router, Schema
 from dashboard.queues import models, slack
 from dashboard.queues.filters import ClusterQueueFilter, LocalQueueFilter
 from dashboard.queues.sources import CLUSTER_QUEUES, LOCAL_QUEUES
-from dashboard.ui.api import list_response, list_route
+from dashboard.ui.api import as_json, list_response, list_route
 from tenants.viewer import ViewerRequest
 
 router = Router(tags=["queues"])
@@ -56,6 +56,7 @@ class LocalQueue(Queue):
     cpus: float | None
     memory: float | None
     usage: list[Usage]
+    slack: None = Field(description="Only a ClusterQueue can be the slack queue.")
 
 
 class ClusterQueue(Queue):
@@ -67,16 +68,13 @@ class ClusterQueue(Queue):
     )
 
 
-def facts(row: models.Queue, names: Iterable[str]) -> dict[str, Any]:
-    return {name: None if (value := getattr(row, name)) == "" else value for name in names}
-
-
 @router.get("/localqueues", **list_route(LocalQueue, LocalQueueFilter))
 def list_local_queues(request: ViewerRequest) -> HttpResponse:
     """A LocalQueue has use but no quota: that is its ClusterQueue's."""
 
     def items(page: Iterable[models.LocalQueue]) -> list[dict[str, Any]]:
-        return [facts(queue, LocalQueue.model_fields) for queue in page]
+        stored = [name for name in LocalQueue.model_fields if name != "slack"]
+        return [as_json(queue, stored) | {"slack": None} for queue in page]
 
     return list_response(request, [LOCAL_QUEUES], LocalQueueFilter.of(request), items)
 
@@ -91,6 +89,6 @@ def list_cluster_queues(request: ViewerRequest) -> HttpResponse:
 
     def items(page: Iterable[models.ClusterQueue]) -> list[dict[str, Any]]:
         stored = [name for name in ClusterQueue.model_fields if name != "slack"]
-        return [facts(queue, stored) | {"slack": slack_of(queue)} for queue in page]
+        return [as_json(queue, stored) | {"slack": slack_of(queue)} for queue in page]
 
     return list_response(request, [CLUSTER_QUEUES], ClusterQueueFilter.of(request), items)

@@ -131,6 +131,6 @@ def _slack_listings(request: ViewerRequest, slack: Slack | None) -> dict[str, Li
 @vary_on_headers("HX-Request")
 def place(request: ViewerRequest, uid: UUID) -> HttpResponse:
     workload = get_object_or_404(Workload.objects.visible_to(request.viewer), uid=str(uid))
-    template = "queues/place.html" if "HX-Request" in request.headers else "queues/place_page.html"
+    template = "queues/place.html" if request.htmx else "queues/place_page.html"
     context = {"workload": workload, "place": place_of(request.viewer, workload)}
     return render(request, template, context)

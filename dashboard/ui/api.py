@@ -25,7 +25,12 @@ class Problem(Schema):
     detail: str
 
 
-def list_route(item: type[Schema], filters: type[FilterSet] | None = None) -> dict[str, Any]:
+def as_json(row: object, names: Iterable[str]) -> dict[str, Any]:
+    """Empty text becomes null."""
+    return {name: None if (value := getattr(row, name)) == "" else value for name in names}
+
+
+def list_route(item: type[Schema], filters: type[FilterSet]) -> dict[str, Any]:
     """Arguments for `@router.get` that describe a `list_response` in OpenAPI."""
     page = create_model(
         f"{item.__name__}List",
@@ -41,7 +46,7 @@ def list_route(item: type[Schema], filters: type[FilterSet] | None = None) -> di
             "schema": one.schema,
             "description": one.extra.get("help_text") or one.label or "",
         }
-        for name, one in (filters.base_filters if filters else {}).items()
+        for name, one in filters.base_filters.items()
     ]
     parameters += [{"in": "query", "name": name, "schema": one} for name, one in PAGING.items()]
     return {
@@ -53,7 +58,7 @@ def list_route(item: type[Schema], filters: type[FilterSet] | None = None) -> di
 def list_response(
     request: ViewerRequest,
     resources: Sequence[Resource],
-    rows: Rows | FilterSet,
+    filters: FilterSet,
     items: Callable[[Rows], Iterable[dict[str, Any]]],
     **more: Any,
 ) -> HttpResponse:
@@ -61,11 +66,9 @@ def list_response(
 
     Serializes directly: validating our own rows against the schema would double the time.
     """
-    filters = rows if isinstance(rows, FilterSet) else None
     check_query(request, filters)
     limit, offset = _paging(request, "limit"), _paging(request, "offset")
-    if filters:
-        rows = filters.qs
+    rows = filters.qs
     count = rows.count() if isinstance(rows, QuerySet) else len(rows)
     body = {
         "count": count,
@@ -76,10 +79,10 @@ def list_response(
     return HttpResponse(orjson.dumps(body, option=orjson.OPT_UTC_Z), "application/json")
 
 
-def check_query(request: HttpRequest, filters: FilterSet | None) -> None:
+def check_query(request: HttpRequest, filters: FilterSet) -> None:
     """Refuses bad filter values and unknown parameters."""
-    problems = misspelt(request.GET, [*(filters.filters if filters else ()), *PAGING], cutoff=0)
-    if problems := problems + (filters.problems if filters else []):
+    problems = misspelt(request.GET, [*filters.filters, *PAGING], cutoff=0)
+    if problems := problems + filters.problems:
         raise HttpError(422, " ".join(problems))
 
 

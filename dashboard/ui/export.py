@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from dashboard.ui.listing import Listing
 from dashboard.ui.tables import Table
-from tenants.viewer import Viewer
+from tenants.viewer import ViewerRequest
 from tenants.viewlog import viewed
 
 BATCH = 500
@@ -62,13 +62,13 @@ def csv_chunks(table: Table) -> Iterator[str]:
     yield head
 
 
-def csv_response(viewer: Viewer, listing: Listing) -> HttpResponseBase:
+def csv_response(request: ViewerRequest, listing: Listing) -> HttpResponseBase:
     if listing.problems:
         return refusal(listing.problems)
     chunks = csv_chunks(listing.table)
     # The first batch makes the access decisions, while a failure can still be a 503.
     first = next(chunks)
-    viewed(viewer, "export", listing.what)
+    viewed(request.viewer, "export", f"{listing.what} at {request.get_full_path()}")
     name = f"{listing.slug}-{timezone.now():%Y-%m-%d}.csv"
     return StreamingHttpResponse(
         chain([first], chunks),

@@ -54,6 +54,11 @@ def url_with(query: QueryDict, **changes: object) -> str:
     return f"?{changed.urlencode()}"
 
 
+def switched_on(query: QueryDict, flag: str) -> bool:
+    """For a flag that chooses the rows before any filter applies."""
+    return any(text.strip().lower() in TRUE for text in query.getlist(flag))
+
+
 def misspelt(query: QueryDict, names: Sequence[str], cutoff: float = 0.75) -> list[str]:
     """Parameters that were probably meant as filters, and so must not be passed over."""
     unknown = [name[:40] for name in query if name not in names][:MOST_WORDS]
@@ -312,6 +317,10 @@ class FilterSet(django_filters.FilterSet):
         for name, value in self.values.items():
             if name not in names:
                 rows = self.filters[name].filter(rows, value)
+        return rows
+
+    def unchanged(self, rows: Rows, _name: str, _value: object) -> Rows:
+        """The `method` of a parameter that narrows nothing."""
         return rows
 
     def counts(self, name: str) -> Mapping[str, int]:

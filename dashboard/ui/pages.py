@@ -64,7 +64,7 @@ def live_page(
     seen = viewer.version([*resources, *also])
     standing = digest(seen.standing, refresh, request.get_full_path())
     version = standing + digest(seen.rows, stamp)
-    fragment = request.headers.get("HX-Target") == "live"
+    fragment = request.htmx.target == "live"
     shown = request.headers.get("Porthole-Version", "") if fragment else ""
 
     def draw() -> HttpResponse:
@@ -101,5 +101,5 @@ def export(request: ViewerRequest, context: dict[str, Any]) -> HttpResponseBase:
         return refusal(["Format: the only export format is csv."])
     for value in context.values():
         if isinstance(value, Listing) and request.GET.get("table", value.slug) == value.slug:
-            return csv_response(request.viewer, value)
+            return csv_response(request, value)
     return refusal(["This page has no such table to export."])

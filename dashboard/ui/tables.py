@@ -90,7 +90,7 @@ class Table(django_tables2.Table):
         return rows.order_by(*terms, "-pk" if str(rows.query.order_by[0])[0] == "-" else "pk")
 
     def body(self, records: Iterable[Any]) -> SafeString:
-        cells = [(_opening(column), self._cell_reader(column)) for column in self.columns]
+        cells = [(_opening(one), _reader(one, one.render, one.default)) for one in self.columns]
         return SafeString(
             "".join(
                 html('<tr data-key="{}">', self.key(record))
@@ -109,12 +109,6 @@ class Table(django_tables2.Table):
             for column in self.exported()
         ]
         return ([read(record) for read in readers] for record in records)
-
-    def _cell_reader(self, column: BoundColumn) -> Reader:
-        read = _reader(column, column.render, column.default)
-        if not column.link:
-            return read
-        return lambda record: column.link(read(record), record=record, bound_column=column)
 
 
 def _unchanged(value: Any) -> Any:

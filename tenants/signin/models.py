@@ -22,9 +22,7 @@ class Person(models.Model):
     email_verified = models.BooleanField(default=False)
     preferred_username = models.CharField(max_length=LONGEST_NAME, blank=True)
     groups = models.JSONField(default=list)
-    first_seen = models.DateTimeField(default=timezone.now)
     last_seen = models.DateTimeField(default=timezone.now)
-    changed = models.DateTimeField(default=timezone.now)  # moves only when a name does
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["issuer", "sub"], name="one_person_per_sub")]
@@ -48,7 +46,7 @@ def record_person(claims: Json, identity: Identity, *, partial: bool = False) ->
     now = timezone.now()
     updates: Json = {}
     if any(getattr(person, name) != value for name, value in names.items()):
-        updates |= names | {"changed": now}
+        updates |= names
     if groups != person.groups and (groups or not partial):
         updates["groups"] = groups
     if updates or now - person.last_seen > LAST_SEEN_PRECISION:

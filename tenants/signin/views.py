@@ -20,7 +20,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST, require_safe
 
 from tenants.identity import InvalidIdentity
-from tenants.signin import session
+from tenants.signin import bearer, session
 from tenants.signin.claims import map_claims
 from tenants.signin.flow import Attempt, CodeFlow, provider_sign_out_url
 from tenants.signin.models import record_person
@@ -48,8 +48,6 @@ def sign_in(request: HttpRequest) -> HttpResponse:
 @never_cache
 @require_GET
 def start(request: HttpRequest) -> HttpResponse:
-    # Sessions are only made here, so sweeping here bounds the table without a periodic task.
-    request.session.clear_expired()
     try:
         return CodeFlow(request).start(next_url(request), ask_again="switch" in request.GET)
     except ProviderUnavailable as error:
@@ -85,6 +83,7 @@ def callback(request: HttpRequest) -> HttpResponse:
 def sign_out(request: HttpRequest) -> HttpResponse:
     id_token = session.id_token_of(request.session)
     request.session.flush()
+    bearer.retire(id_token)
     try:
         url = iri_to_uri(provider_sign_out_url(id_token))
     except ProviderUnavailable as error:

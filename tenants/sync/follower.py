@@ -3,7 +3,7 @@
 import logging
 import random
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime
@@ -34,6 +34,7 @@ WATCH_GRACE_SECONDS = 3
 CALL_SECONDS = 5
 PAGE_SECONDS = 60
 ABSENT_SECONDS = 5
+SLICE_SECONDS = 1.0
 FIRST_BACKOFF_SECONDS = 0.25
 LONGEST_BACKOFF_SECONDS = 8
 RELEASE = package_version("porthole-dashboard")
@@ -83,12 +84,13 @@ class Follower:
             as_of = page.version
             # Lists of built-in kinds leave this out of their items.
             defaults = {"apiVersion": self.source.resource.api_version(version)}
-            seen = [store.observe(self.source, defaults | obj, as_of=as_of) for obj in page.items]
-            listed.update(each.uid for each in seen)
-            place(self.source, seen, Deadline(PAGE_SECONDS))
-            with self.lease.held():
-                store.save(self.source, seen)
-                self.lease.record()
+            read = (store.observe(self.source, defaults | obj, as_of=as_of) for obj in page.items)
+            for seen in self.in_slices(read):
+                listed.update(each.uid for each in seen)
+                place(self.source, seen, Deadline(PAGE_SECONDS))
+                with self.lease.held():
+                    store.save(self.source, seen)
+                    self.lease.record()
         self.delete_missing(listed, as_of)
         self.confirm(
             began,
@@ -107,14 +109,13 @@ class Follower:
         with closing(watch(cluster(), self.path(), params, deadline)) as batches:
             for events in batches:
                 cursor = resource_version(events[-1].object)
-                self.apply(
-                    [
-                        store.observe(self.source, event.object, gone=event.type == "DELETED")
-                        for event in events
-                        if event.type != "BOOKMARK"
-                    ],
-                    cursor,
+                read = (
+                    store.observe(self.source, event.object, gone=event.type == "DELETED")
+                    for event in events
+                    if event.type != "BOOKMARK"
                 )
+                for seen in self.in_slices(read):
+                    self.apply(seen)
         ended = timezone.now()
         # A watch also ends cleanly when etcd is frozen. Only a consistent read shows that the
         # server is keeping up, and that its versions have not gone backwards.
@@ -129,14 +130,24 @@ class Follower:
             self.lease.record(cursor=cursor)
             self.stopping.wait(FIRST_BACKOFF_SECONDS)
 
-    def apply(self, observations: Sequence[store.Observation], cursor: int) -> None:
-        if not observations:
-            return
+    def in_slices(self, read: Iterable[store.Observation]) -> Iterator[Sequence[store.Observation]]:
+        """A page of huge workflows would outlast the lease, and hold the database for as long."""
+        seen, end = [], time.monotonic() + SLICE_SECONDS
+        for each in read:
+            seen.append(each)
+            if time.monotonic() > end:
+                yield seen
+                self.lease.record()
+                seen, end = [], time.monotonic() + SLICE_SECONDS
+        if seen:
+            yield seen
+
+    def apply(self, observations: Sequence[store.Observation]) -> None:
         place(self.source, observations, Deadline(CALL_SECONDS))
         with self.lease.held():
             # Events that change no summary, such as node heartbeats, write nothing.
             if store.save(self.source, observations):
-                self.lease.record(cursor=cursor)
+                self.lease.record(cursor=observations[-1].version)
 
     def pages_read_ahead(self) -> Iterator[Page]:
         """The API server prepares the next page while this one is being stored."""

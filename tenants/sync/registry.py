@@ -40,3 +40,8 @@ def resources_of(model: type["Cached"] | None = None) -> list[Resource]:
     """The resources stored in one model, or in any."""
     found = (source.resource for source in SOURCES.values() if model in (None, source.model))
     return list(dict.fromkeys(found))
+
+
+def job_sources() -> list[Source]:
+    """Those that are followed whole, and whose rows outlive their objects."""
+    return [s for s in SOURCES.values() if s.model.keeps_history and not s.label_selector]

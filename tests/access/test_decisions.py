@@ -135,9 +135,7 @@ def test_workers_renew_an_open_pages_decisions_before_they_lapse(site, tenant, r
     later(40)
     reviews.clear()
     tasks.renew_scopes()
-    assert len(reviews) == len(
-        [*JOB_RESOURCES, WORKLOADS]
-    )  # the noes; the yes is backed
+    assert len(reviews) == len([*JOB_RESOURCES, WORKLOADS])  # the noes; the yes is backed
     later(70)
     reviews.clear()
     assert client.get("/api/v1/jobs").json()["count"] == 1

@@ -4,6 +4,8 @@ import re
 import pytest
 import yaml
 
+from dashboard.jobs.sources import JOB_RESOURCES
+from tenants.grants import MOST_NAMED_OBJECTS
 from tenants.limits import PROBES
 from tests.support.site import unique
 from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, reads, visible_jobs
@@ -67,3 +69,25 @@ def test_namespace_checks_are_limited_per_person(site):
     assert "namespace checks" in refused.json()["detail"]
     assert client.get("/access/", {"namespace": "guess-0"}).status_code == 200
     assert site.client("ben").get("/access/", {"namespace": "one-more"}).status_code == 200
+
+
+def test_whoever_sees_jobs_everywhere_may_visit_any_number_of_namespaces(site):
+    namespace, user = new_namespace(site.admin, "train"), unique("user")
+    grant(site.admin, "", reads(APPWRAPPERS), users=[user])
+    site.sync()
+    client = site.client(user)
+    for _ in range(PROBES.per_minute):
+        PROBES.spend(site.viewer(user).identity)
+    assert client.get("/api/v1/jobs", {"namespace": namespace}).json()["count"] == 1
+
+
+def test_a_flood_of_names_costs_bounded_reviews_and_crowds_out_no_other_grant(site):
+    flood, home = new_namespace(site.admin, stem="a"), new_namespace(site.admin, "train")
+    user, names = unique("user"), [f"job-{number}" for number in range(20_000)]
+    grant(site.admin, flood, reads(APPWRAPPERS, names=names), users=[user])
+    grant(site.admin, home, reads(APPWRAPPERS, names=["train"]), users=[user])
+    site.sync()
+    page = site.client(user).get("/").text
+    assert ">train</a>" in page and "Some objects may be missing" in page
+    [resource] = [each for each in JOB_RESOURCES if each.key == APPWRAPPERS]
+    assert len(site.viewer(user).scope(resource).permits) == MOST_NAMED_OBJECTS

@@ -1,5 +1,5 @@
 from dashboard.demo.scenario.people import ADA, NINA, OMAR, PEOPLE
-from dashboard.processes import LOOPBACK
+from dashboard.processes import LOOPBACK, wait_until
 from tests.commands.watching import family
 
 
@@ -28,3 +28,13 @@ def test_it_has_two_months_of_history(demo):
 def test_one_click_signs_in(demo, page):
     demo.sign_in(page, ADA)
     assert page.request.get(f"{demo.url}/api/v1/me").json()["username"] == ADA.email
+
+
+def test_jobs_arrive_and_start_by_themselves(demo):
+    omar = demo.signed_in(OMAR)
+
+    def running():
+        return {job["uid"] for job in omar.get("/api/v1/jobs?state=running").json()["items"]}
+
+    before = running()
+    wait_until(lambda: running() - before, "another job to start", 120)

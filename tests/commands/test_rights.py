@@ -3,12 +3,17 @@ import yaml
 
 from dashboard import rights
 from dashboard.demo.crds import CRDS
+from dashboard.jobs.sources import JOB_RESOURCES
 from tenants.sync.registry import resources_of
 
 
 def test_porthole_may_read_exactly_what_it_follows():
     granted = {(group, plural) for group, plurals in rights.FOLLOWED.items() for plural in plurals}
     assert granted == {(resource.group, resource.plural) for resource in resources_of()}
+
+
+def test_every_kind_of_job_can_be_read_live():
+    assert all(job.plural in rights.LIVE["get"].get(job.group, ()) for job in JOB_RESOURCES)
 
 
 def test_the_demo_has_a_crd_for_every_custom_resource():

@@ -100,7 +100,7 @@ def test_every_link_stays_under_the_prefix_and_works(stack, ada):
         for link in re.findall(r'(?:href|src|hx-get)="([^"#]+)', response.text if is_page else ""):
             url = urljoin(response.url, unescape(link))
             parts = urlsplit(url)
-            shape = (parts.path, "export=" in parts.query)
+            shape = (parts.path, "format=" in parts.query)
             if parts.hostname == LOOPBACK and shape not in seen:
                 assert url.startswith(f"{stack.url}/"), f"{link} on {response.url}"
                 seen.add(shape)

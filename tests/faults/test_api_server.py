@@ -50,7 +50,7 @@ def test_watch_history_lost_while_the_worker_was_away(drill):
     drill.cluster.processes["apiserver"].restart()
     drill.cluster.wait_ready()
     worker.start()
-    drill.wait_recovered(60)
+    drill.wait_recovered()
     assert "too old resource version" in worker.output()[logged:]
 
 

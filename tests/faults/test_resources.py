@@ -59,6 +59,7 @@ def test_a_crd_removed_and_installed_again(drill):
     drill.delete("pipeline")
     wait_until(lambda: argo_status(drill)["state"] == "absent", "the CRD to go")
     drill.wait_recovered()
+    assert "Deleted while running" in drill.get("/?kind=argo&include_deleted=true").text
     install_crds(drill.admin, (ARGO,))
     drill.submit("later", "argo")
     drill.wait_recovered()

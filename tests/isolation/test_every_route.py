@@ -11,9 +11,12 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, resolve
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dashboard.jobs.models import Job
 from dashboard.ownership.tasks import audit
+from dashboard.ui.filters import FilterSet
 from tenants.kube.client import Client as ClusterClient
 from tests.isolation.conftest import MEMBER
 
@@ -64,6 +67,9 @@ def crawl(client, starts):
     while waiting:
         address = waiting.pop(0)
         response = client.get(address)
+        assert "no-store" in response["Cache-Control"], address
+        assert response["Content-Security-Policy"].startswith("default-src 'self';"), address
+        assert "unsafe" not in response["Content-Security-Policy"], address
         pages[address] = (response.status_code, text_of(response))
         for link in LINK.findall(pages[address][1]):
             target = urljoin(address, html.unescape(link))
@@ -133,3 +139,28 @@ def test_a_warm_page_asks_the_api_server_nothing_and_its_poll_sends_nothing(
         assert (poll.status_code, poll.content) == (204, b""), address
         assert len(queries) <= 7, address
     assert calls == []
+
+
+def test_any_typed_text_is_answered_on_every_list(make_site, cluster):
+    site = make_site(cluster)
+    site.sync()
+    audit()
+    client = site.client("zqadmin", "zqadmins")
+    lists = [f"/{route}" for route, view in routes() if "<" not in route and "sign" not in route]
+    names = {name for kind in subclasses(FilterSet) for name in kind.base_filters}
+    names |= {"sort", "page", "format", "table", "user", "group", "groups", "where"}
+    texts = st.text() | st.sampled_from(["\x00", "²", "9" * 5000, "-", "csv", "0001-01-01"])
+
+    @settings(max_examples=300)
+    @given(
+        st.sampled_from(lists), st.dictionaries(st.sampled_from(sorted(names)), texts, max_size=2)
+    )
+    def check(path, query):
+        response = client.get(path, query)
+        assert response.status_code < 500 and text_of(response)
+
+    check()
+
+
+def subclasses(kind):
+    return [each for child in kind.__subclasses__() for each in (child, *subclasses(child))]

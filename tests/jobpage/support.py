@@ -1,8 +1,6 @@
-import re
-from html import unescape
-
 from dashboard.jobs.models import Job
 from tenants.sync.registry import SOURCES
+from tests.support.reading import words
 from tests.support.tenancy import reads
 
 POD_SOURCES = [name for name in SOURCES if name.startswith("pods:")]
@@ -13,10 +11,6 @@ HTMX = {"HX-Request": "true"}
 
 def address(manifest):
     return Job.objects.get(uid=manifest["metadata"]["uid"]).get_absolute_url()
-
-
-def words(response):
-    return " ".join(unescape(re.sub("<[^>]*>", " ", response.text)).split())
 
 
 def read(client, manifest, part="", **options):

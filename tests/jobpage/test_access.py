@@ -12,7 +12,8 @@ from dashboard.demo.scenario import manifests as build
 from dashboard.processes import wait_until
 from tenants.kube import client as kube
 from tenants.kube.breaker import breaker
-from tests.jobpage.support import HTMX, JOB_RULES, PARTS, address, read, words
+from tests.jobpage.support import HTMX, JOB_RULES, PARTS, address, read
+from tests.support.reading import words
 from tests.support.site import unique
 from tests.support.tenancy import APPWRAPPERS, grant, reads
 
@@ -161,7 +162,8 @@ def test_the_overview_needs_no_api_server_and_the_parts_give_up(site, crash, mon
             assert "ran out of memory" in words(client.get(page))
         assert not calls and len(queries) <= 12
         for part in PARTS[1:]:
-            assert "did not answer in time" in words(client.get(page + part))
+            answer = client.get(page + part)
+            assert (answer.status_code, "did not answer in time" in words(answer)) == (503, True)
         assert "did not answer in time" in words(client.get(page + "pods/", headers=HTMX))
 
 

@@ -16,8 +16,9 @@ from dashboard.demo.scenario.manifests.argo import argo_node_id
 from dashboard.jobs.config import UrlTemplate
 from dashboard.jobs.detail import logs, reads
 from dashboard.jobs.models import Job
-from tests.jobpage.support import HTMX, PARTS, address, read, words
+from tests.jobpage.support import HTMX, PARTS, address, read
 from tests.support import tenancy
+from tests.support.reading import words
 from tests.support.site import unique
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)

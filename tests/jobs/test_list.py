@@ -1,11 +1,8 @@
 """The jobs page, its export and its JSON, through HTTP."""
 
-import csv
-import io
 import logging
 import re
 from datetime import timedelta
-from html import unescape
 from random import Random
 from types import SimpleNamespace
 
@@ -23,6 +20,7 @@ from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.processes import wait_until
 from dashboard.ui.pages import redrawing
 from tenants.sync.state import Status, SyncState
+from tests.support.reading import exported, words
 from tests.support.site import unique
 from tests.support.tenancy import APPWRAPPERS, WORKFLOWS, grant, new_namespace, reads
 
@@ -62,16 +60,6 @@ def names(response):
     return re.findall(r'<td class="job"[^>]*><a [^>]*>([^<]*)', response.text)
 
 
-def words(response):
-    return " ".join(unescape(re.sub("<[^>]*>", " ", response.text)).split())
-
-
-def exported(client, query):
-    text = b"".join(client.get("/", {**query, "format": "csv"}).streaming_content).decode()
-    assert text.startswith("\ufeff")
-    return list(csv.DictReader(io.StringIO(text[1:], newline="")))
-
-
 def poll(client, page):
     version = re.search(r'data-version="(\w+)"', page.text)[1]
     headers = {"HX-Request": "true", "HX-Target": "live", "Porthole-Version": version}
@@ -101,7 +89,7 @@ def test_page_export_and_json_agree_under_every_filter(lead, team):
         assert {item["name"] for item in body["items"]} == expected, query
         assert (body["count"], body["access"]) == (len(expected), "some")
         assert set(names(lead.get("/", query))) == expected, query
-        assert {row["Job"] for row in exported(lead, query)} == expected, query
+        assert {row["Job"] for row in exported(lead, "/", **query)} == expected, query
 
 
 def test_counts_and_pickers_come_from_visible_rows_under_the_other_filters(lead, team):
@@ -195,7 +183,7 @@ def test_paging_loses_no_row_and_adds_no_query(lead, team):
     pages = [names(lead.get("/", {"page": number})) for number in range(1, 14)]
     assert len({name for page in pages for name in page}) == 604
     assert names(lead.get("/?page=99")) == pages[-1]
-    assert len(exported(lead, {"page": 2})) == 604
+    assert len(exported(lead, "/", page=2)) == 604
     tail = lead.get("/api/v1/jobs?limit=500&offset=600").json()
     assert [item["name"] for item in tail["items"]] == pages[-1]
 
@@ -206,8 +194,8 @@ def test_cluster_text_stays_text_and_exports_are_logged(lead, team, caplog):
     job = Job.objects.get(namespace=team.home, name="crashed")
     assert f'href="{job.get_absolute_url()}"' in page.text
     with caplog.at_level(logging.INFO, "porthole.viewed"):
-        assert [row["Message"] for row in exported(lead, {"state": "failed"})] == ["'" + MARKUP]
-    assert "'lead@example.org' viewed export 'jobs'" in caplog.text
+        assert [row["Message"] for row in exported(lead, "/", state="failed")] == ["'" + MARKUP]
+    assert "'lead@example.org' viewed export 'jobs at /?state=failed&format=csv'" in caplog.text
 
 
 def test_a_poll_sends_rows_only_after_a_change_that_the_viewer_may_see(site, lead, team):
@@ -251,16 +239,21 @@ def test_a_busy_process_puts_off_new_rows_but_never_a_lost_right(site):
         wait_until(lambda: "You have no rights" in poll(client, page).text, "the loss", 5)
 
 
-def test_no_circle_of_owner_references_hides_a_job(site):
+def test_no_circular_false_or_foreign_owner_reference_hides_a_job(site):
     home, user = new_namespace(site.admin), unique("user")
     grant(site.admin, home, build.rule("*", "*"), users=[user])
-    kinds = {"a": "appwrapper", "b": "pytorchjob", "own": "argo"}
+    kinds = {"a": "appwrapper", "b": "pytorchjob", "own": "argo", "liar": "pytorchjob"}
     jobs = {name: site.admin.create(build.job(kind, home, name)) for name, kind in kinds.items()}
-    for name, owner in (("a", jobs["b"]), ("b", jobs["a"]), ("own", jobs["own"])):
-        marks = build.job(kinds[name], home, name, owner=owner)["metadata"]["ownerReferences"]
+    away = new_namespace(site.admin)
+    grant(site.admin, away, build.rule("*", "*"), users=[user])
+    jobs["far"] = site.admin.create(build.job(kinds["b"], away, "far", owner=jobs["a"]))
+    for name, owner in (("a", "b"), ("b", "a"), ("own", "own"), ("liar", "liar")):
+        marks = build.job(kinds[name], home, name, owner=jobs[owner])["metadata"]["ownerReferences"]
+        if name == "liar":
+            marks[0]["kind"] = "Workflow"
         site.admin.patch(jobs[name], {"metadata": {"ownerReferences": marks}})
     site.sync()
-    assert sorted(names(site.client(user).get("/"))) == ["a", "own"]
+    assert sorted(names(site.client(user).get("/"))) == ["a", "far", "liar", "own"]
 
 
 def test_the_widest_names_fit_the_indexes(site):

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dashboard.ownership.sources import read_policy, read_quota
 from tenants import raw, sources
 from tenants.kube.decoding import DEEPEST, decode
 from tenants.kube.errors import NotFound, Unavailable
@@ -49,7 +50,7 @@ def test_what_is_no_json_object_is_an_outage(body):
 
 @pytest.mark.parametrize(
     ("written", "amount"),
-    [("500m", 0.5), ("1Gi", 2**30), (2, 2), ("1e3", 1000), ("0", 0)]
+    [("500m", 0.5), ("1Gi", 2**30), (2, 2), ("1e3", 1000), ("0", 0), ("5e-324", 0)]
     + [(bad, None) for bad in ("", "NaN", "-1", "1e999999999", "{{x}}", True, None, [], "Ki")],
 )
 def test_quantities(written, amount):
@@ -60,5 +61,5 @@ def test_quantities(written, amount):
 def test_readers_give_something_storable_for_any_json(obj):
     obj = obj if isinstance(obj, dict) else {"spec": obj}
     readers = sources.read_namespace, sources.read_profile, sources.read_role, sources.read_binding
-    for read in readers:
+    for read in (*readers, read_quota, read_policy):
         assert b"\\u0000" not in orjson.dumps(read(obj)).replace(b"\\\\", b"")

@@ -1,6 +1,3 @@
-import csv
-import io
-
 from dashboard.demo.scenario import manifests as build
 from dashboard.ownership.audit.checks import AUDITED
 from dashboard.ownership.tasks import audit
@@ -21,12 +18,6 @@ def findings(client, **query):
 
 def found(client, **query):
     return {(item["namespace"], item["rule"]) for item in findings(client, **query)["items"]}
-
-
-def exported(client, path, **query):
-    response = client.get(path, {"format": "csv", **query})
-    text = b"".join(response.streaming_content).decode("utf-8-sig")
-    return list(csv.DictReader(io.StringIO(text)))
 
 
 def new_profile(admin, owner="olga@example.org", **options):

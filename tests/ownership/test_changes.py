@@ -7,7 +7,8 @@ from django.utils import timezone
 from dashboard.demo.scenario import manifests as build
 from dashboard.ownership.models import Entry
 from dashboard.processes import wait_until
-from tests.ownership.support import exported, settle
+from tests.ownership.support import settle
+from tests.support.reading import exported
 from tests.support.site import unique
 
 LOG = "/namespaces/-/changes/"
@@ -34,15 +35,17 @@ def test_gains_and_losses_are_logged_and_filtered_by_date(site, admin):
     assert logged(admin, change="lost") == [("lost", "'=b"), ("lost", "a"), ("lost", "c")]
 
 
-def test_a_change_of_owner_goes_only_to_those_who_may_read_the_profile(site, admin):
+def test_a_change_of_owner_goes_only_to_those_who_may_list_what_names_the_owner(site, admin):
     profile = site.admin.get("kubeflow.org/v1", "Profile", "ben-workspace")
     site.admin.patch(profile, {"spec": {"owner": {"name": "n@example.org"}}})
+    owned = {"metadata": {"annotations": {"owner": "n@example.org"}}}
+    site.admin.patch(build.namespace("ben-workspace"), owned)
     site.create(*build.contributor("ben-workspace", "g@example.org"))
     site.create(*build.contributor("ada-workspace", "h@example.org"))
     settle(site)
     assert logged(admin, namespace="ben-workspace") == [
-        ("became-owner", "n@example.org"),
-        ("ceased-owner", "ben@example.org"),
+        *[("became-owner", "n@example.org")] * 2,
+        *[("ceased-owner", "ben@example.org")] * 2,
         ("gained", "g@example.org"),
     ]
     assert logged(site.client("ben@example.org")) == [("gained", "g@example.org")]

@@ -12,7 +12,8 @@ from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.audit import FORMER_OWNER, OUTSIDER, RESTRICTED_LABEL
 from dashboard.ownership.exemptions import Exemption
 from dashboard.ownership.models import Pending
-from tests.ownership.support import exported, findings, found, new_profile, settle
+from tests.ownership.support import findings, found, new_profile, settle
+from tests.support.reading import exported
 from tests.support.site import unique
 from tests.support.tenancy import grant, reads
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.audit import RESTRICTED_LABEL
-from dashboard.ownership.audit.checks import CHECKS, examine
+from dashboard.ownership.audit.checks import CHECKS, MOST_PROBLEMS, examine
 from dashboard.ownership.audit.dossier import PARTS, Dossier
 from dashboard.ownership.audit.rules import RULES
 from dashboard.ownership.marks import argo_application
@@ -257,3 +257,9 @@ def test_a_copied_tracking_annotation_does_not_make_argo_cd_the_manager(config):
         for name in ("lab", "copy")
     ]
     assert managers == ["app", ""]
+
+
+def test_a_flood_of_subjects_gives_a_bounded_number_of_findings(plain):
+    twins = [f"{letter}{number}" for letter in "aA" for number in range(MOST_PROBLEMS + 1)]
+    plain.add(build.binding(LAB, "b", "kubeflow-view", users=twins))
+    assert plain.rules() == ["case-twin"] * MOST_PROBLEMS

@@ -1,8 +1,4 @@
-import csv
-import io
 import re
-
-from django.utils.html import strip_tags
 
 from dashboard.demo.scenario import manifests as build
 from tests.support.tenancy import APPWRAPPERS, reads
@@ -29,17 +25,6 @@ def items(client, path):
     response = client.get(f"/api/v1/{path}")
     assert response.status_code == 200, response.text
     return {item["name"]: item for item in response.json()["items"]}
-
-
-def words(response):
-    """What a page says."""
-    assert response.status_code == 200
-    return re.sub(r"\s+", " ", strip_tags(response.text.replace("<td", " <td")))
-
-
-def exported(client, path, table, **query):
-    response = client.get(path, {"format": "csv", "table": table, **query})
-    return list(csv.DictReader(io.StringIO(response.getvalue().decode("utf-8-sig"))))
 
 
 def poller(client, path):

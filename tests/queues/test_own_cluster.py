@@ -13,7 +13,8 @@ from dashboard.demo.scenario import manifests as build
 from dashboard.processes import LOOPBACK, wait_until
 from dashboard.queues import visibility
 from tenants.kube.breaker import breaker
-from tests.queues.helpers import JOBS, WORKLOADS, items, submit, words
+from tests.queues.helpers import JOBS, WORKLOADS, items, submit
+from tests.support.reading import words
 from tests.support.site import unique
 from tests.support.tenancy import grant, new_namespace
 

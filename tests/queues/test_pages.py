@@ -3,16 +3,8 @@
 import pytest
 
 from dashboard.demo.scenario import manifests as build
-from tests.queues.helpers import (
-    CLUSTER_QUEUES,
-    JOBS,
-    LOCAL_QUEUES,
-    WORKLOADS,
-    exported,
-    items,
-    submit,
-    words,
-)
+from tests.queues.helpers import CLUSTER_QUEUES, JOBS, LOCAL_QUEUES, WORKLOADS, items, submit
+from tests.support.reading import exported, words
 from tests.support.site import unique
 from tests.support.tenancy import new_namespace
 
@@ -49,15 +41,17 @@ def test_a_tenant_sees_their_queues_and_who_holds_the_gpus(site, allow, team):
     main = queues["main"]
     assert (main["pending"], main["admitted"], main["gpus"]) == (1, 2, 6)
     assert {"flavor": "a100", "resource": GPU, "used": 6, "reserved": 6} in main["usage"]
-    assert "ada@example.org4 GPUs" in words(client.get("/queues/"))
-    held = exported(client, "/queues/", "admitted-workloads")
+    assert "ada@example.org 4 GPUs" in words(client.get("/queues/"))
+    held = exported(client, "/queues/", table="admitted-workloads")
     assert [(row["Workload of"], row["Kind"], row["Submitter"], row["GPUs"]) for row in held] == [
         ("runs", "AppWrapper", "ada@example.org", "4"),
         ("plain", "Job", "", "2"),
     ]
-    (pending,) = exported(client, "/queues/", "pending-workloads")
+    (pending,) = exported(client, "/queues/", table="pending-workloads")
     assert (pending["Workload of"], pending["Reason"]) == ("waits", "waiting-for-quota")
-    assert [row["Queue"] for row in exported(client, "/queues/", "local-queues")] == list(queues)
+    assert [row["Queue"] for row in exported(client, "/queues/", table="local-queues")] == list(
+        queues
+    )
 
 
 def test_each_part_needs_its_own_right(site, allow, team):
@@ -68,14 +62,14 @@ def test_each_part_needs_its_own_right(site, allow, team):
     page = words(queues_only.get("/queues/"))
     assert "night" in page and "right to list workloads.kueue.x-k8s.io" in page
     assert "plain" not in page
-    assert exported(queues_only, "/queues/", "admitted-workloads") == []
+    assert exported(queues_only, "/queues/", table="admitted-workloads") == []
 
     page = workloads_only.get("/queues/")
     assert "plain" in words(page) and "right to list localqueues.kueue.x-k8s.io" in words(page)
     for hidden in ("night", "ada@example.org", "/appwrapper/"):
         assert hidden not in page.text
     assert not any(
-        r["Submitter"] for r in exported(workloads_only, "/queues/", "admitted-workloads")
+        r["Submitter"] for r in exported(workloads_only, "/queues/", table="admitted-workloads")
     )
 
     assert "You have no rights to read local queues" in words(neither.get("/queues/"))
@@ -128,7 +122,7 @@ def test_quota_shows_borrowing_and_tells_no_limit_from_zero(site, root, cohort):
     assert f"{GPU} 12 of 8 4 8 0 (never lends)" in page
     assert "cpu 0 of 4 – No limit No limit" in page
     assert "unknown of 16" in page and "Adds 2" in page and "12 of 26" in page
-    rows = exported(client, "/queues/cluster/", "quotas", q=f"{cohort}-a")
+    rows = exported(client, "/queues/cluster/", table="quotas", q=f"{cohort}-a")
     assert [row["Lending limit"] for row in rows if row["Queue"]] == ["0", "No limit"]
     queue = items(client, f"clusterqueues?cohort={cohort}")[f"{cohort}-a"]
     assert [(q["used"], q["borrowed"], q["lending_limit"]) for q in queue["quotas"]] == [

@@ -14,7 +14,8 @@ from dashboard.processes import wait_until
 from dashboard.queues.config import QueuesConfig, ServiceAccount
 from dashboard.queues.models import Node
 from tenants.sync import follower
-from tests.queues.helpers import CLUSTER_QUEUES, exported, items, poller, words
+from tests.queues.helpers import CLUSTER_QUEUES, items, poller
+from tests.support.reading import exported, words
 from tests.support.site import unique
 from tests.support.tenancy import grant, new_namespace, reads
 
@@ -70,8 +71,8 @@ def test_a_stale_limit_is_traced_to_the_operator_and_the_yaml_mends_it(
     page = client.get(PAGE)
     assert f"{cordoned['metadata']['name']} Cordoned" in words(page)
     assert healthy["metadata"]["name"] not in page.text
-    assert exported(client, PAGE, "lending-limits")[0]["Actual limit"] == "No limit"
-    assert exported(client, PAGE, "unavailable-nodes")[0]["Why"] == "Cordoned"
+    assert exported(client, PAGE, table="lending-limits")[0]["Actual limit"] == "No limit"
+    assert exported(client, PAGE, table="unavailable-nodes")[0]["Why"] == "Cordoned"
 
     shown = re.search(r"<pre[^>]*><code>(.*?)</code>", page.text, re.DOTALL)[1]
     role, binding = yaml.safe_load_all(html.unescape(shown))

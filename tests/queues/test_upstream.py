@@ -6,7 +6,8 @@ import yaml
 from dashboard.demo.cluster import LocalCluster
 from dashboard.demo.scenario import manifests as build
 from dashboard.processes import wait_until
-from tests.queues.helpers import JOBS, exported, items, submit, words
+from tests.queues.helpers import JOBS, items, submit
+from tests.support.reading import exported, words
 from tests.support.tenancy import grant, new_namespace
 
 GPU = build.GPU

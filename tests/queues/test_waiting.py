@@ -6,7 +6,8 @@ from django.test.utils import CaptureQueriesContext
 
 from dashboard.demo.scenario import manifests as build
 from dashboard.jobs.models import Job
-from tests.queues.helpers import BUSY, JOBS, WORKLOADS, exported, items, poller, submit, words
+from tests.queues.helpers import BUSY, JOBS, WORKLOADS, items, poller, submit
+from tests.support.reading import exported, words
 from tests.support.tenancy import grant, new_namespace, reads
 
 
@@ -30,14 +31,14 @@ def test_only_those_who_may_read_the_workload_get_its_reason(site, allow, team):
     assert (waiting["code"], waiting["priority"], waiting["evictions"]) == ("preempted", 70, 1)
     assert waiting["original"].startswith(BUSY)
     assert waiting["message"] in words(reader.get("/"))
-    assert exported(reader, "/", "jobs")[0]["Waiting reason"] == "preempted"
+    assert exported(reader, "/", table="jobs")[0]["Waiting reason"] == "preempted"
     for text in (waiting["message"], waiting["advice"], "4 more needed", "1 × Preempted"):
         assert text in words(job_page(reader, job))
 
     right = f"the right to list workloads.kueue.x-k8s.io in {team}"
     item = items(other, "jobs")["train"]
     assert item["waiting"] is None and right in item["waiting_note"]
-    assert exported(other, "/", "jobs")[0]["Waiting reason"] == ""
+    assert exported(other, "/", table="jobs")[0]["Waiting reason"] == ""
     for page in (other.get("/"), job_page(other, job)):
         assert right in words(page)
         assert "Preempted" not in page.text and "more needed" not in page.text

@@ -138,16 +138,14 @@ def test_groups_held_elsewhere_are_reported_and_not_fetched(scripted):
     assert "/groups" not in scripted.requests
 
 
-def test_changed_moves_only_with_a_name(scripted):
+def test_a_thin_token_keeps_the_names_that_it_leaves_out(scripted):
     bearer.verify(scripted.token(preferred_username="ada"))
     before = Person.objects.get()
 
     bearer.verify(scripted.token(groups=["speech"]))
     person = Person.objects.get()
     assert (person.groups, person.preferred_username) == (["speech"], "ada")
-    assert person.changed == before.changed
 
     bearer.verify(scripted.token(email="ada@example.com"))
     person = Person.objects.get()
-    assert (person.username, person.first_seen) == ("ada@example.com", before.first_seen)
-    assert person.changed > before.changed
+    assert (person.username, person.pk) == ("ada@example.com", before.pk)

@@ -222,6 +222,15 @@ def test_signing_out_ends_the_session_and_stays_out(client, scripted):
     assert not Session.objects.exists()
 
 
+def test_the_api_refuses_the_token_that_a_sign_out_url_carries(client, scripted, redis):
+    sign_in(client, scripted)
+    token = session.id_token_of(client.session)
+    for status in (200, 401):
+        answer = Client().get("/api/v1/me", headers={"Authorization": f"Bearer {token}"})
+        assert answer.status_code == status
+        client.post("/sign-out/")
+
+
 def test_signing_out_takes_a_post_from_our_own_page(scripted):
     client = Client(enforce_csrf_checks=True)
     sign_in(client, scripted)

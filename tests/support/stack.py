@@ -54,18 +54,16 @@ class Stack:
         provider,
         *,
         env=None,
-        impersonate=True,
         database=None,
         workers=None,
         web_processes=1,
-        prefix="",
     ):
         self.folder, self.cluster, self.provider = folder, cluster, provider
         self.database = database or os.environ.get("PORTHOLE_TEST_DATABASE", "sqlite")
         self.workers = {"worker": []} if workers is None else workers
         self.web_processes = web_processes
         self.port = free_port()
-        self.url = f"http://{LOOPBACK}:{self.port}{prefix}"
+        self.url = f"http://{LOOPBACK}:{self.port}"
         self.processes = Supervisor(folder / "logs")
         self.redis = Redis(folder / "redis")
         self.postgres = Postgres(folder / "postgres") if self.database == "postgresql" else None
@@ -73,12 +71,11 @@ class Stack:
         self.env = {
             **clean_environment(),
             **provider.environment(),
-            "KUBECONFIG": str(cluster.porthole_kubeconfig(impersonate)),
+            "KUBECONFIG": str(cluster.porthole_kubeconfig()),
             "DATABASE_URL": self.postgres.url if self.postgres else f"sqlite:///{self.sqlite_file}",
             "REDIS_URL": self.redis.url,
             "PORTHOLE_URL": self.url,
             "PORTHOLE_DATA_DIR": str(folder / "data"),
-            "PORTHOLE_IMPERSONATE": str(impersonate),
             **(env or {}),
         }
 
@@ -134,16 +131,6 @@ class Stack:
     def signed_in(self, person):
         """A session that holds the person's cookie."""
         return self.stranger().sign_in(sub=self._sub(person))
-
-    def sign_in(self, page, person):
-        """Gives a browser page the person's cookie."""
-        cookies = self.signed_in(person).cookies
-        page.context.add_cookies(
-            [
-                {"name": c.name, "value": c.value, "domain": LOOPBACK, "path": c.path}
-                for c in cookies
-            ]
-        )
 
     def connect(self):
         """A new DB-API connection to the product's database."""

@@ -10,6 +10,7 @@ from tenants.kube import errors, listing
 from tenants.kube.watching import Event
 from tenants.models import SyncState
 from tenants.sync import follower as follower_module
+from tenants.sync import store
 from tenants.sync.lease import Lease, LeaseLost
 from tenants.sync.registry import SOURCES
 from tests.support.tenancy import APPWRAPPERS, new_namespace
@@ -63,7 +64,7 @@ def test_a_watch_applies_additions_changes_and_deletions(site, namespace, follow
     follower.watch()
     assert states(namespace, deleted=None) == {"a": "succeeded", "c": "running", "d": "queued"}
     gone = Job.objects.get(namespace=namespace, name="b")
-    assert (gone.state, gone.last_state, gone.holding) == ("cancelled", "running", False)
+    assert (gone.state, gone.last_state) == ("cancelled", "running")
     assert stored_state().cursor > before.cursor
     assert stored_state().confirmed > before.confirmed
 
@@ -191,3 +192,12 @@ def test_hostile_objects_stall_neither_list_nor_watch(site, namespace):
         assert states(namespace)["nul"] == "failed"
     finally:
         site.admin.request("DELETE", path)
+
+
+def test_slow_objects_are_stored_a_few_at_a_time(site, monkeypatch):
+    namespace = new_namespace(site.admin, "one", "two", "three")
+    sizes, save = [], store.save
+    monkeypatch.setattr(follower_module, "SLICE_SECONDS", -1)
+    monkeypatch.setattr(store, "save", lambda *given: sizes.append(len(given[1])) or save(*given))
+    site.sync(APPWRAPPERS)
+    assert (set(sizes), Job.objects.filter(namespace=namespace).count()) == ({1}, 3)

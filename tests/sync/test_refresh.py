@@ -130,3 +130,14 @@ def test_refreshes_are_limited_per_person(make_site, cluster):
     assert [answer.status_code for answer in answers] == [303] * REFRESHES.per_minute + [429]
     assert "more than 12 refreshes in a minute" in answers[-1].text
     assert site.client(other.username).post("/refresh/").status_code == 303
+
+
+@pytest.mark.parametrize("verb", ["get", "list"])
+def test_it_reads_a_job_that_is_granted_by_name(site, verb):
+    namespace, user = new_namespace(site.admin), unique("user")
+    named = reads(APPWRAPPERS, verbs=[verb], names=["mine", "missing"])
+    grant(site.admin, namespace, named, users=[user])
+    site.sync()
+    site.create(*(build.job("appwrapper", namespace, name) for name in ("mine", "other")))
+    assert run_refresh(Identity(user, ())) == refresh.Outcome("done")
+    assert cached(namespace) == {"mine": "running"}

@@ -15,7 +15,7 @@ T = TypeVar("T")
 class Problem:
     kind: str
     message: str
-    status: int  # for an export, which has no page to say it on
+    status: int
 
 
 def attempt(read: Callable[[], T]) -> tuple[T | None, Problem | None]:

@@ -26,7 +26,7 @@ def part_view(tab: str, read: Callable[..., Context]) -> Callable[..., HttpRespo
         family = access_job(request.viewer, namespace, kind, name, uid)
         if tab == "steps" and not family.is_workflow:
             raise Http404
-        brief = "HX-Request" in request.headers
+        brief = bool(request.htmx)
         found, problem = attempt(lambda: read(request, LiveJob(family), brief, **more))
         context = frame(family, tab) | (found or {})
         if tab == "pods" and not brief:
@@ -42,7 +42,11 @@ def part_view(tab: str, read: Callable[..., Context]) -> Callable[..., HttpRespo
             "problem": problem,
             "read_at": timezone.now(),
         }
-        missing = problem and problem.kind == "gone" and "pod" in more
-        return render(request, f"job/{tab}.html", context, status=404 if missing else 200)
+        status = 200  # a part that is refused or gone is an answer, within a page that works
+        if problem and problem.kind == "gone" and "pod" in more:
+            status = 404
+        elif problem and problem.kind == "unavailable" and not brief:
+            status = 503
+        return render(request, f"job/{tab}.html", context, status=status)
 
     return view

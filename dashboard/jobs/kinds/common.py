@@ -22,7 +22,12 @@ LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
 MOST_CONDITIONS_READ = 1000
 # A job is listed under its owner. Each of these can own only later kinds, so that no circle of
 # owner references can hide jobs.
-OWNING_KINDS = ("Workflow", "FlyteWorkflow", "AppWrapper", "RayJob")
+OWNING_KINDS = {
+    "Workflow": "argo",
+    "FlyteWorkflow": "flyte",
+    "AppWrapper": "appwrapper",
+    "RayJob": "rayjob",
+}
 
 
 def word(value: Any, *path: str) -> str:
@@ -55,13 +60,14 @@ def begin(obj: Json, pod_label: str) -> Summary:
         queue=name(labels.get(QUEUE_LABEL)),
         priority=word(labels.get(PRIORITY_LABEL)),
         owner_uid=word(controllers[0], "uid") if controllers else "",
+        owner_kind=OWNING_KINDS[controllers[0]["kind"]] if controllers else "",
         pod_selector=selector(pod_label, metadata.get("name")),
     )
 
 
 def _rank(obj: Json) -> int:
-    kind = obj.get("kind")
-    return OWNING_KINDS.index(kind) if kind in OWNING_KINDS else len(OWNING_KINDS)
+    kind = word(obj, "kind")
+    return [*OWNING_KINDS, kind].index(kind)
 
 
 def read_conditions(status: Json, time_key: str = "lastTransitionTime") -> list[Condition]:

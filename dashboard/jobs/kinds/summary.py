@@ -106,6 +106,7 @@ class Summary:
     components: tuple[Component, ...] = ()
     conditions: tuple[Condition, ...] = ()
     owner_uid: str = ""
+    owner_kind: str = ""
     pod_selector: str = ""  # `label=value`, safe to send as it is; empty if there is none
     waiting: Condition | None = None  # MCAD only; Kueue's reason is on the Workload
     # Whether it has pods now, and the bounds of its latest attempt.

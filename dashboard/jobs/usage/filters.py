@@ -70,7 +70,7 @@ class UsageFilter(JobFilter):
             active = holders = holders.none()
         history = self.values.get("include_deleted", False)
         launched = Job.objects.visible_to(self.request.viewer, history=history, owned=True).filter(
-            owner_uid__gt="", owner_uid__in=holders.filter(kind__in=WORKFLOWS).values("uid")
+            holders.own_the_outer_row(), owner_kind__in=WORKFLOWS
         )
         return Report(Selection(period, active, holders, launched), self.grouping.key)
 

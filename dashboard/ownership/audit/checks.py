@@ -7,6 +7,7 @@ who may read all of them. A rule has several checks where its parts take differe
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 
 from dashboard.ownership.audit import member_checks, profile_checks, role_checks
@@ -24,6 +25,7 @@ from tenants.kube.resources import (
 )
 
 KUBEFLOW = (PROFILES, NAMESPACES)
+MOST_PROBLEMS = 100  # of one check in one place: a tenant can put 20,000 subjects in a binding
 
 
 @dataclass(frozen=True)
@@ -115,5 +117,5 @@ def examine(dossier: Dossier, checks: list[Check]) -> Iterator[tuple[Check, Prob
         return  # its objects go in any order, and there is nothing left to mend
     for check in checks:
         if check.cluster_wide != bool(dossier.name) and check.applies(dossier.absent):
-            for problem in check.find(replace(dossier, **check.withheld)):
+            for problem in islice(check.find(replace(dossier, **check.withheld)), MOST_PROBLEMS):
                 yield check, problem

@@ -45,7 +45,7 @@ class Coverage:
         self.absent = frozenset(resource for resource, state in states.items() if state.absent)
         self.checks = [check for check in CHECKS if check.applies(self.absent)]
         # Of a resource that was never installed there is nothing to hide.
-        guarded = [r for r, state in states.items() if not state.absent or state.first_listed]
+        guarded = [r for r, state in states.items() if state.may_have_rows]
         self.scopes = dict(zip(guarded, viewer.scopes(guarded), strict=True))
 
     def findings(self) -> QuerySet[Finding]:

@@ -15,6 +15,7 @@ from tenants.redis import digest
 
 Holdings = dict[Subject, list[Binding]]
 
+MOST_SPLIT = 100
 OWNER_CAUTION = f" The controller restores {ADMIN_BINDING}, so change the Profile’s owner too."
 
 
@@ -129,7 +130,7 @@ def _unlisted(bindings: Iterable[Binding]) -> Iterator[Problem]:
             command = commands.annotate(binding, user=people[0].name, role=_level(binding))
         else:
             advice = "The list takes one subject to a binding, so this gives each person their own."
-            command = _split(binding, people)
+            command = _split(binding, people[:MOST_SPLIT])
         yield Problem(
             "medium",
             f"The contributor list {fault} {listed(people)}, bound to {binding.role_name}.",

@@ -9,7 +9,6 @@ from django.http import HttpResponseBase
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
-from dashboard.ownership.audit.coverage import needing
 from dashboard.ownership.models import LOGGED, Entry
 from dashboard.ownership.pages.choices import NamespaceChoice
 from dashboard.ownership.pages.tables import PlacedTable
@@ -118,8 +117,9 @@ def changes(request: ViewerRequest) -> HttpResponseBase:
             "begins": log_begins(viewer),
             "nothing": "No owner or member has changed where you may look.",
             "gaps": [
-                f"Changes to {scope.resource.kind}s{' elsewhere' * bool(scope.namespaces)}: "
-                f"{needing(scope.resource)}"
+                f"Changes to {scope.resource.kind}s"
+                f"{' elsewhere' * bool(scope.resource.namespaced and scope.namespaces)}: "
+                f"needs the right to list {scope.resource.key}"
                 for scope in viewer.scopes(installed)
                 if not scope.everywhere
             ],

@@ -17,14 +17,13 @@ from dashboard.ownership.audit.rules import RULES, SEVERITIES, Rule, Severity
 from dashboard.ownership.audit.standings import standings
 from dashboard.ownership.models import Finding
 from dashboard.ownership.pages.choices import NamespaceChoice
-from dashboard.ownership.pages.tables import CLUSTER_WIDE, as_json, pages_among
-from dashboard.ui.api import list_response, list_route
+from dashboard.ownership.pages.tables import CLUSTER_WIDE, pages_among
+from dashboard.ui.api import as_json, list_response, list_route
 from dashboard.ui.components import look
-from dashboard.ui.filters import Choice, FilterSet, Flag, Search, url_with
+from dashboard.ui.filters import Choice, FilterSet, Flag, Search, switched_on, url_with
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
 from dashboard.ui.tables import Column, Table
-from tenants.env import TRUE
 from tenants.viewer import Access, ViewerRequest
 
 router = Router(tags=["ownership"])
@@ -65,12 +64,9 @@ class FindingFilter(FilterSet):
 
     @classmethod
     def of(cls, request: ViewerRequest, coverage: Coverage) -> "FindingFilter":
-        exempt = any(t.strip().lower() in TRUE for t in request.GET.getlist("include_exempt"))
+        exempt = switched_on(request.GET, "include_exempt")
         rows = coverage.findings() if exempt else coverage.open_findings()
         return cls(request.GET, rows.order_by(*WORST_FIRST), request=request)
-
-    def unchanged(self, rows: QuerySet[Finding], _name: str, _value: object) -> QuerySet[Finding]:
-        return rows
 
 
 class FindingTable(Table):
@@ -172,7 +168,9 @@ def list_findings(request: ViewerRequest) -> HttpResponse:
     """Worst first. No items means healthy only where `not_checked` is empty."""
 
     def items(page: QuerySet[Finding]) -> list[dict[str, Any]]:
-        return [as_json(row, FindingFacts) | {"namespace": row.namespace} for row in page]
+        return [
+            as_json(row, FindingFacts.model_fields) | {"namespace": row.namespace} for row in page
+        ]
 
     coverage = Coverage(request.viewer)
     return list_response(

@@ -16,9 +16,9 @@ from dashboard.ownership.audit.checks import AUDITED
 from dashboard.ownership.audit.coverage import NEEDS_DOMAINS, Coverage, needing
 from dashboard.ownership.audit.rules import RULES, SEVERITIES, Severity
 from dashboard.ownership.overview import Overview, add_jobs, overviews
-from dashboard.ownership.pages.tables import OwnershipTable, as_json, unchecked
+from dashboard.ownership.pages.tables import OwnershipTable, unchecked
 from dashboard.ui import formats
-from dashboard.ui.api import list_response, list_route
+from dashboard.ui.api import as_json, list_response, list_route
 from dashboard.ui.components import NOTHING, ago, badge, html, link
 from dashboard.ui.filters import Choice, FilterSet, Search
 from dashboard.ui.listing import Listing
@@ -217,7 +217,7 @@ def list_namespaces(request: ViewerRequest) -> HttpResponse:
 
     def items(rows: list[Overview]) -> list[dict[str, Any]]:
         add_jobs(request.viewer, rows)
-        return [as_json(row, NamespaceFacts) for row in rows]
+        return [as_json(row, NamespaceFacts.model_fields) for row in rows]
 
     filters = NamespaceFilter(request.GET, overviews(Coverage(request.viewer)), request=request)
     return list_response(request, [NAMESPACES], filters, items)

@@ -1,4 +1,4 @@
-"""Everyone who owns a namespace or holds a binding, and all that one of them has."""
+"""Everyone who owns a namespace or holds a binding."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,19 +7,14 @@ from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db.models import Q
-from django.http import HttpResponseBase, HttpResponseRedirect
-from django.urls import reverse
+from django.http import HttpResponseBase
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
-from dashboard.ownership.audit.chain import is_header_of
 from dashboard.ownership.audit.coverage import needing
 from dashboard.ownership.marks import owner_of
-from dashboard.ownership.models import Policy
-from dashboard.ownership.near_misses import difference
-from dashboard.ownership.pages.tables import GrantTable, OwnershipTable, PlacedTable, unchecked
+from dashboard.ownership.pages.tables import GrantTable, OwnershipTable, unchecked
 from dashboard.ownership.pages.why import may_ask
-from dashboard.ownership.resources import POLICIES
 from dashboard.ownership.subjects import ACCOUNT_PREFIX, Subject
 from dashboard.ownership.who_can import grants
 from dashboard.ui.components import NOTHING
@@ -27,8 +22,6 @@ from dashboard.ui.filters import Choice, FilterSet, Flag, Search
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
 from dashboard.ui.tables import Column, NumberColumn
-from tenants import models, raw
-from tenants.identity import LONGEST_NAME
 from tenants.kube.resources import (
     CLUSTER_ROLE_BINDINGS,
     NAMESPACES,
@@ -41,7 +34,6 @@ from tenants.models import Binding, Namespace, Profile
 from tenants.viewer import Viewer, ViewerRequest
 
 SOURCES = (NAMESPACES, PROFILES, *RBAC)
-MOST_LOOKALIKES = 10
 
 
 class Mention(NamedTuple):
@@ -70,7 +62,7 @@ class Person:
         return bool(settings.OWNERSHIP.is_external(self.kind, self.name))
 
 
-def _ownerships(viewer: Viewer) -> Iterator[tuple[Subject, Mention]]:
+def ownerships(viewer: Viewer) -> Iterator[tuple[Subject, Mention]]:
     """Both a Profile's owner and its namespace's: after a handover they differ."""
     config = settings.OWNERSHIP
     profiles = Profile.objects.visible_to(viewer).values_list("name", "owner_kind", "owner")
@@ -82,9 +74,9 @@ def _ownerships(viewer: Viewer) -> Iterator[tuple[Subject, Mention]]:
             yield Subject(found.kind, found.name), Mention(namespace.name, what)
 
 
-def _everyone(viewer: Viewer, ownerships: list[tuple[Subject, Mention]]) -> list[Person]:
+def everyone(viewer: Viewer, owners: list[tuple[Subject, Mention]]) -> list[Person]:
     owned, bound = defaultdict(set), defaultdict(list)
-    for subject, mention in ownerships:
+    for subject, mention in owners:
         owned[subject].add(mention.namespace)
     bindings = Binding.objects.visible_to(viewer)
     for namespace, kind, name in bindings.values_list("namespace", "named__kind", "named__name"):
@@ -96,7 +88,7 @@ def _everyone(viewer: Viewer, ownerships: list[tuple[Subject, Mention]]) -> list
     ]
 
 
-def _gaps(viewer: Viewer, *resources: Resource) -> list[str]:
+def gaps(viewer: Viewer, *resources: Resource) -> list[str]:
     installed = [resource for resource in resources if viewer.installed(resource.key)]
     return [
         f"{'Other ' * bool(scope)}{scope.resource.kind} objects: {needing(scope.resource)}"
@@ -146,18 +138,6 @@ def _namespaces(count: int) -> str:
     return f"{count:,} namespace{'s' * (count != 1)}" if count else NOTHING
 
 
-class MentionTable(PlacedTable):
-    namespace = Column()
-    what = Column("Named as", css="wrap")
-
-
-class HeldTable(GrantTable):
-    subject = Column(visible=False)
-
-    class Meta:
-        sequence = ("subject", "kind", "...")
-
-
 @require_safe
 def people(request: ViewerRequest) -> HttpResponseBase:
     viewer = request.viewer
@@ -165,61 +145,13 @@ def people(request: ViewerRequest) -> HttpResponseBase:
     def context() -> dict[str, Any]:
         if request.GET.get("table") == "access-review" and "format" in request.GET:
             return {"all": Listing(request, GrantTable, grants(viewer, Q()), what="access review")}
-        everyone = _everyone(viewer, list(_ownerships(viewer)))
-        filters = PersonFilter(request.GET, everyone, request=request)
+        found = everyone(viewer, list(ownerships(viewer)))
+        filters = PersonFilter(request.GET, found, request=request)
         return {
             "listing": Listing(request, PersonTable, filters, what="people"),
-            "gaps": _gaps(viewer, NAMESPACES, PROFILES, ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS),
+            "gaps": gaps(viewer, NAMESPACES, PROFILES, ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS),
             "reads_bindings": viewer.access([ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS]) != "none",
             "may_ask": may_ask(viewer),
         }
 
     return live_page(request, "ownership/people.html", SOURCES, context)
-
-
-@require_safe
-def person(request: ViewerRequest) -> HttpResponseBase:
-    """Names are taken to the letter, as RBAC takes them. Near ones are offered as links."""
-    viewer, kind = request.viewer, "Group" if "group" in request.GET else "User"
-    subject = Subject(kind, raw.text(request.GET.get(kind.lower()), limit=LONGEST_NAME))
-    if not subject.name.strip():
-        return HttpResponseRedirect(reverse("people"))
-
-    def context() -> dict[str, Any]:
-        ownerships = list(_ownerships(viewer))
-        mentions = [mention for owner, mention in ownerships if owner == subject]
-        named = models.Subject.objects.filter(kind=subject.kind, name=subject.name)
-        held = [
-            g for g in grants(viewer, Q(uid__in=named.values("binding"))) if g.subject == subject
-        ]
-        typed = Subject(kind, subject.name.strip())
-        others = (Subject(one.kind, one.name) for one in _everyone(viewer, ownerships))
-        alike = [
-            one for one in others if one != subject and (one == typed or difference(one, typed))
-        ]
-        return {
-            "held": Listing(request, HeldTable, held, what="bindings"),
-            "mentions": Listing(
-                request,
-                MentionTable,
-                sorted([*mentions, *_admissions(viewer, subject)]),
-                what="mentions",
-                prefix="named_",
-            ),
-            "subject": subject,
-            "external": settings.OWNERSHIP.is_external(*subject),
-            "lookalikes": alike[:MOST_LOOKALIKES],
-            "gaps": _gaps(viewer, *SOURCES, POLICIES),
-            "may_ask": may_ask(viewer),
-        }
-
-    return live_page(request, "ownership/person.html", SOURCES, context, also=[POLICIES])
-
-
-def _admissions(viewer: Viewer, subject: Subject) -> Iterator[Mention]:
-    """Istio policies open notebooks to a person, whatever RBAC says."""
-    if subject.kind == "User":
-        policies = Policy.objects.visible_to(viewer).values_list("namespace", "name", "users")
-        for namespace, name, users in policies.iterator():
-            if any(is_header_of(subject.name, user["name"]) for user in users):
-                yield Mention(namespace, f"Allowed user in AuthorizationPolicy {name}")

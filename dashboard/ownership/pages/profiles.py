@@ -12,13 +12,14 @@ from ninja import Field, Router, Schema
 
 from dashboard.ownership.audit.coverage import needing
 from dashboard.ownership.marks import argo_application, is_kubeflow
-from dashboard.ownership.pages.tables import OwnershipTable, as_json, joined
-from dashboard.ui.api import list_response, list_route
+from dashboard.ownership.pages.tables import OwnershipTable, joined
+from dashboard.ui.api import as_json, list_response, list_route
 from dashboard.ui.components import NOTHING, html, not_checked
 from dashboard.ui.filters import Choice, FilterSet, Search
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
 from dashboard.ui.tables import Column, TimeColumn
+from tenants import raw
 from tenants.kube.resources import NAMESPACES, PROFILES, Resource
 from tenants.models import Namespace, Profile
 from tenants.viewer import Viewer, ViewerRequest
@@ -33,7 +34,7 @@ class ProfileFacts(Schema):
     source: Literal["profile", "namespace"] = Field(
         description="`namespace` where you may not read the Profile, and its Namespace is quoted."
     )
-    quota: dict[str, str] | None = Field(description="As written in the Profile.")
+    quota: dict[str, float | None] | None = Field(description="In cores, bytes or devices.")
     managed_by: str | None = Field(description="The Argo CD application.")
     created: datetime
 
@@ -152,8 +153,11 @@ def profiles(request: ViewerRequest) -> HttpResponseBase:
 def list_profiles(request: ViewerRequest) -> HttpResponse:
     """Kubeflow Profiles by name."""
 
+    def amounts(row: ProfileRow) -> object:
+        return row.quota and {name: raw.quantity(amount) for name, amount in row.quota.items()}
+
     def items(rows: list[ProfileRow]) -> list[dict[str, Any]]:
-        return [as_json(row, ProfileFacts) for row in rows]
+        return [as_json(row, ProfileFacts.model_fields) | {"quota": amounts(row)} for row in rows]
 
     filters = ProfileFilter(request.GET, profile_rows(request.viewer), request=request)
     return list_response(request, _resources(request.viewer), filters, items)

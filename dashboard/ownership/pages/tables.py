@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 from django.conf import settings
 from django.urls import reverse
 from django.utils.safestring import SafeString
-from ninja import Schema
 
 from dashboard.ownership.abilities import ABILITIES, Reach
 from dashboard.ownership.audit.coverage import needing
@@ -20,11 +19,6 @@ from tenants.models import Namespace
 from tenants.viewer import Viewer
 
 CLUSTER_WIDE = "Cluster-wide"
-
-
-def as_json(row: object, schema: type[Schema]) -> dict[str, Any]:
-    values = ((name, getattr(row, name)) for name in schema.model_fields)
-    return {name: None if value == "" else value for name, value in values}
 
 
 def unchecked(why: str, label: str = "Not checked") -> SafeString:

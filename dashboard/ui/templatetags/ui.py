@@ -1,7 +1,7 @@
 """`{% load ui %}`: the formats and components, for templates."""
 
 from django import template
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from dashboard.ui import components, formats
 from dashboard.ui.filter_bar import FilterBar
@@ -48,13 +48,10 @@ def or_unknown(value: object) -> object:
 def nav_links(context: template.RequestContext) -> list[tuple[str, str, bool]]:
     """Label, address and whether it is current: a page belongs to the section its path is under."""
     request = context["request"]
-    addresses = {}
-    for name, label in SECTIONS.items():
-        if name == "queues" and not request.viewer.installed(LOCAL_QUEUES):
-            continue
-        try:
-            addresses[label] = reverse(name)
-        except NoReverseMatch:
-            continue
+    addresses = {
+        label: reverse(name)
+        for name, label in SECTIONS.items()
+        if name != "queues" or request.viewer.installed(LOCAL_QUEUES)
+    }
     current = max(filter(request.path.startswith, addresses.values()), key=len, default="")
     return [(label, address, address == current) for label, address in addresses.items()]
