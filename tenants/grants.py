@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from django.db.models import Q
 
 from tenants import rbac
-from tenants.identity import Identity
+from tenants.identity import AUTHENTICATED, Identity
 from tenants.kube.resources import NAMESPACES, Resource, Right
 from tenants.models import Binding, Role, Subject
 from tenants.redis import digest
@@ -16,13 +16,14 @@ from tenants.redis import digest
 Place = tuple[str, str]  # a namespace's name and UID; the UID is empty if unknown
 CLUSTER: Place = ("", "")
 # Of one resource. Each takes a review, and any namespace's admin can bind names to everyone.
-MOST_NAMED_OBJECTS = 200
+MOST_NAMED_OBJECTS, MOST_NAMED_TO_EVERYONE = 2000, 100
 
 
 @dataclass(frozen=True)
 class Grant:
     rules: list[rbac.Rule]
     state: str  # changes whenever the binding or its role does
+    to_everyone: bool
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,10 @@ class Grants:
             for place in sorted(places, key=lambda place: (len(named[place]), place))
             for name in sorted(named[place])
         ]
-        self.cut_short |= len(objects) > MOST_NAMED_OBJECTS
-        for place, name in objects[:MOST_NAMED_OBJECTS]:
+        public = any(g.to_everyone for at in places if named[at] for g in self.by_place[at])
+        most = MOST_NAMED_TO_EVERYONE if public else MOST_NAMED_OBJECTS
+        self.cut_short |= len(objects) > most
+        for place, name in objects[:most]:
             yield self._question(listing if name in listed[place] else getting, place, name)
 
     def _names(self, place: Place, right: Right) -> set[str]:
@@ -114,10 +117,13 @@ def grants_of(identity: Identity, _rbac_version: tuple[object, ...]) -> Grants:
             namespace_uid__in={binding.namespace_uid for binding in bindings} | {""},
         ).values_list("uid", "version", "namespace", "name", "rules", named=True)
     }
+    everyones = named.filter(name=AUTHENTICATED).exclude(binding__namespace="")
+    public = set(everyones.values_list("binding", flat=True))
     by_place = defaultdict(list)
     for binding in bindings:
         home = binding.namespace if binding.role_kind == "Role" else ""
         if role := roles.get((home, binding.role_name)):
             state = f"{binding.uid}@{binding.version} {role.uid}@{role.version}"
-            by_place[binding.namespace, binding.namespace_uid].append(Grant(role.rules, state))
+            grant = Grant(role.rules, state, binding.uid in public)
+            by_place[binding.namespace, binding.namespace_uid].append(grant)
     return Grants(dict(by_place))

@@ -4,9 +4,9 @@ import re
 import pytest
 import yaml
 
-from dashboard.jobs.sources import JOB_RESOURCES
-from tenants.grants import MOST_NAMED_OBJECTS
+from tenants.grants import MOST_NAMED_TO_EVERYONE
 from tenants.limits import PROBES
+from tenants.sync.registry import SOURCES
 from tests.support.site import unique
 from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, reads, visible_jobs
 
@@ -84,10 +84,15 @@ def test_whoever_sees_jobs_everywhere_may_visit_any_number_of_namespaces(site):
 def test_a_flood_of_names_costs_bounded_reviews_and_crowds_out_no_other_grant(site):
     flood, home = new_namespace(site.admin, stem="a"), new_namespace(site.admin, "train")
     user, names = unique("user"), [f"job-{number}" for number in range(20_000)]
-    grant(site.admin, flood, reads(APPWRAPPERS, names=names), users=[user])
+    everyone = grant(
+        site.admin, flood, reads(APPWRAPPERS, names=names), groups=["system:authenticated"]
+    )
     grant(site.admin, home, reads(APPWRAPPERS, names=["train"]), users=[user])
-    site.sync()
-    page = site.client(user).get("/").text
+    try:
+        site.sync()
+        page = site.client(user).get("/").text
+        permits = site.viewer(user).scope(SOURCES[APPWRAPPERS].resource).permits
+    finally:
+        site.admin.delete(everyone)
     assert ">train</a>" in page and "Some objects may be missing" in page
-    [resource] = [each for each in JOB_RESOURCES if each.key == APPWRAPPERS]
-    assert len(site.viewer(user).scope(resource).permits) == MOST_NAMED_OBJECTS
+    assert len(permits) == MOST_NAMED_TO_EVERYONE

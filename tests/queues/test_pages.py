@@ -152,6 +152,6 @@ def test_every_table_exports_and_sorts_by_every_column(site, root, team, cohort)
     for path, names in tables.items():
         context = client.get(path).context
         for listing in (context[name] for name in names):
-            assert len(exported(client, path, listing.slug)) == listing.count() > 0
+            assert len(exported(client, path, table=listing.slug)) == listing.count() > 0
             for header in filter(lambda header: header.address, listing.headers()):
                 assert "Sort:" not in words(client.get(path + header.address))

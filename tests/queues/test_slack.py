@@ -163,9 +163,9 @@ def test_node_heartbeats_write_nothing(site, node, monkeypatch):
         nodes, writes, applied = site.follower("nodes"), [], []
         apply = nodes.apply
 
-        def spy(observations, cursor):
+        def spy(observations):
             with CaptureQueriesContext(connection) as queries:
-                apply(observations, cursor)
+                apply(observations)
             applied.extend(observations)
             writes.extend(q for q in queries if re.match("INSERT|UPDATE|DELETE", q["sql"]))
 
