@@ -45,7 +45,7 @@ def measure(run: Run, with_argo: bool) -> Figures:
     for name, step in steps.items():
         say(f"  {name}")
         if found := step():
-            say("    " + ", ".join(f"{key}: {value:.1f}" for key, value in found.items()))
+            say("    " + ", ".join(f"{key}: {value:.2f}" for key, value in found.items()))
             figures |= found
     return figures
 

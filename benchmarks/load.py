@@ -18,6 +18,7 @@ from dashboard.processes import wait_until
 from tests.support.stack import Stack
 
 POLL_SECONDS = 4  # as in static/porthole.js
+SETTLE_SECONDS = 12  # each first page makes reviews, which an open tab does not
 PAGE = "/?mine=false"
 VERSION = re.compile(rb'data-version="(\w+)"')
 CURSOR = "SELECT cursor FROM tenants_syncstate WHERE source = 'workflows.argoproj.io'"
@@ -121,18 +122,18 @@ def crowd(stack: Stack, size: world.Size, tabs: list[Tab], seconds: float) -> di
 
     def p95_of(delays: Mapping[Tab, float], timed_for: float) -> tuple[float, float]:
         now = time.monotonic()
-        start = now + max(delays.values()) + 1
+        start = now + max(delays.values()) + SETTLE_SECONDS
         with ThreadPoolExecutor(len(delays)) as pool:
             polling = [
                 pool.submit(tab.stay_open, now + delay, start, start + timed_for)
                 for tab, delay in delays.items()
             ]
-            time.sleep(start - now)
+            time.sleep(start - now - 1)  # reading the count keeps the API server busy
             before = reviews(admin)
             for tab in tabs:
                 tab.drawn = tab.put_off = 0
         times = [taken for each in polling for taken in each.result()]
-        return p95(times), (reviews(admin) - before) / timed_for
+        return p95(times), (reviews(admin) - before) / (timed_for + 1)
 
     with changing(admin, size, per_second=5):
         # Five people who take turns give enough samples of one person alone.

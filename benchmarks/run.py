@@ -59,7 +59,8 @@ class Run:
 
     def first_sync(self) -> Figures:
         """From the first follower's start until every resource is listed."""
-        paging = median(milliseconds(partial(peers.page_through, self.cluster)) for _ in range(3))
+        tries = range(1 if self.size.name == "large" else 3)
+        paging = median(milliseconds(partial(peers.page_through, self.cluster)) for _ in tries)
         self.stack.start("worker", "worker")
         began = 0.0
         with closing(self.stack.connect()) as database:

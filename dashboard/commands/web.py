@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from contextlib import nullcontext
 from importlib import import_module
 from typing import Any
@@ -58,6 +59,8 @@ class Server(BaseApplication):
         # Imported before the fork, so that processes share it and the first request is fast.
         import_module(settings.ROOT_URLCONF)
         gc.freeze()
+        # Else a poll waits 5 ms behind a page that is being drawn, at each of its queries.
+        sys.setswitchinterval(0.001)
         return with_metrics(application, self.metrics_port) if self.metrics_port else application
 
 
