@@ -70,10 +70,10 @@ def test_a_tenant_sees_their_own_queue_and_reason_and_nothing_else(kueue, make_s
         (kueue.ours, 1, 12)
     ]
     assert client.get("/api/v1/clusterqueues").json() == {"count": 0, "items": [], "access": "none"}
-    assert "our-job AppWrapperPreempted." in words(client.get("/queues/"))
+    assert "our-job AppWrapper Preempted." in words(client.get("/queues/"))
     assert "no rights to read cluster queues" in words(client.get("/queues/cluster/"))
     for table in ("cluster-queues", "quotas", "cohorts", "flavors"):
-        assert exported(client, "/queues/cluster/", table) == []
+        assert exported(client, "/queues/cluster/", table=table) == []
     for path in (
         "/",
         "/queues/",
