@@ -12,7 +12,7 @@ from dashboard.demo.sign_in import person_claims
 from dashboard.processes import LOOPBACK, Supervisor, free_port, is_listening, wait_until
 from tests.support.servers import Postgres, Redis
 
-SETTINGS = ("PORTHOLE_", "KUBE", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE")
+SETTINGS = ("PORTHOLE_", "KUBE", "DATABASE_URL", "REDIS_URL", "DJANGO_")
 
 
 def clean_environment():
