@@ -34,20 +34,6 @@ def note(text: str, css: str = "") -> SafeString:
     return html('<span class="sub note {}">{}</span>', css, text[:LONGEST_NOTE])
 
 
-def submitter_cell(job: Job) -> SafeString:
-    if not job.submitter:
-        hint = KINDS[job.kind].submitter_hint
-        return html('<span class="unknown" title="{}">Unattributed</span>', hint)
-    symbol, trust = TRUST_MARKS[job.submitter_trust]
-    return html(
-        '<span class="trust" role="img" aria-label="{0}" title="{0}, from {1}">{2}</span> {3}',
-        trust,
-        job.submitter_source,
-        icon(symbol),
-        job.submitter,
-    )
-
-
 class JobTable(Table):
     name = Column("Job", css="job")
     state = Column(labelled=False)
@@ -119,7 +105,17 @@ class JobTable(Table):
         return KINDS[value].label
 
     def render_submitter(self, record: Job) -> SafeString:
-        return submitter_cell(record)
+        if not record.submitter:
+            hint = KINDS[record.kind].submitter_hint
+            return html('<span class="unknown" title="{}">Unattributed</span>', hint)
+        symbol, trust = TRUST_MARKS[record.submitter_trust]
+        return html(
+            '<span class="trust" role="img" aria-label="{0}" title="{0}, from {1}">{2}</span> {3}',
+            trust,
+            record.submitter_source,
+            icon(symbol),
+            record.submitter,
+        )
 
     def render_run_time(self, record: Job) -> SafeString:
         if not record.started or not (record.finished or record.state == State.RUNNING):
