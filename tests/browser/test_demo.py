@@ -1,6 +1,6 @@
 from dashboard.demo.scenario.people import ADA, NINA, OMAR, PEOPLE
 from dashboard.processes import LOOPBACK, wait_until
-from tests.commands.watching import family
+from tests.dashboard.commands.watching import family
 
 
 def test_it_prints_the_url_and_whom_to_sign_in_as(demo):

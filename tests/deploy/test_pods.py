@@ -9,7 +9,7 @@ import requests
 
 from dashboard.demo.scenario import manifests as build
 from dashboard.processes import LOOPBACK, Supervisor, wait_until
-from tests.commands.watching import job_names
+from tests.dashboard.commands.watching import job_names
 from tests.deploy.containers import Container, require_sandbox
 from tests.deploy.helm import LEAST, account_token, install
 from tests.support.servers import Postgres, Redis

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from dashboard.demo.programs import program
 from dashboard.demo.scenario import manifests as build
 from dashboard.processes import LOOPBACK, PYTHON, free_port, is_listening, wait_until
-from tests.commands.watching import job_names
+from tests.dashboard.commands.watching import job_names
 from tests.support.stack import Session, Stack
 from tests.support.tenancy import grant, new_namespace, person
 
