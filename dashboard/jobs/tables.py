@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.kinds.summary import ENGINE_REASONS, State
 from dashboard.jobs.models import LISTED, Job
 from dashboard.jobs.submitters import Trust
-from dashboard.ui.components import NOTHING, badge, elapsed, html, icon
+from dashboard.ui.components import NOTHING, badge, elapsed, icon
 from dashboard.ui.tables import Column, NumberColumn, Table, TimeColumn
 
 LONGEST_NOTE = 240
@@ -31,7 +32,7 @@ def job_addresses() -> Callable[[Job], str]:
 
 
 def note(text: str, css: str = "") -> SafeString:
-    return html('<span class="sub note {}">{}</span>', css, text[:LONGEST_NOTE])
+    return format_html('<span class="sub note {}">{}</span>', css, text[:LONGEST_NOTE])
 
 
 class JobTable(Table):
@@ -84,21 +85,21 @@ class JobTable(Table):
     def render_name(self, record: Job) -> SafeString:
         place = "/".join(filter(None, (record.project, record.domain)))
         known_as = " · ".join(filter(None, (record.title, place)))
-        return html(
+        return format_html(
             '<a href="{}">{}</a>{}{}',
             self.address(record),
             record.name,
-            known_as and html(' <span class="known-as">{}</span>', known_as),
+            known_as and format_html(' <span class="known-as">{}</span>', known_as),
             self.why(record),
         )
 
     def render_state(self, record: Job) -> SafeString:
         if record.deleted:
             was = "" if record.last_state == record.state else f" while {record.last_state}"
-            return html('{}<span class="sub">Deleted{}</span>', badge(record.state), was)
+            return format_html('{}<span class="sub">Deleted{}</span>', badge(record.state), was)
         if record.state == State.RUNNING and record.progress_total:
             done = f"{record.progress_done or 0} of {record.progress_total} steps"
-            return html('{}<span class="sub">{}</span>', badge(record.state), done)
+            return format_html('{}<span class="sub">{}</span>', badge(record.state), done)
         return badge(record.state)
 
     def render_kind(self, value: str) -> str:
@@ -107,9 +108,9 @@ class JobTable(Table):
     def render_submitter(self, record: Job) -> SafeString:
         if not record.submitter:
             hint = KINDS[record.kind].submitter_hint
-            return html('<span class="unknown" title="{}">Unattributed</span>', hint)
+            return format_html('<span class="unknown" title="{}">Unattributed</span>', hint)
         symbol, trust = TRUST_MARKS[record.submitter_trust]
-        return html(
+        return format_html(
             '<span class="trust" role="img" aria-label="{0}" title="{0}, from {1}">{2}</span> {3}',
             trust,
             record.submitter_source,

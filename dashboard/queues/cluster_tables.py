@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.queues import slack
@@ -10,7 +11,7 @@ from dashboard.queues.models import Node
 from dashboard.queues.quota import QuotaRow
 from dashboard.queues.slack import Lending
 from dashboard.ui import formats
-from dashboard.ui.components import NOTHING, UNKNOWN, badge, bar, html
+from dashboard.ui.components import NOTHING, UNKNOWN, badge, bar
 from dashboard.ui.tables import Column, NumberColumn, Table
 
 NO_LIMIT = "No limit"
@@ -18,7 +19,7 @@ NO_LIMIT = "No limit"
 
 def gauge(used: float | None, nominal: float | None, resource: str = "") -> SafeString:
     over = bool(used and used > (nominal or 0))
-    return html(
+    return format_html(
         '<div class="gauge">{}<span>{} of {}</span></div>',
         bar(used, used if over else nominal, "warning" if over else ""),
         UNKNOWN if used is None else formats.quantity(used, resource),
@@ -35,7 +36,7 @@ class AmountColumn(NumberColumn):
 
 def limit(value: float | None, resource: str, zero: str) -> str:
     if value is None:
-        return html('<span class="muted">{}</span>', NO_LIMIT)
+        return format_html('<span class="muted">{}</span>', NO_LIMIT)
     return formats.quantity(value, resource) if value else f"0 ({zero})"
 
 
@@ -85,25 +86,27 @@ class QuotaTable(Table):
         return f"{record.queue or record.cohort} {record.flavor} {record.resource}"
 
     def render_queue(self, record: QuotaRow) -> str:
-        return record.queue or html('{} <span class="muted small">Cohort</span>', record.cohort)
+        return record.queue or format_html(
+            '{} <span class="muted small">Cohort</span>', record.cohort
+        )
 
     def render_used(self, record: QuotaRow) -> SafeString:
         if not record.queue:
-            return html("Adds {}", formats.quantity(record.nominal, record.resource))
+            return format_html("Adds {}", formats.quantity(record.nominal, record.resource))
         shown = gauge(record.used, record.nominal, record.resource)
         if (held := (record.reserved or 0) - (record.used or 0)) <= 0:
             return shown
         amount = formats.quantity(held, record.resource)
-        return html('{}<span class="sub">+{} reserved for checks</span>', shown, amount)
+        return format_html('{}<span class="sub">+{} reserved for checks</span>', shown, amount)
 
     def render_borrowing_limit(self, record: QuotaRow) -> str:
         if not record.shared:
-            return html('<span class="muted">No cohort</span>')
+            return SafeString('<span class="muted">No cohort</span>')
         return limit(record.borrowing_limit, record.resource, "never borrows")
 
     def render_lending_limit(self, record: QuotaRow) -> str:
         if not record.shared:
-            return html('<span class="muted">No cohort</span>')
+            return SafeString('<span class="muted">No cohort</span>')
         return limit(record.lending_limit, record.resource, "never lends")
 
     def value_borrowing_limit(self, record: QuotaRow) -> float | str:
@@ -118,7 +121,9 @@ class ListColumn(Column):
         super().__init__(*args, orderable=False, default=NOTHING)
 
     def render(self, value: list[str]) -> SafeString:
-        return SafeString(" ".join(html('<span class="tag mono">{}</span>', one) for one in value))
+        return SafeString(
+            " ".join(format_html('<span class="tag mono">{}</span>', one) for one in value)
+        )
 
 
 class FlavorTable(Table):

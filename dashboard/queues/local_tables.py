@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.jobs.models import LISTED, Job
@@ -13,7 +14,7 @@ from dashboard.queues.models import LocalQueue, Queue, Workload
 from dashboard.queues.notes import waiting_note
 from dashboard.queues.waiting import Waiting
 from dashboard.ui import formats
-from dashboard.ui.components import NOTHING, badge, html, link
+from dashboard.ui.components import NOTHING, badge, link
 from dashboard.ui.tables import Column, NumberColumn, Table, TimeColumn
 
 STATE_TONES = {"active": "good", "stopped": "warning", "inactive": "error", "unknown": "unknown"}
@@ -28,12 +29,14 @@ class QueueTable(Table):
     problem = Column(visible=False, orderable=False)
 
     def title(self, queue: Any) -> SafeString:
-        return html('<span class="title">{}</span>', queue.name)
+        return format_html('<span class="title">{}</span>', queue.name)
 
     def render_name(self, record: Queue) -> SafeString:
         problem = record.problem if record.state == "inactive" else ""
-        return html(
-            "{}{}", self.title(record), problem and html('<span class="sub">{}</span>', problem)
+        return format_html(
+            "{}{}",
+            self.title(record),
+            problem and format_html('<span class="sub">{}</span>', problem),
         )
 
     def render_state(self, value: str) -> SafeString:
@@ -41,8 +44,10 @@ class QueueTable(Table):
 
     def render_admitted(self, value: int, record: Queue) -> SafeString:
         checking = (record.reserving or 0) - value
-        more = html('<span class="sub">+{} in checks</span>', checking) if checking > 0 else ""
-        return html("{}{}", formats.number(value), more)
+        more = (
+            format_html('<span class="sub">+{} in checks</span>', checking) if checking > 0 else ""
+        )
+        return format_html("{}{}", formats.number(value), more)
 
 
 class LocalQueueTable(QueueTable):
@@ -88,7 +93,7 @@ class WorkloadTable(Table):
 
     def render_title(self, record: Workload) -> SafeString:
         job = self.job(record)
-        return html(
+        return format_html(
             '{} <span class="muted small">{}</span>{}',
             link(self.address(job), job.name) if job else record.title,
             record.owner_kind or "Workload",
@@ -96,7 +101,11 @@ class WorkloadTable(Table):
         )
 
     def render_submitter(self, record: Workload) -> SafeString:
-        return html("{}", job.submitter) if (job := self.job(record)) and job.submitter else NOTHING
+        return (
+            format_html("{}", job.submitter)
+            if (job := self.job(record)) and job.submitter
+            else NOTHING
+        )
 
     def value_submitter(self, record: Workload) -> str:
         return job.submitter if (job := self.job(record)) else ""
@@ -122,7 +131,7 @@ class PendingTable(WorkloadTable):
     def render_place(self, record: Workload) -> SafeString | str:
         if not record.in_line:
             return ""
-        return html(
+        return format_html(
             '<span data-keep><a href="{0}" hx-get="{0}" hx-target="closest [data-keep]"'
             ' aria-label="Look up place of {1}">Look up place</a></span>',
             record.place_url,

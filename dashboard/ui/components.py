@@ -2,10 +2,10 @@
 
 from datetime import datetime
 from functools import cache
-from html import escape
 
 from django.templatetags.static import static
 from django.utils import timezone
+from django.utils.html import conditional_escape, format_html
 from django.utils.safestring import SafeString
 
 from dashboard.ui import formats
@@ -28,26 +28,20 @@ LOOKS = {
 }
 
 
-def as_html(value: object) -> str:
-    return value if isinstance(value, SafeString) else escape(str(value))
-
-
-def html(markup: str, *values: object) -> SafeString:
-    """Like Django's format_html, at a third of its cost."""
-    return SafeString(markup.format(*map(as_html, values)))
+html, as_html = format_html, conditional_escape  # released names
 
 
 @cache
 def icon(name: str) -> SafeString:
     markup = '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>'
-    return html(markup, static("icons.svg"), name)
+    return format_html(markup, static("icons.svg"), name)
 
 
 def badge(value: str, label: str = "") -> SafeString:
     """`value` is a job state, a severity, or one of the tones."""
     tone, symbol = (value, TONE_ICONS[value]) if value in TONE_ICONS else look(value)
     markup = '<span class="badge {}">{}{}</span>'
-    return html(markup, tone, symbol and icon(symbol), label or value.capitalize())
+    return format_html(markup, tone, symbol and icon(symbol), label or value.capitalize())
 
 
 def look(value: str) -> tuple[str, str]:
@@ -55,7 +49,7 @@ def look(value: str) -> tuple[str, str]:
 
 
 def link(address: str, label: object) -> SafeString:
-    return html('<a href="{}">{}</a>', address, label)
+    return format_html('<a href="{}">{}</a>', address, label)
 
 
 def ago(moment: datetime | None) -> SafeString:
@@ -63,7 +57,7 @@ def ago(moment: datetime | None) -> SafeString:
         return NOTHING
     markup = '<time datetime="{}" title="{}" data-tick="ago">{}</time>'
     age = formats.age(moment, timezone.now())
-    return html(markup, moment.isoformat(), formats.timestamp(moment), age)
+    return format_html(markup, moment.isoformat(), formats.timestamp(moment), age)
 
 
 def elapsed(start: datetime | None, end: datetime | None = None) -> SafeString:
@@ -72,23 +66,25 @@ def elapsed(start: datetime | None, end: datetime | None = None) -> SafeString:
         return NOTHING
     text = formats.duration((end or timezone.now()) - start)
     if end:
-        return html("{}", text)
-    return html('<time datetime="{}" data-tick="elapsed">{}</time>', start.isoformat(), text)
+        return format_html("{}", text)
+    return format_html('<time datetime="{}" data-tick="elapsed">{}</time>', start.isoformat(), text)
 
 
 def time(moment: datetime | None) -> SafeString:
     if not moment:
         return NOTHING
-    return html('<time datetime="{}">{}</time>', moment.isoformat(), formats.timestamp(moment))
+    return format_html(
+        '<time datetime="{}">{}</time>', moment.isoformat(), formats.timestamp(moment)
+    )
 
 
 def not_checked(right: str) -> SafeString:
     markup = '<span class="not-checked">{} Not checked: needs the right to {}</span>'
-    return html(markup, icon("lock"), right)
+    return format_html(markup, icon("lock"), right)
 
 
 def code(text: str) -> SafeString:
-    return html(
+    return format_html(
         '<div class="code"><pre tabindex="0"><code>{}</code></pre>'
         '<button type="button" class="button small needs-script" data-copy>Copy</button></div>',
         text,
@@ -99,4 +95,4 @@ def bar(value: float | None, total: float | None, tone: str = "") -> SafeString:
     """Decoration only: give the figures in text beside it."""
     share = min(max(value / total, 0), 1) if value and total else 0
     markup = '<svg class="bar {}" aria-hidden="true"><rect width="{}%" height="100%"/></svg>'
-    return html(markup, tone, f"{share * 100:.1f}")
+    return format_html(markup, tone, f"{share * 100:.1f}")

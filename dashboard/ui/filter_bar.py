@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.ui import formats
-from dashboard.ui.components import html
 from dashboard.ui.filters import (
     LONGEST_VALUE,
     Choice,
@@ -85,7 +85,7 @@ class FilterBar:
         values = [value for value in labels if value in offered]
         values += sorted(offered - set(labels), key=lambda value: (value.casefold(), value))
         options = (
-            html(
+            format_html(
                 OPTION,
                 value,
                 name,

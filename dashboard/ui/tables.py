@@ -10,13 +10,13 @@ from typing import Any
 import django_tables2
 from django.core.exceptions import FieldDoesNotExist
 from django.db.models import F, QuerySet
+from django.utils.html import conditional_escape, format_html
 from django.utils.safestring import SafeString
 from django_tables2.columns import BoundColumn
 from django_tables2.data import TableListData
 from django_tables2.utils import OrderBy
 
 from dashboard.ui import components, formats
-from dashboard.ui.components import as_html, html
 
 Reader = Callable[[Any], Any]
 
@@ -93,8 +93,10 @@ class Table(django_tables2.Table):
         cells = [(_opening(one), _reader(one, one.render, one.default)) for one in self.columns]
         return SafeString(
             "".join(
-                html('<tr data-key="{}">', self.key(record))
-                + "".join(f"{opening}{as_html(read(record))}</td>" for opening, read in cells)
+                format_html('<tr data-key="{}">', self.key(record))
+                + "".join(
+                    f"{opening}{conditional_escape(read(record))}</td>" for opening, read in cells
+                )
                 + "</tr>\n"
                 for record in records
             )
@@ -116,8 +118,8 @@ def _unchanged(value: Any) -> Any:
 
 
 def _opening(column: BoundColumn) -> str:
-    label = html(' data-label="{}"', column.header) if column.column.labelled else ""
-    return html('<td class="{}"{}>', column.column.css, label)
+    label = format_html(' data-label="{}"', column.header) if column.column.labelled else ""
+    return format_html('<td class="{}"{}>', column.column.css, label)
 
 
 @cache

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.http import HttpRequest
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.jobs.detail import links
@@ -13,7 +14,7 @@ from dashboard.jobs.detail.words import account
 from dashboard.jobs.kinds.summary import ENDED, State
 from dashboard.jobs.models import Job
 from dashboard.ui import formats
-from dashboard.ui.components import NOTHING, badge, elapsed, html, link, look
+from dashboard.ui.components import NOTHING, badge, elapsed, link, look
 from dashboard.ui.listing import Listing
 from dashboard.ui.tables import Column, NumberColumn, Table, TimeColumn
 
@@ -21,7 +22,7 @@ NARROWEST_BAR = 0.008
 
 
 def sub(text: object, css: str = "") -> SafeString | str:
-    return html('<span class="sub {}">{}</span>', css, text) if text else ""
+    return format_html('<span class="sub {}">{}</span>', css, text) if text else ""
 
 
 def status_badge(attempt: Attempt) -> SafeString:
@@ -67,7 +68,7 @@ class StepTable(PartTable):
 
     def render_name(self, record: Bar) -> SafeString:
         step = record.step
-        return html(
+        return format_html(
             "{}{}{}",
             self.log_link(record.pod, step.name) if record.pod else step.name,
             sub(f"{step.attempts} attempts" if step.attempts > 1 else ""),
@@ -89,7 +90,7 @@ class StepTable(PartTable):
 
     def render_timeline(self, record: Bar) -> SafeString:
         width = max(record.width, NARROWEST_BAR)
-        return html(
+        return format_html(
             '<svg class="span {}{}" aria-hidden="true">'
             '<rect x="{}%" width="{}%" height="100%" rx="2"/></svg>',
             look(record.step.state)[0],
@@ -116,7 +117,7 @@ class PodTable(PartTable):
         status = record.status
         named = f"Container {status.container}" if record.telling != record.containers[0] else ""
         name = self.log_link(record, record.name)
-        return html("{}{}{}", name, sub(named), sub(status.message, "clamped"))
+        return format_html("{}{}{}", name, sub(named), sub(status.message, "clamped"))
 
     def render_state(self, record: Pod) -> SafeString:
         status, previous = record.status, record.telling.previous
@@ -125,7 +126,9 @@ class PodTable(PartTable):
             f"before: {previous.reason} ({previous.code})" if previous and previous.failed else "",
             "being deleted" if record.leaving else "",
         ]
-        return html("{}{}", status_badge(status), sub(", ".join(filter(None, notes)), "nowrap"))
+        return format_html(
+            "{}{}", status_badge(status), sub(", ".join(filter(None, notes)), "nowrap")
+        )
 
 
 class FailureTable(PartTable):
@@ -141,9 +144,9 @@ class FailureTable(PartTable):
 
     def render_pod(self, record: Attempt) -> SafeString:
         address = links.log_store_url(self.job, record.pod, record.container)
-        return html(
+        return format_html(
             "{}{}",
-            html(
+            format_html(
                 '<a href="{}" rel="noreferrer" title="Open in the log store">{}</a>',
                 address,
                 record.pod,
@@ -166,7 +169,7 @@ class EventTable(PartTable):
     at = TimeColumn("Last seen")
 
     def render_message(self, record: Event) -> SafeString:
-        return html("{}{}", record.message, sub(record.about))
+        return format_html("{}{}", record.message, sub(record.about))
 
     def render_reason(self, record: Event) -> SafeString:
         return badge("warning" if record.type == "Warning" else "neutral", record.reason)

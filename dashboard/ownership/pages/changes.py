@@ -6,6 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpResponseBase
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
@@ -13,7 +14,7 @@ from dashboard.ownership.models import LOGGED, Entry
 from dashboard.ownership.pages.choices import NamespaceChoice
 from dashboard.ownership.pages.tables import PlacedTable
 from dashboard.ownership.subjects import KINDS
-from dashboard.ui.components import badge, html, time
+from dashboard.ui.components import badge, time
 from dashboard.ui.filters import Choice, FilterSet, Moment, Search
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
@@ -81,7 +82,9 @@ class ChangeTable(PlacedTable):
     def render_namespace(self, record: Entry) -> str:
         uid = record.namespace_uid
         if uid and self.uids.get(record.namespace, uid) != uid:
-            return html('{}<span class="sub">an earlier one of that name</span>', record.namespace)
+            return format_html(
+                '{}<span class="sub">an earlier one of that name</span>', record.namespace
+            )
         return super().render_namespace(record)
 
     def render_role(self, record: Entry) -> str:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from django.conf import settings
 from django.db.models import Q
 from django.http import Http404, HttpResponseBase
+from django.utils.html import format_html
 from django.views.decorators.http import require_safe
 
 from dashboard.ownership.audit.chain import ADMIN_BINDING, OWNER_POLICY, Link, chain_of
@@ -21,7 +22,6 @@ from dashboard.ownership.pages.tables import GrantTable
 from dashboard.ownership.pages.why import may_ask
 from dashboard.ownership.resources import QUOTAS
 from dashboard.ownership.who_can import Grant, grants_in
-from dashboard.ui.components import html
 from dashboard.ui.listing import PAGE_SIZE, Listing
 from dashboard.ui.pages import live_page
 from dashboard.ui.tables import Column
@@ -39,7 +39,7 @@ class LocalGrantTable(GrantTable):
 
     def render_binding(self, record: Grant) -> str:
         kind = "RoleBinding" if record.namespace else "Cluster-wide"
-        return html('{}<span class="sub">{}</span>', record.binding, kind)
+        return format_html('{}<span class="sub">{}</span>', record.binding, kind)
 
 
 class LocalChangeTable(ChangeTable):

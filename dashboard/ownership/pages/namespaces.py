@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpResponse, HttpResponseBase
 from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 from ninja import Field, Router, Schema
@@ -19,7 +20,7 @@ from dashboard.ownership.overview import Overview, add_jobs, overviews
 from dashboard.ownership.pages.tables import OwnershipTable, unchecked
 from dashboard.ui import formats
 from dashboard.ui.api import as_json, list_response, list_route
-from dashboard.ui.components import NOTHING, ago, badge, html, link
+from dashboard.ui.components import NOTHING, ago, badge, link
 from dashboard.ui.filters import Choice, FilterSet, Search
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
@@ -116,11 +117,11 @@ class NamespaceTable(OwnershipTable):
 
     def render_name(self, record: Overview) -> SafeString:
         note = badge("neutral", "Being deleted") if record.terminating else ""
-        return html("{} {}", self.namespace_link(record.name), note)
+        return format_html("{} {}", self.namespace_link(record.name), note)
 
     def render_owner(self, record: Overview) -> SafeString:
         owner = self.subject_link(record.owner_kind, record.owner)
-        return html('{}<span class="sub">{}</span>', owner, record.owner_source)
+        return format_html('{}<span class="sub">{}</span>', owner, record.owner_source)
 
     def render_members(self, record: Overview) -> SafeString:
         return unchecked(NEEDS_BINDINGS) if record.members is None else _count(record.members)
@@ -158,22 +159,24 @@ class NamespaceTable(OwnershipTable):
     def render_worst_finding(self, record: Overview) -> SafeString:
         if record.worst_finding:
             worst, *others = record.rules
-            return html(
+            return format_html(
                 '<a href="{}{}/#findings">{}</a>{}',
                 self.namespaces_path,
                 record.name,
                 badge(record.worst_finding, f"{record.worst_finding.capitalize()}: {worst}"),
-                html('<span class="sub">and {}</span>', ", ".join(others)) if others else "",
+                format_html('<span class="sub">and {}</span>', ", ".join(others)) if others else "",
             )
         if record.not_checked:
             return unchecked(record.not_checked, "Not fully checked")
-        return html('<span class="unknown">None</span>')
+        return SafeString('<span class="unknown">None</span>')
 
 
 def _count(names: list[str]) -> SafeString:
     if not names:
-        return html('<span class="unknown">0</span>')
-    return html('<span title="{}">{}</span>', ", ".join(names[:20]), formats.number(len(names)))
+        return SafeString('<span class="unknown">0</span>')
+    return format_html(
+        '<span title="{}">{}</span>', ", ".join(names[:20]), formats.number(len(names))
+    )
 
 
 def _why_no_externals(row: Overview) -> str:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from django.conf import settings
 from django.http import HttpResponse, HttpResponseBase
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 from ninja import Field, Router, Schema
@@ -14,7 +15,7 @@ from dashboard.ownership.audit.coverage import needing
 from dashboard.ownership.marks import argo_application, is_kubeflow
 from dashboard.ownership.pages.tables import OwnershipTable, joined
 from dashboard.ui.api import as_json, list_response, list_route
-from dashboard.ui.components import NOTHING, html, not_checked
+from dashboard.ui.components import NOTHING, not_checked
 from dashboard.ui.filters import Choice, FilterSet, Search
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
@@ -113,13 +114,13 @@ class ProfileTable(OwnershipTable):
         owner = self.subject_link(record.owner_kind or "User", record.owner)
         if record.source == "profile":
             return owner
-        return html('{}<span class="sub">according to the namespace</span>', owner)
+        return format_html('{}<span class="sub">according to the namespace</span>', owner)
 
     def render_quota(self, record: ProfileRow) -> SafeString:
         if record.quota is None:
             return not_checked(f"list {PROFILES.key}")
         limits = sorted(record.quota.items())
-        return joined(html('<span class="tag">{} {}</span>', *limit) for limit in limits)
+        return joined(format_html('<span class="tag">{} {}</span>', *limit) for limit in limits)
 
     def value_quota(self, record: ProfileRow) -> list[str] | str:
         if record.quota is None:

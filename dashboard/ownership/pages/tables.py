@@ -7,13 +7,14 @@ from urllib.parse import urlencode
 
 from django.conf import settings
 from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.ownership.abilities import ABILITIES, Reach
 from dashboard.ownership.audit.coverage import needing
 from dashboard.ownership.subjects import KINDS
 from dashboard.ownership.who_can import Grant
-from dashboard.ui.components import NOTHING, badge, html, icon, link
+from dashboard.ui.components import NOTHING, badge, icon, link
 from dashboard.ui.tables import Column, Table
 from tenants.models import Namespace
 from tenants.viewer import Viewer
@@ -24,7 +25,7 @@ CLUSTER_WIDE = "Cluster-wide"
 def unchecked(why: str, label: str = "Not checked") -> SafeString:
     """For a narrow cell. The page gives the reason in full under its table."""
     markup = '<span class="not-checked nowrap" title="{0}: {1}">{2} {0}</span>'
-    return html(markup, label, why, icon("lock"))
+    return format_html(markup, label, why, icon("lock"))
 
 
 def joined(pieces: Iterable[SafeString]) -> SafeString:
@@ -51,15 +52,17 @@ class OwnershipTable(Table):
 
     def subject_link(self, kind: str, name: str) -> SafeString:
         if kind not in ("User", "Group") or not name:
-            return html("{}", name) or NOTHING
+            return format_html("{}", name) or NOTHING
         return link(f"{self.person_path}?{urlencode({kind.lower(): name})}", name)
 
     def subject_cell(self, kind: str, name: str) -> SafeString:
         external = settings.OWNERSHIP.is_external(kind, name)
-        return html(
+        return format_html(
             "{} {}{}",
             self.subject_link(kind, name),
-            "" if kind == "User" else html('<span class="tag">{}</span>', KINDS.get(kind, kind)),
+            ""
+            if kind == "User"
+            else format_html('<span class="tag">{}</span>', KINDS.get(kind, kind)),
             badge("warning", "External") if external else "",
         )
 
@@ -90,11 +93,11 @@ class AbilityColumn(Column):
             return unchecked(needing(record.hidden))
         reach = record.reaches and record.reaches[self.ability]
         if not reach:
-            return html('<span class="unknown">No</span>')
+            return SafeString('<span class="unknown">No</span>')
         if reach.complete:
-            return html('<span class="yes">{} Yes</span>', icon("check"))
+            return format_html('<span class="yes">{} Yes</span>', icon("check"))
         markup = '<span class="yes">{} Some</span><span class="sub">{}</span>'
-        return html(markup, icon("check"), _extent(reach))
+        return format_html(markup, icon("check"), _extent(reach))
 
     def text(self, record: Grant) -> str:
         if record.hidden:
@@ -138,4 +141,4 @@ class GrantTable(PlacedTable):
         kind, _, name = record.role.partition(" ")
         missing = record.reaches is None and not record.hidden
         note = badge("warning", "Does not exist") if missing else ""
-        return html('{} {}<span class="sub">{}</span>', name, note, kind)
+        return format_html('{} {}<span class="sub">{}</span>', name, note, kind)
