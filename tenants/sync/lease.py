@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from tenants.sync.registry import SOURCES
 from tenants.sync.state import SyncState
 
 LEASE_SECONDS = 20
@@ -21,8 +22,12 @@ class LeaseLost(Exception):
 @contextmanager
 def locked(source: str) -> Iterator[SyncState]:
     """A transaction in which nobody else writes this source's rows."""
+    states = SyncState.objects.select_for_update()
     with transaction.atomic():
-        yield SyncState.objects.select_for_update().get(source=source)
+        # Always in this order, or two writers could deadlock.
+        if source in SOURCES and (shared := SOURCES[source].shared_lock):
+            states.filter(source=shared).first()
+        yield states.get(source=source)
 
 
 class Lease:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from tenants.kube.resources import Resource
+from tenants.kube.resources import PODS, Resource
 from tenants.raw import Json
 
 if TYPE_CHECKING:
@@ -23,6 +23,10 @@ class Source:
     read_with: str = ""
     # Field values that every row gets, even that of an object which cannot be read.
     constants: dict[str, Any] = field(default_factory=dict)
+    # Porthole works without the right to it, which an upgraded install may not have yet.
+    optional: bool = False
+    # The source whose lock is taken first, when several sources write the same rows.
+    shared_lock: str = ""
 
     @property
     def name(self) -> str:
@@ -43,5 +47,5 @@ def resources_of(model: type["Cached"] | None = None) -> list[Resource]:
 
 
 def job_sources() -> list[Source]:
-    """Those that are followed whole, and whose rows outlive their objects."""
-    return [s for s in SOURCES.values() if s.model.keeps_history and not s.label_selector]
+    """Those whose rows outlive their objects, except pods: theirs do so only briefly."""
+    return [s for s in SOURCES.values() if s.model.keeps_history and s.resource != PODS]

@@ -1,0 +1,1 @@
+"""What pods held, added up for each job."""
