@@ -18,6 +18,7 @@ class Workload(Cached):
     priority = models.IntegerField(null=True)
     priority_class = models.TextField(default="")
     gpus = models.FloatField(null=True)
+    flavor = models.TextField(default="")  # the one assigned to its GPUs
     evictions = models.JSONField(default=dict)  # Kueue's reason -> how many
     retry_at = models.DateTimeField(null=True)
     # Why it waits. All empty if it does not.
@@ -98,3 +99,9 @@ class Node(Cached):
     not_ready = models.BooleanField(default=False)
     gpu_health = models.TextField(default="")  # Autopilot's label
     capacity = models.JSONField(default=dict)
+    gpu_type = models.TextField(default="")
+    gpu_replicas = models.IntegerField(null=True)  # how many pods may share one GPU
+    has_gpus = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["name"])]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
+from dashboard.jobs.kinds.devices import is_gpu
 from dashboard.queues.models import ClusterQueue, Cohort
 
 
@@ -42,7 +43,7 @@ def quota_rows(queues: Iterable[ClusterQueue], cohorts: Iterable[Cohort]) -> lis
     rows = [QuotaRow(c.name, "", bool(c.parent), **quota) for c in cohorts for quota in c.quotas]
     rows += [QuotaRow(q.cohort, q.name, bool(q.cohort), **one) for q in queues for one in q.quotas]
     gpus = settings.JOBS.gpu_resources
-    return sorted(rows, key=lambda row: (row.cohort, row.queue, row.resource not in gpus))
+    return sorted(rows, key=lambda row: (row.cohort, row.queue, not is_gpu(row.resource, gpus)))
 
 
 def cohort_rows(queues: Iterable[ClusterQueue], cohorts: Sequence[Cohort]) -> list[CohortRow]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from dashboard.jobs.kinds import common
+from dashboard.jobs.config import GPU_RESOURCES
+from dashboard.jobs.kinds import common, devices
 from dashboard.jobs.kinds.demand import GpuNames, amount
 from tenants import raw
 from tenants.raw import Json
@@ -31,9 +32,9 @@ def read_local_queue(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
         **_health(obj),
         "cluster_queue": common.name(obj, "spec", "clusterQueue"),
         "usage": usage,
-        "gpus": _total(usage, "used", gpu_names),
-        "cpus": _total(usage, "used", ["cpu"]),
-        "memory": _total(usage, "used", ["memory"]),
+        "gpus": _gpus(usage, "used", gpu_names),
+        "cpus": _total(usage, "used", "cpu"),
+        "memory": _total(usage, "used", "memory"),
     }
 
 
@@ -45,8 +46,8 @@ def read_cluster_queue(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
         "cohort": common.name(obj, "spec", "cohortName") or common.name(obj, "spec", "cohort"),
         "quotas": quotas,
         "first_flavor": common.name(first, "name"),
-        "gpus": _total(quotas, "used", gpu_names),
-        "gpu_quota": _total(quotas, "nominal", gpu_names) or 0,
+        "gpus": _gpus(quotas, "used", gpu_names),
+        "gpu_quota": _gpus(quotas, "nominal", gpu_names) or 0,
     }
 
 
@@ -55,7 +56,7 @@ def read_cohort(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
     return {
         "parent": common.name(obj, "spec", "parentName") or common.name(obj, "spec", "parent"),
         "quotas": quotas,
-        "gpu_quota": _total(quotas, "nominal", gpu_names) or 0,
+        "gpu_quota": _gpus(quotas, "nominal", gpu_names) or 0,
     }
 
 
@@ -72,15 +73,19 @@ def read_flavor(obj: Json) -> dict[str, Any]:
     }
 
 
-def read_node(obj: Json) -> dict[str, Any]:
+def read_node(obj: Json, gpu_names: GpuNames = GPU_RESOURCES) -> dict[str, Any]:
     """Nothing that a heartbeat changes, so that one writes nothing."""
     capacity = raw.mapping(obj, "status", "capacity")
+    gpu_type = devices.gpu_type(labels := raw.mapping(obj, "metadata", "labels"))
     return {
         "leaving": bool(raw.dig(obj, "metadata", "deletionTimestamp")),
         "cordoned": raw.dig(obj, "spec", "unschedulable") is True,
         "not_ready": any(t.get("key") in NOT_READY for t in raw.records(obj, "spec", "taints")),
         "gpu_health": common.word(obj, "metadata", "labels", GPU_HEALTH),
         "capacity": {common.name(name): amount(value) or 0 for name, value in capacity.items()},
+        "gpu_type": gpu_type,
+        "gpu_replicas": devices.replicas(labels),
+        "has_gpus": bool(gpu_type) or any(devices.is_gpu(name, gpu_names) for name in capacity),
     }
 
 
@@ -145,6 +150,11 @@ def _amount(entry: Json | None, key: str) -> float | None:
     return None if entry is None else amount(entry.get(key, "0"))
 
 
-def _total(entries: list[Json], key: str, resources: GpuNames) -> float | None:
-    amounts = [entry[key] for entry in entries if entry["resource"] in resources]
+def _total(entries: list[Json], key: str, resource: str) -> float | None:
+    amounts = [entry[key] for entry in entries if entry["resource"] == resource]
     return round(sum(amounts), 6) if entries and None not in amounts else None
+
+
+def _gpus(entries: list[Json], key: str, gpu_names: GpuNames) -> float | None:
+    amounts = [devices.gpus_in({entry["resource"]: entry[key]}, gpu_names) for entry in entries]
+    return round(sum(filter(None, amounts)), 6) if entries and None not in amounts else None

@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from dashboard.jobs.kinds.demand import GpuNames
+from dashboard.jobs.kinds.devices import is_gpu
 from dashboard.jobs.kinds.summary import Condition
 
 
@@ -298,7 +299,7 @@ def _verdict(verdict: re.Match[str], gpus: GpuNames) -> Reason:
         return NO_PLACEMENT if verdict["topology"] else NO_FLAVOR
 
     def amount(quantity: str) -> str:
-        unit = "GPU" if resource in gpus else "CPU" if resource == "cpu" else ""
+        unit = "GPU" if is_gpu(resource, gpus) else "CPU" if resource == "cpu" else ""
         return (
             f"{quantity} {unit}{'s' * (quantity != '1')}" if unit else f"{quantity} of {resource}"
         )

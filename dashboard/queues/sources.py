@@ -19,13 +19,17 @@ COHORTS = Resource(KUEUE, "cohorts", "Cohort", (*VERSIONS, "v1alpha1"), namespac
 FLAVORS = Resource(KUEUE, "resourceflavors", "ResourceFlavor", VERSIONS, namespaced=False)
 NODES = Resource("", "nodes", "Node", ("v1",), namespaced=False)
 
+# Raise this when a reader returns something new, so that stored rows are read again.
+READERS_VERSION = 2
+
 gpu_names = settings.JOBS.gpu_resources
+read_with = repr((READERS_VERSION, gpu_names))
 for resource, model, read in (
     (WORKLOADS, models.Workload, read_workload),
     (LOCAL_QUEUES, models.LocalQueue, readers.read_local_queue),
     (CLUSTER_QUEUES, models.ClusterQueue, readers.read_cluster_queue),
     (COHORTS, models.Cohort, readers.read_cohort),
+    (NODES, models.Node, readers.read_node),
 ):
-    register(Source(resource, model, partial(read, gpu_names=gpu_names), read_with=repr(gpu_names)))
-register(Source(FLAVORS, models.ResourceFlavor, readers.read_flavor))
-register(Source(NODES, models.Node, readers.read_node))
+    register(Source(resource, model, partial(read, gpu_names=gpu_names), read_with=read_with))
+register(Source(FLAVORS, models.ResourceFlavor, readers.read_flavor, read_with=read_with))

@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from dashboard.jobs.kinds import common, demand
+from dashboard.jobs.kinds import common, demand, devices
 from dashboard.jobs.kinds.demand import GpuNames
 from dashboard.jobs.kinds.summary import Condition
 from dashboard.queues import reasons
@@ -40,6 +40,7 @@ def read_workload(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
         "priority_class": common.name(spec, "priorityClassRef", "name")
         or common.name(spec, "priorityClassName"),
         "gpus": _gpus(obj, gpu_names),
+        "flavor": _gpu_flavor(status, gpu_names),
         "evictions": _evictions(status, conditions.get("Evicted")),
         "retry_at": raw.moment(status, "requeueState", "requeueAt"),
         "code": reason.code.value if reason else "",
@@ -147,6 +148,14 @@ def _gpus(obj: Json, gpu_names: GpuNames) -> float | None:
             for pods in raw.records(obj, "spec", "podSets")
         ]
     return round(sum(filter(None, parts)), 6) if parts and None not in parts else None
+
+
+def _gpu_flavor(status: Json, gpu_names: GpuNames) -> str:
+    for pods in raw.records(status, "admission", "podSetAssignments")[: demand.MOST_POD_SETS]:
+        for resource, flavor in raw.text_map(pods, "flavors").items():
+            if devices.is_gpu(resource, gpu_names):
+                return flavor
+    return ""
 
 
 def _share_held(obj: Json, pods: Json) -> float:
