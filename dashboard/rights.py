@@ -1,35 +1,61 @@
-"""Every right that Porthole's own account needs, as RBAC rules. The Helm chart grants these."""
+"""Every right that Porthole's own account needs, as RBAC rules. The Helm chart grants these.
+
+After a change here or to the job kinds, run `python deploy/generate.py`.
+"""
 
 from collections.abc import Mapping
+
+from dashboard.jobs.kinds import KINDS
+from tenants.kube.resources import PODS
 
 Rule = dict[str, list[str]]
 Resources = Mapping[str, list[str]]  # by API group
 
-FOLLOWED: Resources = {
-    "": ["namespaces", "nodes", "pods", "resourcequotas"],
-    "rbac.authorization.k8s.io": ["clusterrolebindings", "clusterroles", "rolebindings", "roles"],
-    "workload.codeflare.dev": ["appwrappers"],
-    "mcad.ibm.com": ["appwrappers"],
-    "flyte.lyft.com": ["flyteworkflows"],
-    "argoproj.io": ["workflows"],
-    "kubeflow.org": ["notebooks", "profiles", "pytorchjobs"],
-    "ray.io": ["rayclusters", "rayjobs"],
-    "kueue.x-k8s.io": ["clusterqueues", "cohorts", "localqueues", "resourceflavors", "workloads"],
-    "security.istio.io": ["authorizationpolicies"],
-}
+
+def _merged(*parts: Resources) -> Resources:
+    merged: dict[str, list[str]] = {}
+    for part in parts:
+        for group, names in part.items():
+            merged[group] = sorted({*merged.get(group, ()), *names})
+    return merged
+
+
+# The objects that people submit. Pods are left out: the `pod` kind must not get them stamped
+# with a submitter, or granted along with jobs.
+SUBMITTED = [
+    resource for kind in KINDS.values() for resource in kind.resources if resource.key != PODS.key
+]
+JOBS = _merged(*({resource.group: [resource.plural]} for resource in SUBMITTED))
+
+FOLLOWED = _merged(
+    {
+        "": ["namespaces", "nodes", "pods", "resourcequotas"],
+        "rbac.authorization.k8s.io": [
+            "clusterrolebindings",
+            "clusterroles",
+            "rolebindings",
+            "roles",
+        ],
+        "resource.k8s.io": ["resourceclaims"],
+        "kubeflow.org": ["profiles"],
+        "kueue.x-k8s.io": [
+            "clusterqueues",
+            "cohorts",
+            "localqueues",
+            "resourceflavors",
+            "workloads",
+        ],
+        "security.istio.io": ["authorizationpolicies"],
+    },
+    JOBS,
+)
 
 # What pages read from the cluster on a viewer's behalf, besides lists of the above.
 LIVE: Mapping[str, Resources] = {
-    "get": {
-        "": ["pods", "pods/log"],
-        "workload.codeflare.dev": ["appwrappers"],
-        "mcad.ibm.com": ["appwrappers"],
-        "flyte.lyft.com": ["flyteworkflows"],
-        "argoproj.io": ["workflows"],
-        "kubeflow.org": ["notebooks", "pytorchjobs"],
-        "ray.io": ["rayclusters", "rayjobs"],
-        "visibility.kueue.x-k8s.io": ["localqueues/pendingworkloads"],
-    },
+    "get": _merged(
+        {"": ["pods", "pods/log"], "visibility.kueue.x-k8s.io": ["localqueues/pendingworkloads"]},
+        JOBS,
+    ),
     "list": {"": ["events"]},
 }
 

@@ -2,6 +2,8 @@
 #
 # As written, this needs Kubernetes 1.34 or 1.35 with the MutatingAdmissionPolicy feature gate and
 # admissionregistration.k8s.io/v1beta1 switched on. From 1.36, replace v1beta1 with v1.
+#
+# deploy/generate.py writes both lists of resourceRules.
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
 metadata:
@@ -12,7 +14,11 @@ spec:
   reinvocationPolicy: IfNeeded
   matchConstraints:
     resourceRules:
-      - apiGroups: [workload.codeflare.dev, mcad.ibm.com]
+      - apiGroups: [workload.codeflare.dev]
+        apiVersions: ["*"]
+        resources: [appwrappers]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [mcad.ibm.com]
         apiVersions: ["*"]
         resources: [appwrappers]
         operations: [CREATE, UPDATE]
@@ -26,11 +32,11 @@ spec:
         operations: [CREATE, UPDATE]
       - apiGroups: [kubeflow.org]
         apiVersions: ["*"]
-        resources: [pytorchjobs, notebooks]
+        resources: [notebooks, pytorchjobs]
         operations: [CREATE, UPDATE]
       - apiGroups: [ray.io]
         apiVersions: ["*"]
-        resources: [rayjobs, rayclusters]
+        resources: [rayclusters, rayjobs]
         operations: [CREATE, UPDATE]
   # The usual update leaves the stamp alone, and needs no patch.
   matchConditions:
@@ -75,7 +81,11 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - apiGroups: [workload.codeflare.dev, mcad.ibm.com]
+      - apiGroups: [workload.codeflare.dev]
+        apiVersions: ["*"]
+        resources: [appwrappers]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [mcad.ibm.com]
         apiVersions: ["*"]
         resources: [appwrappers]
         operations: [CREATE, UPDATE]
@@ -89,11 +99,11 @@ spec:
         operations: [CREATE, UPDATE]
       - apiGroups: [kubeflow.org]
         apiVersions: ["*"]
-        resources: [pytorchjobs, notebooks]
+        resources: [notebooks, pytorchjobs]
         operations: [CREATE, UPDATE]
       - apiGroups: [ray.io]
         apiVersions: ["*"]
-        resources: [rayjobs, rayclusters]
+        resources: [rayclusters, rayjobs]
         operations: [CREATE, UPDATE]
   variables:
     - name: stamp

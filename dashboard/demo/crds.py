@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from dashboard.demo.admin import CRD, Admin, Json
+from dashboard.rights import SUBMITTED
 
 
 @dataclass(frozen=True)
@@ -38,17 +39,23 @@ class Crd:
 
 
 KUEUE = ("kueue.x-k8s.io", "v1beta2")
+BUILT_IN_GROUPS = ("", "batch")
+# These engines write a job's status together with the rest of the object.
+_NO_STATUS_SUBRESOURCE = ("flyteworkflows.flyte.lyft.com", "workflows.argoproj.io")
 
 CRDS = (
-    Crd("workload.codeflare.dev", "v1beta2", "AppWrapper", "appwrappers"),
-    Crd("mcad.ibm.com", "v1beta1", "AppWrapper", "appwrappers"),
-    Crd("flyte.lyft.com", "v1alpha1", "FlyteWorkflow", "flyteworkflows", status_subresource=False),
-    Crd("argoproj.io", "v1alpha1", "Workflow", "workflows", status_subresource=False),
+    *(
+        Crd(
+            job.group,
+            job.versions[0],
+            job.kind,
+            job.plural,
+            status_subresource=job.key not in _NO_STATUS_SUBRESOURCE,
+        )
+        for job in SUBMITTED
+        if job.group not in BUILT_IN_GROUPS
+    ),
     Crd("kubeflow.org", "v1", "Profile", "profiles", namespaced=False),
-    Crd("kubeflow.org", "v1", "PyTorchJob", "pytorchjobs"),
-    Crd("kubeflow.org", "v1", "Notebook", "notebooks"),
-    Crd("ray.io", "v1", "RayJob", "rayjobs"),
-    Crd("ray.io", "v1", "RayCluster", "rayclusters"),
     Crd(*KUEUE, "Workload", "workloads"),
     Crd(*KUEUE, "LocalQueue", "localqueues"),
     Crd(*KUEUE, "ClusterQueue", "clusterqueues", namespaced=False),

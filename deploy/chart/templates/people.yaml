@@ -1,4 +1,5 @@
 {{- $name := include "porthole.name" . }}
+{{- $rights := .Files.Get "rights.yaml" | fromYaml }}
 {{- $access := .Values.access -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -18,21 +19,7 @@ rules:
     resources: [pods/log]
     verbs: [get]
   {{- end }}
-  - apiGroups: [workload.codeflare.dev, mcad.ibm.com]
-    resources: [appwrappers]
-    verbs: [get, list]
-  - apiGroups: [flyte.lyft.com]
-    resources: [flyteworkflows]
-    verbs: [get, list]
-  - apiGroups: [argoproj.io]
-    resources: [workflows]
-    verbs: [get, list]
-  - apiGroups: [kubeflow.org]
-    resources: [notebooks, pytorchjobs]
-    verbs: [get, list]
-  - apiGroups: [ray.io]
-    resources: [rayclusters, rayjobs]
-    verbs: [get, list]
+  {{- include "porthole.rules" (list $rights.jobs "get" "list") }}
   - apiGroups: [kueue.x-k8s.io]
     resources: [localqueues, workloads]
     verbs: [get, list]
@@ -58,7 +45,7 @@ metadata:
   labels:
     {{- include "porthole.labels" . | nindent 4 }}
 rules:
-  {{- include "porthole.rules" (list (.Files.Get "rights.yaml" | fromYaml).followed "get" "list") }}
+  {{- include "porthole.rules" (list $rights.followed "get" "list") }}
 
 {{- $byNamespace := dict }}
 {{- range $entry := $access.viewers }}

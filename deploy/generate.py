@@ -1,0 +1,62 @@
+"""Rewrites the YAML that names the job kinds. Run it as `python deploy/generate.py`."""
+
+import re
+from pathlib import Path
+
+from dashboard import rights
+
+DEPLOY = Path(__file__).parent
+RIGHTS = DEPLOY / "chart/rights.yaml"
+POLICY = DEPLOY / "submitter-policy.yaml"
+
+
+def _by_group(resources: rights.Resources, indent: str = "  ") -> str:
+    return "\n".join(
+        f"{indent}{group or repr(group)}: [{', '.join(names)}]"
+        for group, names in resources.items()
+    )
+
+
+def _chart_rights() -> str:
+    live = (f"  {verb}:\n{_by_group(each, '    ')}" for verb, each in rights.LIVE.items())
+    lines = [
+        "# Resources by API group. deploy/generate.py writes this from dashboard/rights.py.",
+        "",
+        "# Listed and watched, to fill the cache.",
+        "followed:",
+        _by_group(rights.FOLLOWED),
+        "",
+        "# Read on a viewer's behalf, by verb.",
+        "live:",
+        *live,
+        "",
+        "# The job kinds, which the viewer role may get and list.",
+        "jobs:",
+        _by_group(rights.JOBS),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _policy_rules() -> str:
+    lines = ["    resourceRules:"]
+    for group, names in rights.JOBS.items():
+        # A write to a batch Job's status can change its annotations. A custom resource's cannot.
+        statuses = [f"{name}/status" for name in names if group == "batch"]
+        lines += [
+            f"      - apiGroups: [{group}]",
+            '        apiVersions: ["*"]',
+            f"        resources: [{', '.join(names + statuses)}]",
+            "        operations: [CREATE, UPDATE]",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def generated() -> dict[Path, str]:
+    """What each file should hold."""
+    rules = re.compile(r"^ {4}resourceRules:\n(?: {6}.*\n)*", re.MULTILINE)
+    return {RIGHTS: _chart_rights(), POLICY: rules.sub(_policy_rules(), POLICY.read_text())}
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text)
