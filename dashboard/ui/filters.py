@@ -21,12 +21,20 @@ from django.utils import timezone
 
 from dashboard.ui.dates import BadDate, read_span
 from tenants.env import FALSE, TRUE
+from tenants.sync.registry import resources_of
 from tenants.viewer import ViewerRequest
 
 LONGEST_VALUE = 512
 MOST_WORDS = 20
 MOST_CHOICES = 200
 Rows = Any  # a QuerySet, or a list of objects
+
+QUOTES = "\"'`\u201c\u201d\u201e\u2018\u2019\u201a«»"
+AROUND_A_NAME = f"{QUOTES},;:()[] "
+# A quote opens only at the start of a word and closes only at its end, so O'Brien stays whole.
+QUOTED_OR_WORD = re.compile(rf"[{QUOTES}].+?[{QUOTES}](?=[.,;:]?(?: |$))[.,;:]?|\S+")
+KIND_AND_GROUP = re.compile(r"[a-z][a-z0-9]*(\.[a-z0-9-]+)+")
+KUBECTL_SHORT_NAMES = frozenset({"ns", "po", "no", "wf", "aw", "wl", "lq", "cq", "quota"})
 
 
 def tidy(typed: str) -> str:
@@ -41,6 +49,29 @@ def tidy(typed: str) -> str:
 
 def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
+
+
+def search_terms(typed: str) -> list[str]:
+    """The pieces of text that a row must all contain, in their typed letter case.
+
+    `namespace/name` gives both parts, kubectl's `kind/name` and `kind.group/name` give the name,
+    and quoted text is one term.
+    """
+    terms = []
+    for piece in QUOTED_OR_WORD.findall(" ".join(typed.split())):
+        piece = re.sub(rf"(?<=[{QUOTES}])\.$", "", piece)
+        *path, name = (part.strip(AROUND_A_NAME) for part in piece.split("/"))
+        terms += [*(part for part in path if not (name and _names_a_kind(part))), name]
+    # Text that is all punctuation is looked for as it is, rather than matching every row.
+    return list(dict.fromkeys(filter(None, terms))) or typed.split()
+
+
+def _names_a_kind(text: str) -> bool:
+    text = text.lower()
+    if KIND_AND_GROUP.fullmatch(text):  # a namespace's name cannot hold a dot
+        return True
+    kinds = {name for one in resources_of() for name in (one.kind.lower(), one.plural)}
+    return text in kinds | KUBECTL_SHORT_NAMES
 
 
 def url_with(query: QueryDict, **changes: object) -> str:
@@ -113,26 +144,26 @@ class Filter(django_filters.Filter):
 
 
 class Search(Filter):
-    """Every typed word must be part of one of `fields`."""
+    """Each of the `search_terms` must be part of one of `fields`."""
 
     def __init__(self, *fields: str, label: str = "Search", **options: Any) -> None:
         super().__init__(label=label, **options)
         self.searched = fields
 
     def read(self, typed: str) -> str:
-        if len(typed.split()) > MOST_WORDS:
+        if max(len(typed.split()), len(search_terms(typed))) > MOST_WORDS:
             raise forms.ValidationError(f"takes at most {MOST_WORDS} words.")
         return typed
 
     def filter(self, rows: Rows, value: str) -> Rows:
         if isinstance(rows, QuerySet):
-            for word in value.split():
-                terms = [(f"{name}__icontains", word) for name in self.searched]
-                rows = rows.filter(Q(*terms, _connector=Q.OR))
+            for term in search_terms(value):
+                lookups = [(f"{name}__icontains", term) for name in self.searched]
+                rows = rows.filter(Q(*lookups, _connector=Q.OR))
             return rows
-        words, read = fold(value).split(), [attrgetter(name) for name in self.searched]
+        terms, read = search_terms(fold(value)), [attrgetter(name) for name in self.searched]
         texts = (fold(" ".join(str(part(row) or "") for part in read)) for row in rows)
-        return [row for row, text in zip(rows, texts, strict=True) if all(w in text for w in words)]
+        return [row for row, text in zip(rows, texts, strict=True) if all(t in text for t in terms)]
 
 
 class Flag(Filter):

@@ -56,7 +56,7 @@ class FindingList(Schema):
 
 
 class FindingFilter(FilterSet):
-    q = Search("summary", "namespace", label="Search findings")
+    q = Search("summary", "namespace", "subject", "evidence", label="Search findings")
     rule = Choice(label="Rule", choices={name: rule.title for name, rule in RULES.items()})
     severity = Choice(label="Severity", choices={name: name.capitalize() for name in SEVERITIES})
     namespace = NamespaceChoice(label="Namespace")

@@ -44,6 +44,22 @@ def test_the_table_filters(admin):
     assert admin.get("/api/v1/namespaces", {"finding": "drifted"}).status_code == 422
 
 
+def test_every_list_finds_a_name_as_kubectl_prints_it(site, admin):
+    assert set(namespaces(admin, q="namespace/forecasting")) == {"forecasting"}
+    [profile] = exported(admin, "/profiles/", q="profile.kubeflow.org/genomics")
+    assert profile["Profile"] == "genomics"
+    name = unique("guests")
+    site.create(build.binding("scratch", name, "kubeflow-view", users=[OUTSIDER]))
+    settle(site)
+    for typed in (f"rolebinding.rbac.authorization.k8s.io/{name}", f"scratch/{name}", f"“{name}”"):
+        assert ("scratch", "external-member") in found(admin, q=typed)
+        assert {place for place, _ in found(admin, q=typed)} == {"scratch"}
+        [change] = exported(admin, "/namespaces/-/changes/", q=typed)
+        assert change["Through"] == f"RoleBinding {name}"
+    assert not found(admin, q=f"robotics/{name}")
+    site.admin.delete(build.binding("scratch", name, "kubeflow-view"))
+
+
 def test_a_kubeflow_user_learns_of_their_profile_from_their_namespace(site):
     ada = site.client("ada@example.org")
     [profile] = ada.get("/api/v1/profiles").json()["items"]

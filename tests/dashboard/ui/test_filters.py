@@ -6,7 +6,7 @@ from django.utils.http import urlencode
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboard.ui.filters import Choice, FilterSet, Flag, Moment, Search
+from dashboard.ui.filters import Choice, FilterSet, Flag, Moment, Search, search_terms
 
 ROWS = [
     SimpleNamespace(name=name, owner=owner, members=members, size=size, open=is_open, at=None)
@@ -39,6 +39,10 @@ def filtered(**query):
     [
         ({"q": "  STRASSE "}, ["Straße"]),
         ({"q": "cafe\u0301\u00a0 smith"}, ["café two"]),
+        ({"q": "“Other twin”"}, ["other twin"]),
+        ({"q": "Profile/`café`"}, ["café one", "café two"]),
+        ({"q": "/"}, []),
+        ({"q": '""'}, []),
         ({"owner": "\ufeff ADA@example.org\u200b\n"}, ["Straße"]),
         ({"owner": "ada"}, ["Straße"]),
         ({"owner": "smith, jo"}, ["café two"]),
@@ -64,6 +68,7 @@ def test_typed_values_are_forgiven(query, names):
         ({"q": "a\x00b"}, "control characters"),
         ({"q": "a" * 513}, "at most 512 characters"),
         ({"q": "a " * 21}, "at most 20 words"),
+        ({"q": "/".join(map(str, range(21)))}, "at most 20 words"),
         ({"size": ["big"] * 201}, "at most 200 values"),
         ({"since": "2026-05-02", "until": "2026-05-01"}, "ends before it begins"),
     ],
@@ -81,3 +86,34 @@ def test_a_pickers_counts_follow_the_other_filters_but_not_its_own():
 @given(st.sampled_from(["owner", "member", "size", "since", "until"]), st.text(min_size=1))
 def test_no_visible_text_leaves_the_list_unfiltered(name, typed):
     assert len(filtered(**{name: f"{typed}x"}).qs) < len(ROWS)
+
+
+@pytest.mark.parametrize(
+    ("typed", "terms"),
+    [
+        ("vision/train-1", ["vision", "train-1"]),
+        ("vision / train-1", ["vision", "train-1"]),
+        ("vision/", ["vision"]),
+        ("workflow.argoproj.io/train-1", ["train-1"]),
+        ("workflows.v1alpha1.argoproj.io/train-1", ["train-1"]),
+        ("job.batch/x", ["x"]),
+        ("deployment.apps/x", ["x"]),
+        ("rolebinding.rbac.authorization.k8s.io/x", ["x"]),
+        ("namespace/foo", ["foo"]),
+        ("ns/foo", ["foo"]),
+        ("PyTorchJob/bert.v2", ["bert.v2"]),
+        ("vision/pods/x", ["vision", "x"]),
+        ("workflow", ["workflow"]),
+        ("workflow/", ["workflow"]),
+        *((f"{a}train-1{b}", ["train-1"]) for a, b in ['""', "''", "``", "“”", "‘’", "„“", "«»"]),
+        ('"vision/train-1",', ["vision", "train-1"]),
+        ("`job.batch/x`.", ["x"]),
+        ('"train-', ["train-"]),
+        ('"ML  Team" ada', ["ML Team", "ada"]),
+        ("o'brien d'arcy", ["o'brien", "d'arcy"]),
+        ("system:serviceaccount:a:b", ["system:serviceaccount:a:b"]),
+        ("/org/team", ["org", "team"]),
+    ],
+)
+def test_names_are_found_as_kubectl_and_chat_write_them(typed, terms):
+    assert search_terms(typed) == terms
