@@ -20,11 +20,8 @@ from tenants.kube.deadline import Deadline
 from tenants.kube.errors import ClusterError, Unavailable
 from tenants.redis import digest, key, redis
 from tenants.sync.placing import read_namespace
+from tenants.timers import BACKED_LIFETIME, LIFETIME, SHORT_LIFETIME
 
-# Under the promised 60 s, since a page takes time to build and to reach the screen.
-LIFETIME = 50
-BACKED_LIFETIME = 300
-SHORT_LIFETIME = 1
 PARALLEL_REVIEWS = 4
 
 # Sent with decisions=list[Decision] after each round of reviews.
@@ -124,5 +121,5 @@ class Decider:
             pipeline = redis().pipeline(transaction=False)
             for question, decision in zip(questions, decisions, strict=False):
                 name = f"{self.prefix}:{question.key}"
-                pipeline.set(name, orjson.dumps(tuple(decision)), ex=BACKED_LIFETIME)
+                pipeline.set(name, orjson.dumps(tuple(decision)), px=int(BACKED_LIFETIME * 1000))
             pipeline.execute()

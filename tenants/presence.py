@@ -10,8 +10,7 @@ from redis import RedisError
 
 from tenants.identity import Identity
 from tenants.redis import key, redis
-
-ACTIVE_SECONDS = 90
+from tenants.timers import ACTIVE_SECONDS
 
 
 def note(identity: Identity, resource_keys: Iterable[str]) -> None:

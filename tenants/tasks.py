@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from math import ceil
 
 from celery import shared_task
 from django.conf import settings
@@ -17,14 +18,17 @@ from tenants.models import Namespace
 from tenants.probing import probe
 from tenants.redis import digest, key, redis
 from tenants.sync.registry import resources_of
+from tenants.timers import (
+    QUEUED_SECONDS,
+    RENEW_WITHIN_SECONDS,
+    RENEWAL_SECONDS,
+    SWEEP_EVERY_SECONDS,
+    SWEEP_PAUSE_SECONDS,
+)
 from tenants.viewer import Viewer
 
 logger = logging.getLogger(__name__)
 
-RENEW_WITHIN_SECONDS = 15
-RENEWAL_SECONDS = 15
-SWEEP_EVERY_SECONDS = 600
-SWEEP_PAUSE_SECONDS = 0.2
 SWEEP_NAMESPACES_PER_TASK = 50
 
 
@@ -41,7 +45,7 @@ def request_refresh(identity: Identity, namespaces: Sequence[str] = ()) -> None:
         raise Unavailable("Redis cannot be reached.") from error
 
 
-@shared_task(expires=refresh.QUEUED_SECONDS)
+@shared_task(expires=QUEUED_SECONDS)
 def refresh_jobs(username: str, groups: Sequence[str], namespaces: Sequence[str]) -> None:
     identity = Identity(username, tuple(groups))
     refresh.report(identity, refresh.Outcome("running"))
@@ -58,7 +62,7 @@ def refresh_jobs(username: str, groups: Sequence[str], namespaces: Sequence[str]
 @shared_task
 def renew_scopes() -> None:
     """Keep the reviews of open pages out of their requests."""
-    if not redis().set(key("renewing"), 1, ex=RENEWAL_SECONDS, nx=True):
+    if not redis().set(key("renewing"), 1, ex=ceil(RENEWAL_SECONDS), nx=True):
         return
     end = time.monotonic() + RENEWAL_SECONDS
     try:
@@ -76,7 +80,7 @@ def renew_scopes() -> None:
 
 
 def _start_sweep(identity: Identity) -> None:
-    if redis().set(_sweep_key(identity), 1, ex=SWEEP_EVERY_SECONDS, nx=True):
+    if redis().set(_sweep_key(identity), 1, ex=ceil(SWEEP_EVERY_SECONDS), nx=True):
         sweep.delay(identity.username, identity.groups, "")
 
 
@@ -95,7 +99,7 @@ def sweep(username: str, groups: Sequence[str], after: str) -> None:
         for name in batch:
             probe(Viewer(identity), name, limited=False)
             time.sleep(SWEEP_PAUSE_SECONDS)
-        redis().expire(_sweep_key(identity), SWEEP_EVERY_SECONDS)
+        redis().expire(_sweep_key(identity), ceil(SWEEP_EVERY_SECONDS))
         if len(batch) == SWEEP_NAMESPACES_PER_TASK:
             sweep.delay(username, groups, batch[-1])
     except Unavailable as error:

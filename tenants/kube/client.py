@@ -20,11 +20,11 @@ from tenants.kube import errors
 from tenants.kube.deadline import TIMED_OUT, Deadline
 from tenants.kube.decoding import decode
 from tenants.kube.resources import ACCESS_REVIEWS, Resource, Right
+from tenants.timers import LONGEST_RETRY_AFTER
 
 Params = Mapping[str, str | int]
 
 LARGEST_RESPONSE = 32 * 2**20
-LONGEST_RETRY_AFTER = 15  # with one watch after it, pages are current again within 30 s
 
 SELF_REVIEWS, SELF_ACCESS_REVIEWS, SELF_RULES_REVIEWS = (
     Resource(group, f"{kind.lower()}s", kind, ("v1",), namespaced=False)

@@ -11,8 +11,7 @@ from django.utils import timezone
 
 from tenants.sync.registry import SOURCES
 from tenants.sync.state import SyncState
-
-LEASE_SECONDS = 20
+from tenants.timers import LEASE_SECONDS
 
 
 class LeaseLost(Exception):

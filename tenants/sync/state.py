@@ -8,8 +8,9 @@ from django.db import models
 from django.db.models import F
 from django.utils import timezone
 
-# Followers confirm every 10 s. This must stay well under a decision's own lifetime.
-CURRENT_FOR = timedelta(seconds=30)
+from tenants.timers import CURRENT_SECONDS
+
+CURRENT_FOR = timedelta(seconds=CURRENT_SECONDS)
 
 
 class Status(models.TextChoices):

@@ -10,11 +10,10 @@ from django.db.models import Q
 from django.utils import timezone
 
 from tenants.sync.follower import Follower
-from tenants.sync.lease import LEASE_SECONDS, Lease, LeaseLost
+from tenants.sync.lease import Lease, LeaseLost
 from tenants.sync.registry import SOURCES
 from tenants.sync.state import SyncState
-
-SHIFT_SECONDS = 60
+from tenants.timers import LEASE_SECONDS, SHIFT_SECONDS
 
 stopping = threading.Event()
 held: dict[int, Lease] = {}
