@@ -47,6 +47,7 @@ INSTALLED_APPS = [
     "tenants",
     "dashboard.jobs",
     "dashboard.jobs.detail",
+    "dashboard.accounting",
     "dashboard.queues",
     "dashboard.ownership",
     "dashboard.ui",

@@ -31,15 +31,25 @@ class SourceState:
         return self.status == Status.ABSENT
 
     @property
+    def left_out(self) -> bool:
+        """Optional, and Porthole has never had the right to list it. It counts as absent."""
+        source = SOURCES.get(self.source)
+        return source is not None and source.is_left_out(self.status, self.first_listed)
+
+    @property
     def synced(self) -> bool:
-        return self.absent or self.first_listed is not None
+        return self.absent or self.left_out or self.first_listed is not None
 
     @property
     def may_have_rows(self) -> bool:
         """It still reads as absent while a newly installed resource is first being listed."""
-        return not self.absent or bool(self.first_listed or self.api_version)
+        if self.absent:
+            return bool(self.first_listed or self.api_version)
+        return not self.left_out
 
     def current(self, now: datetime) -> bool:
+        if self.left_out:
+            return True
         if self.status == Status.FORBIDDEN or self.confirmed is None:
             return False
         return now - self.confirmed < CURRENT_FOR
@@ -52,6 +62,7 @@ class Freshness:
     current: bool
     as_of: datetime | None  # the cache was complete at this time
     problems: tuple[str, ...]  # why it is not current; safe to show to anyone
+    left_out: tuple[str, ...] = ()  # keys of optional resources that Porthole may not list
 
 
 class CacheState:
@@ -70,7 +81,8 @@ class CacheState:
         return [self.of(name) for name, source in SOURCES.items() if source.resource.key in keys]
 
     def freshness(self, resources: Iterable[Resource]) -> Freshness:
-        present = [state for state in self.behind(resources) if not state.absent]
+        states = self.behind(resources)
+        present = [state for state in states if not (state.absent or state.left_out)]
         lagging = [state for state in present if not state.current(self.now)]
         problems = (s.problem or (NO_WORKERS if s.synced else "") for s in lagging)
         return Freshness(
@@ -79,6 +91,7 @@ class CacheState:
             current=not lagging,
             as_of=min((state.confirmed for state in present if state.confirmed), default=None),
             problems=tuple(filter(None, dict.fromkeys(problems))),
+            left_out=tuple(SOURCES[s.source].resource.key for s in states if s.left_out),
         )
 
     @property

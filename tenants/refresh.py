@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
 from typing import Literal
 
 import orjson
@@ -21,11 +22,8 @@ from tenants.sync import store
 from tenants.sync.lease import locked
 from tenants.sync.placing import place
 from tenants.sync.registry import Source, job_sources
+from tenants.timers import OUTCOME_SECONDS, QUEUED_SECONDS, REFRESH_SECONDS
 from tenants.viewer import Viewer
-
-REFRESH_SECONDS = 120
-QUEUED_SECONDS = 30
-OUTCOME_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ def outcome(identity: Identity) -> Outcome | None:
 def report(identity: Identity, result: Outcome) -> None:
     lasts = {"queued": QUEUED_SECONDS, "running": REFRESH_SECONDS}.get(result.state)
     with suppress(RedisError):
-        redis().set(_outcome_key(identity), orjson.dumps(result), ex=lasts or OUTCOME_SECONDS)
+        redis().set(_outcome_key(identity), orjson.dumps(result), ex=ceil(lasts or OUTCOME_SECONDS))
 
 
 def refresh(viewer: Viewer, only: Sequence[str] = ()) -> None:
@@ -74,7 +72,8 @@ def _refresh_named(viewer: Viewer, source: Source, permit: Permit, deadline: Dea
     right = Right(permit.verb, source.resource)
     found = live.read(viewer, right, permit.namespace, permit.name, deadline=deadline)
     objects = raw.records(found, "items") if permit.verb == "list" else [found]
-    seen = [store.observe(source, obj) for obj in objects]
+    types = store.type_fields(source, viewer.cache.of(source.name).api_version)
+    seen = [store.observe(source, types | obj) for obj in objects]
     place(source, seen, deadline)
     with locked(source.name) as state:
         store.save(source, [each for each in seen if each.version > state.cursor], revive=False)
@@ -84,9 +83,10 @@ def _refresh_list(viewer: Viewer, source: Source, namespace: str, deadline: Dead
     right = Right("list", source.resource)
     listed: set[str] = set()
     as_of = 0
+    types = store.type_fields(source, viewer.cache.of(source.name).api_version)
     for page in pages(partial(live.read, viewer, right, namespace, "", deadline=deadline)):
         as_of = page.version
-        seen = [store.observe(source, obj, as_of=as_of) for obj in page.items]
+        seen = [store.observe(source, types | obj, as_of=as_of) for obj in page.items]
         listed.update(each.uid for each in seen)
         place(source, seen, deadline)
         with locked(source.name) as state:

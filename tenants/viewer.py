@@ -20,14 +20,12 @@ from tenants.models import Activity, NamedNamespace
 from tenants.redis import digest
 from tenants.scope import Scope, condition
 from tenants.sync.registry import SOURCES
+from tenants.timers import DEADLINE_SECONDS
 
 if TYPE_CHECKING:
     from tenants.signin.session import SignIn
 
 Access = Literal["all", "some", "none"]
-
-# For all of one request's calls together, so that a 503 comes within 10 s.
-DEADLINE_SECONDS = 6
 
 
 class Version(NamedTuple):
@@ -97,7 +95,8 @@ class Viewer:
         return self.decider.decide([question], self.deadline)[0]
 
     def installed(self, resource_key: str) -> bool:
-        return bool(self.cache.of(resource_key).api_version)
+        state = self.cache.of(resource_key)
+        return bool(state.api_version) and not state.left_out
 
     def freshness(self, resources: Iterable[Resource]) -> Freshness:
         """Of these resources and of the RBAC that says where to look for them."""
@@ -122,7 +121,7 @@ class Viewer:
                 for s in scopes
             ],
             [state.absent for state in self.cache.behind(resources)],
-            (fresh.synced, fresh.current, fresh.problems),
+            (fresh.synced, fresh.current, fresh.problems, fresh.left_out),
         )
         rows = digest(
             [state.changes for state in self.cache.behind(wide)],
@@ -168,9 +167,13 @@ class Viewer:
 
 
 def _named_versions(scope: Scope) -> list[int]:
-    model = next(source.model for source in SOURCES.values() if source.resource == scope.resource)
-    rows = model.objects.filter(condition([scope]), name__in=sorted(scope.names))
-    return sorted(rows.values_list("version", flat=True))
+    models = {source.model for source in SOURCES.values() if source.resource == scope.resource}
+    named = Q(condition([scope]), name__in=sorted(scope.names))
+    return sorted(
+        version
+        for model in models
+        for version in model.objects.filter(named).values_list("version", flat=True)
+    )
 
 
 class ViewerRequest(HttpRequest):

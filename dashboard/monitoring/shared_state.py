@@ -38,7 +38,7 @@ def cache_gauges() -> list[Gauge]:
     cache = CacheState()
     for state in map(cache.of, SOURCES):
         status.add_metric([state.source, str(state.status)], 1)
-        if not state.absent:
+        if not (state.absent or state.left_out):
             since = cache.now - state.confirmed if state.confirmed else None
             age.add_metric([state.source], float("inf") if since is None else since.total_seconds())
     return [age, status]

@@ -26,17 +26,19 @@ from tenants.sync.lease import Lease
 from tenants.sync.placing import place
 from tenants.sync.registry import Source
 from tenants.sync.state import Status, SyncState
+from tenants.timers import (
+    ABSENT_SECONDS,
+    CALL_SECONDS,
+    FIRST_BACKOFF_SECONDS,
+    LONGEST_BACKOFF_SECONDS,
+    PAGE_SECONDS,
+    WATCH_GRACE_SECONDS,
+    WATCH_SECONDS,
+)
 
 logger = logging.getLogger(__name__)
 
-WATCH_SECONDS = 10
-WATCH_GRACE_SECONDS = 3
-CALL_SECONDS = 5
-PAGE_SECONDS = 60
-ABSENT_SECONDS = 5
 SLICE_SECONDS = 1.0
-FIRST_BACKOFF_SECONDS = 0.25
-LONGEST_BACKOFF_SECONDS = 8
 RELEASE = package_version("porthole-dashboard")
 
 
@@ -78,13 +80,12 @@ class Follower:
         self.lease.record(api_version=version)
         listed: set[str] = set()
         as_of = 0
+        types = store.type_fields(self.source, version)
         for page in self.pages_read_ahead():
             if not as_of and page.version < self.state.cursor:
                 self.forget_versions()
             as_of = page.version
-            # Lists of built-in kinds leave this out of their items.
-            defaults = {"apiVersion": self.source.resource.api_version(version)}
-            read = (store.observe(self.source, defaults | obj, as_of=as_of) for obj in page.items)
+            read = (store.observe(self.source, types | obj, as_of=as_of) for obj in page.items)
             for seen in self.in_slices(read):
                 listed.update(each.uid for each in seen)
                 place(self.source, seen, Deadline(PAGE_SECONDS))
@@ -92,13 +93,16 @@ class Follower:
                     store.save(self.source, seen)
                     self.lease.record()
         self.delete_missing(listed, as_of)
-        self.confirm(
-            began,
-            Status.FOLLOWING,
-            cursor=as_of,
-            listed_with=self.fingerprint,
-            first_listed=self.state.first_listed or began,
-        )
+        since = self.state.confirmed if self.state.first_listed else None
+        with self.lease.held():
+            store.listed.send(self.source.model, source=self.source, since=since, until=began)
+            self.confirm(
+                began,
+                Status.FOLLOWING,
+                cursor=as_of,
+                listed_with=self.fingerprint,
+                first_listed=self.state.first_listed or began,
+            )
         return True
 
     def watch(self) -> None:
@@ -188,7 +192,9 @@ class Follower:
         self.lease.record(confirmed=as_of, status=status, problem="", failures=0, **fields)
 
     def back_off(self, error: errors.ClusterError) -> None:
-        logger.warning("Following %s: %s", self.source.name, error)
+        left_out = self.source.is_left_out(self.state.status, self.state.first_listed)
+        if not left_out:
+            logger.warning("Following %s: %s", self.source.name, error)
         failures = self.state.failures + 1
         delay = min(FIRST_BACKOFF_SECONDS * 2 ** min(failures, 10), LONGEST_BACKOFF_SECONDS)
         delay *= random.uniform(0.5, 1)
@@ -205,6 +211,8 @@ class Follower:
             case _:
                 problem = f"The API server cannot list {self.source.resource.key}."
                 fields |= {"status": Status.FAILING, "problem": problem, "listed_with": ""}
+        if left_out:
+            fields = {"failures": failures}  # it stays left out until a list succeeds
         self.lease.record(extra_seconds=delay, **fields)
         self.stopping.wait(delay)
 

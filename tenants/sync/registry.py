@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from tenants.kube.resources import PODS, Resource
 from tenants.raw import Json
+from tenants.sync.state import Status
 
 if TYPE_CHECKING:
     from tenants.sync.rows import Cached
@@ -31,6 +33,10 @@ class Source:
     @property
     def name(self) -> str:
         return f"{self.resource.key}:{self.label_selector}".rstrip(":")
+
+    def is_left_out(self, status: str, first_listed: datetime | None) -> bool:
+        """Whether it is optional, and Porthole has never had the right to list it."""
+        return self.optional and status == Status.FORBIDDEN and first_listed is None
 
 
 SOURCES: dict[str, Source] = {}

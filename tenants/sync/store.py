@@ -25,6 +25,9 @@ BATCH = 500
 
 # Sent inside the transaction, with sender=the model, source and changes=list[Change].
 stored = Signal()
+# Sent inside the transaction that confirms a finished list, with sender=the model, source, since
+# and until. Changes between those two times were not watched. `since` is None on the first list.
+listed = Signal()
 
 
 @dataclass(slots=True)
@@ -44,6 +47,11 @@ class Observation:
 class Change:
     before: Any  # the row as it was, or None if it is new
     after: Any  # the row now; `deleted` is set if the object is gone
+
+
+def type_fields(source: Source, version: str) -> raw.Json:
+    """What lists of built-in kinds leave out of their items."""
+    return {"apiVersion": source.resource.api_version(version), "kind": source.resource.kind}
 
 
 def observe(source: Source, obj: raw.Json, *, as_of: int = 0, gone: bool = False) -> Observation:
