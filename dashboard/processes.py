@@ -39,8 +39,14 @@ def wait_until(check: Callable[[], T | None], what: str, timeout: float = 60) ->
 
 
 def free_port() -> int:
+    """A port that the system gives to nobody else for the next minute."""
     with socket.create_server((LOOPBACK, 0)) as server:
-        return int(server.getsockname()[1])
+        address = server.getsockname()
+        # Closing a connection from this end leaves the port in TIME_WAIT. Only a server that asks
+        # for it by number, with the usual SO_REUSEADDR, can then have it.
+        with socket.create_connection(address):
+            server.accept()[0].close()
+        return int(address[1])
 
 
 def is_listening(port: int, host: str = LOOPBACK) -> bool:

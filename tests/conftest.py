@@ -70,8 +70,8 @@ def npm(tmp_path_factory):
 def django_db_modify_db_settings(tmp_path_factory):
     with ExitStack() as servers:
         if django_settings.TEST_DATABASE == "postgresql":
-            folder = tmp_path_factory.mktemp("postgres")
-            servers.enter_context(Postgres(folder, django_settings.TEST_POSTGRES_PORT))
+            postgres = servers.enter_context(Postgres(tmp_path_factory.mktemp("postgres")))
+            django_settings.DATABASES["default"]["PORT"] = postgres.port
         yield
 
 

@@ -3,9 +3,14 @@
 import atexit
 import os
 import shutil
-import socket
+import sys
 import tempfile
 from pathlib import Path
+
+# Container images often turn bytecode off. Each process that a test starts would then spend a
+# second compiling Porthole again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 TEST_FOLDER = Path(tempfile.mkdtemp(prefix="porthole-test-"))
 atexit.register(shutil.rmtree, TEST_FOLDER, ignore_errors=True)
@@ -19,9 +24,8 @@ for name in ("DATABASE_URL", "REDIS_URL"):
 os.environ["KUBECONFIG"] = str(TEST_FOLDER / "none-yet")
 os.environ["PORTHOLE_DATA_DIR"] = str(TEST_FOLDER)
 if TEST_DATABASE == "postgresql":
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        TEST_POSTGRES_PORT = unused.getsockname()[1]
-    os.environ["DATABASE_URL"] = f"postgres://porthole@127.0.0.1:{TEST_POSTGRES_PORT}/postgres"
+    # conftest.py fills in the port when it starts the server.
+    os.environ["DATABASE_URL"] = "postgres://porthole@127.0.0.1:1/postgres"
 
 from dashboard.settings import *  # noqa: E402, F403
 from dashboard.settings import DATABASES  # noqa: E402

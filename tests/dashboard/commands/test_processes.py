@@ -1,11 +1,20 @@
 import os
 import signal
+import socket
 import threading
 
 import psutil
 import pytest
 
-from dashboard.processes import PYTHON, Child, CommandError, Supervisor, wait_until
+from dashboard.processes import (
+    LOOPBACK,
+    PYTHON,
+    Child,
+    CommandError,
+    Supervisor,
+    free_port,
+    wait_until,
+)
 from tests.dashboard.commands.watching import alive, family, wait_gone
 
 PARENT = """
@@ -68,3 +77,10 @@ def test_a_failure_names_the_child_and_its_last_words(tmp_path):
 def test_a_missing_program_is_named(tmp_path):
     with pytest.raises(CommandError, match="Cannot start ghost"):
         Child("ghost", [tmp_path / "absent"])
+
+
+def test_a_free_port_is_given_out_once_and_can_be_listened_on():
+    # Without the reservation, this many would almost surely hold a repeat.
+    ports = [free_port() for _ in range(400)]
+    assert len(set(ports)) == len(ports)
+    socket.create_server((LOOPBACK, ports[0])).close()

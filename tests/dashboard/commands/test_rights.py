@@ -17,7 +17,7 @@ def test_every_kind_of_job_can_be_read_live():
 
 
 def test_the_demo_has_a_crd_for_every_custom_resource():
-    built_in = ("", "rbac.authorization.k8s.io")
+    built_in = ("", "batch", "rbac.authorization.k8s.io", "resource.k8s.io")
     custom = {(r.group, r.plural) for r in resources_of() if r.group not in built_in}
     assert custom == {(crd.group, crd.plural) for crd in CRDS}
 
