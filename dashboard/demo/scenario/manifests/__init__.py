@@ -8,6 +8,7 @@ itself, so build what refers to an object from the copy that the server returned
 """
 
 from dashboard.demo.scenario.manifests.argo import compress_nodes, offload_nodes
+from dashboard.demo.scenario.manifests.children import child, descendants
 from dashboard.demo.scenario.manifests.facts import GPU, Job, Step
 from dashboard.demo.scenario.manifests.jobs import KIND_STATES, job, render
 from dashboard.demo.scenario.manifests.kueue import (
@@ -18,7 +19,7 @@ from dashboard.demo.scenario.manifests.kueue import (
     resource_flavor,
     workload,
 )
-from dashboard.demo.scenario.manifests.pods import event, node, pod
+from dashboard.demo.scenario.manifests.pods import bare_pod, event, node, pod
 from dashboard.demo.scenario.manifests.profiles import (
     contributor,
     kubeflow_roles,
@@ -34,11 +35,14 @@ __all__ = [
     "Job",
     "Step",
     "amounts",
+    "bare_pod",
     "binding",
+    "child",
     "cluster_queue",
     "cohort",
     "compress_nodes",
     "contributor",
+    "descendants",
     "event",
     "job",
     "kubeflow_roles",

@@ -57,6 +57,10 @@ class Job:
     annotations: dict[str, str] = field(default_factory=dict)
     owner: Json | None = None
     uid: str = ""
+    pending: bool = False  # the engine has started it, but some of its pods do not run yet
+    keeps_cluster: bool = False  # a RayJob whose cluster stays up after it ends
+    gpu_resource: str = GPU
+    node_selector: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.state not in STATES:
@@ -99,7 +103,8 @@ class Job:
         needs = step or self
         requests = {"cpu": str(needs.cpus), "memory": f"{needs.memory_gib}Gi"}
         # GPUs are usually written as a limit alone.
-        limits = {"memory": requests["memory"], **({GPU: str(needs.gpus)} if needs.gpus else {})}
+        gpus = {self.gpu_resource: str(needs.gpus)} if needs.gpus else {}
+        limits = {"memory": requests["memory"], **gpus}
         return present(
             name=name,
             image=self.image,
@@ -109,4 +114,5 @@ class Job:
         )
 
     def pod_template(self, container: str) -> Json:
-        return {"spec": {"restartPolicy": "Never", "containers": [self.container(container)]}}
+        spec = {"restartPolicy": "Never", "containers": [self.container(container)]}
+        return {"spec": spec | present(nodeSelector=self.node_selector)}

@@ -9,6 +9,7 @@ from tenants.raw import Json
 
 PHASES = {"queued": 0, "running": 1, "succeeded": 3, "failed": 5, "cancelled": 6}
 NODE_PHASES = {"running": 2, "succeeded": 5, "failed": 6, "cancelled": 6}
+TASK_RUNNING = 5  # a node is "running" from when its task is queued; this says that its pod runs
 DOMAINS = ("development", "staging", "production")
 
 
@@ -94,6 +95,8 @@ def _status(job: Job) -> Json:
             # Propeller erases the start of a finished node to keep the object small.
             startedAt=step.state not in ENDED and stamp(step.started),
             stoppedAt=stamp(step.finished),
+            TaskNodeStatus=step.state == "running"
+            and {"phase": TASK_RUNNING, "updAt": stamp(step.started)},
             attempts=step.state == "failed" and job.retries,
             error=step.state == "failed" and error,
         )

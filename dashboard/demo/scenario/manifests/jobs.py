@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from dashboard.demo.scenario.manifests import appwrappers, training
+from dashboard.demo.scenario.manifests import appwrappers, batch, training
 from dashboard.demo.scenario.manifests.argo import argo
 from dashboard.demo.scenario.manifests.facts import STATES, Job
 from dashboard.demo.scenario.manifests.flyte import flyte
@@ -18,6 +18,9 @@ BUILDERS: dict[str, Callable[[Job], Json]] = {
     "rayjob": training.rayjob,
     "raycluster": training.raycluster,
     "notebook": training.notebook,
+    "job": batch.batch_job,
+    "jobset": batch.jobset,
+    "trainjob": batch.trainjob,
 }
 _BATCH = ("queued", "running", "succeeded", "failed", "unknown")
 _SERVICE = ("queued", "running", "paused", "unknown")
@@ -35,7 +38,7 @@ KIND_STATES = {
 
 
 def render(job: Job) -> Json:
-    if job.state not in KIND_STATES[job.kind]:
+    if job.state not in KIND_STATES.get(job.kind, _BATCH):
         raise ValueError(f"A job of kind {job.kind} cannot be {job.state}")
     return BUILDERS[job.kind](job)
 

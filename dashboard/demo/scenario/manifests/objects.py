@@ -59,7 +59,8 @@ def resource(
 def reference_to(owner: Json) -> Json:
     return {
         "apiVersion": owner["apiVersion"],
-        "kind": owner["kind"],
+        # FlytePropeller writes its kind in lower case.
+        "kind": "flyteworkflow" if owner["kind"] == "FlyteWorkflow" else owner["kind"],
         "name": owner["metadata"]["name"],
         "uid": owner["metadata"]["uid"],
         "controller": True,

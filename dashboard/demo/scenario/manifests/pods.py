@@ -24,6 +24,9 @@ POD_LABELS = {
     "kubeflow.org/v1 Notebook": "notebook-name",
     "ray.io/v1 RayJob": "ray.io/cluster",
     "ray.io/v1 RayCluster": "ray.io/cluster",
+    "batch/v1 Job": "batch.kubernetes.io/job-name",
+    "jobset.x-k8s.io/v1alpha2 JobSet": "jobset.sigs.k8s.io/jobset-name",
+    "trainer.kubeflow.org/v1alpha1 TrainJob": "jobset.sigs.k8s.io/jobset-name",
 }
 # The pod's phase, and its container's exit code, for each state that `pod` takes.
 POD_STATES = {
@@ -33,14 +36,28 @@ POD_STATES = {
     "OOMKilled": ("Failed", 137),
     "CrashLoopBackOff": ("Running", None),
     "ImagePullBackOff": ("Pending", None),
+    "CreateContainerConfigError": ("Pending", None),
     "Unschedulable": ("Pending", None),
 }
+NO_SECRET = 'secret "tracking-token" not found'
 NO_ROOM = "0/12 nodes are available: 1 node(s) were unschedulable, 11 Insufficient nvidia.com/gpu."
 
 
-def pod(
-    job: Json,
-    name: str = "",
+def pod(job: Json, name: str = "", *, labels: dict[str, str] | None = None, **facts: Any) -> Json:
+    """A pod of the job with this manifest, by its labels. `facts` are those of `bare_pod`."""
+    meta = job["metadata"]
+    selector = job.get("status", {}).get("rayClusterName", meta["name"])
+    marks = {POD_LABELS[f"{job['apiVersion']} {job['kind']}"]: selector}
+    if job["kind"] == "Job":
+        marks["batch.kubernetes.io/controller-uid"] = meta["uid"]
+        facts.setdefault("owner", job)
+    name = name or f"{meta['name']}-0"
+    return bare_pod(meta["namespace"], name, labels=marks | (labels or {}), **facts)
+
+
+def bare_pod(
+    namespace: str,
+    name: str,
     *,
     state: str = "Running",
     node: str = "gpu-01",
@@ -49,18 +66,18 @@ def pod(
     last_exit: str = "Error",
     started: datetime | None = None,
     finished: datetime | None = None,
-    labels: dict[str, str] | None = None,
+    created: datetime | None = None,
+    node_selector: dict[str, str] | None = None,
+    no_room: str = NO_ROOM,
     **metadata: Any,
 ) -> Json:
-    """A pod of the job with this manifest. `last_exit` ended the attempt before a restart."""
-    meta = job["metadata"]
+    """It got its node at `started`. `last_exit` ended the attempt before a restart."""
     container = container or {"name": "main", "image": "registry.example.org/ml/trainer:2.4"}
     started = started or now()
-    selector = job.get("status", {}).get("rayClusterName", meta["name"])
     status: Json = {"phase": POD_STATES[state][0]}
     if state == "Unschedulable":
         node = ""
-        status["conditions"] = [condition("PodScheduled", False, state, started, NO_ROOM)]
+        status["conditions"] = [condition("PodScheduled", False, state, started, no_room)]
     else:
         report = {
             "name": container["name"],
@@ -78,19 +95,20 @@ def pod(
             "conditions": [
                 condition("PodScheduled", True, "", started),
                 condition("Ready", state == "Running", "", finished or started),
+                condition("ContainersReady", state == "Running", "", finished or started),
             ],
             "containerStatuses": [report],
         }
     return resource(
         "v1",
         "Pod",
-        meta["namespace"],
-        name or f"{meta['name']}-0",
-        created=started,
-        labels={POD_LABELS[f"{job['apiVersion']} {job['kind']}"]: selector, **(labels or {})},
+        namespace,
+        name,
+        created=created or started,
         spec=present(
             containers=[container],
             nodeName=node,
+            nodeSelector=node_selector,
             restartPolicy="OnFailure" if restarts else "Never",
         ),
         status=status,
@@ -106,6 +124,8 @@ def _container_state(
     if state == "ImagePullBackOff":
         message = f'Back-off pulling image "{container["image"]}"'
         return {"waiting": {"reason": state, "message": message}}
+    if state == "CreateContainerConfigError":
+        return {"waiting": {"reason": state, "message": NO_SECRET}}
     if state == "CrashLoopBackOff":
         message = f"back-off 5m0s restarting failed container={container['name']}"
         return {"waiting": {"reason": state, "message": message}}
@@ -163,10 +183,12 @@ def node(
     gpu_health: str = "PASS",
     kubelet_port: int = 0,
     labels: dict[str, str] | None = None,
+    devices: dict[str, int] | None = None,
     **metadata: Any,
 ) -> Json:
     """With `kubelet_port`, the API server fetches this node's logs from that port on loopback."""
     capacity = {"cpu": str(cpus), "memory": f"{memory_gib}Gi", "pods": "110", GPU: str(gpus)}
+    capacity |= {resource_name: str(count) for resource_name, count in (devices or {}).items()}
     status: Json = {
         "capacity": capacity,
         "allocatable": capacity,

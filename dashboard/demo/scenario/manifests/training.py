@@ -35,9 +35,9 @@ def pytorchjob(job: Job) -> Json:
     conditions = [condition("Created", True, "PyTorchJobCreated", job.created)]
     if job.state == "queued":
         conditions.append(condition("Suspended", True, "PyTorchJobSuspended", job.created))
-    else:
-        since = job.finished or job.started
-        conditions.append(condition("Running", not job.finished, "PyTorchJobRunning", since))
+    elif not job.pending:
+        # At the end the operator sets this to False, and leaves its time as it was.
+        conditions.append(condition("Running", not job.finished, "PyTorchJobRunning", job.started))
     if job.finished:
         end = {"succeeded": "Succeeded", "failed": "Failed"}[job.state]
         conditions.append(condition(end, True, f"PyTorchJob{end}", job.finished, job.message))
@@ -47,7 +47,10 @@ def pytorchjob(job: Job) -> Json:
         startTime=stamp(job.started),
         completionTime=stamp(job.finished),
         replicaStatuses=job.started
-        and {role: {counter: spec["replicas"]} for role, spec in replicas.items()},
+        and {
+            role: {} if job.pending else {counter: spec["replicas"]}
+            for role, spec in replicas.items()
+        },
     )
     return manifest
 
@@ -82,7 +85,8 @@ def rayjob(job: Job) -> Json:
         spec={
             "entrypoint": " ".join(job.command),
             "suspend": job.state == "queued",
-            "shutdownAfterJobFinishes": True,
+            "submissionMode": "HTTPMode",  # the default would add a batch Job to submit it
+            "shutdownAfterJobFinishes": not job.keeps_cluster,
             "rayClusterSpec": _ray_cluster_spec(job),
         },
     )
@@ -92,6 +96,7 @@ def rayjob(job: Job) -> Json:
             jobStatus=status,
             jobDeploymentStatus=deployment,
             rayClusterName=job.started and ray_cluster_name(job),
+            rayClusterStatus=job.started and _ray_cluster_status(job, suspended=False),
             reason="AppFailed" if job.state == "failed" else "",
             message=job.message,
             startTime=stamp(job.started),
@@ -108,8 +113,12 @@ def raycluster(job: Job) -> Json:
         job.queue_label,
         spec={"suspend": suspended, **_ray_cluster_spec(job)},
     )
-    if job.state == "unknown":
-        return manifest
+    if job.state != "unknown":
+        manifest["status"] = _ray_cluster_status(job, suspended)
+    return manifest
+
+
+def _ray_cluster_status(job: Job, suspended: bool) -> Json:
     if suspended:
         since = job.finished or job.created
         conditions = [
@@ -122,7 +131,7 @@ def raycluster(job: Job) -> Json:
             condition("HeadPodReady", True, "HeadPodRunningAndReady", job.started),
             condition("RayClusterProvisioned", True, "AllPodRunningAndReadyFirstTime", job.started),
         ]
-    manifest["status"] = {
+    return {
         "state": "suspended" if suspended else "ready",
         "conditions": conditions,
         "desiredCPU": str(job.pods * job.cpus + RAY_HEAD.cpus),
@@ -131,7 +140,6 @@ def raycluster(job: Job) -> Json:
         "desiredWorkerReplicas": job.pods,
         "readyWorkerReplicas": 0 if suspended else job.pods,
     }
-    return manifest
 
 
 def notebook(job: Job) -> Json:
