@@ -11,6 +11,7 @@ from dashboard.processes import PYTHON, CommandError
 PACKAGES = {
     "kube-apiserver": ("kubernetes-server", "1.34.3"),
     "kube-controller-manager": ("kubernetes-server", "1.34.3"),
+    "kube-scheduler": ("kubernetes-server", "1.34.3"),
     "etcd": ("etcd", "3.4.16"),
     "redis-server": ("redis-server", "8.8.0"),
     "postgres": ("postgresql", "18.6"),
