@@ -8,17 +8,18 @@ from django.conf import settings
 from django.dispatch import receiver
 
 from dashboard.jobs.attribution import recent_attributor
-from dashboard.jobs.kinds import KINDS
+from dashboard.jobs.kinds import pod
 from dashboard.jobs.kinds.kind import Kind
 from dashboard.jobs.kinds.ledger import Ledger
 from dashboard.jobs.models import Job, Reading, Span
 from dashboard.jobs.submitters import evidence
+from tenants.kube.resources import PODS
 from tenants.raw import Json
 from tenants.sync.bulk import insert
 from tenants.sync.registry import Source, register
 from tenants.sync.store import Change, stored
 
-JOB_RESOURCES = [resource for kind in KINDS.values() for resource in kind.resources]
+JOB_RESOURCES = [resource for kind in settings.JOBS.kinds.values() for resource in kind.resources]
 
 
 def read_job(kind: Kind, obj: Json) -> Reading:
@@ -40,8 +41,9 @@ def replace_spans(changes: list[Change], **_: Any) -> None:
     insert(Span, ("job", "start", "end", "gpus", "cpus"), spans)
 
 
-for job_kind in KINDS.values():
-    for job_resource in job_kind.resources:
+for job_kind in settings.JOBS.kinds.values():
+    # Rows of kind `pod` come from the pod watch.
+    for job_resource in job_kind.resources if job_kind is not pod.KIND else ():
         register(
             Source(
                 job_resource,
@@ -49,5 +51,7 @@ for job_kind in KINDS.values():
                 partial(read_job, job_kind),
                 read_with=repr(settings.JOBS),
                 constants={"kind": job_kind.key},
+                optional=job_kind.optional,
+                shared_lock=PODS.key,  # pod accounting writes these rows too
             )
         )

@@ -1,10 +1,23 @@
 """One pure reader per kind of job. A new kind is a module with a `Kind`, and a line here."""
 
-from dashboard.jobs.kinds import appwrapper, argo, flyte, notebook, pytorchjob, ray
-from dashboard.jobs.kinds.kind import Kind
+from dashboard.jobs.kinds import (
+    appwrapper,
+    argo,
+    flyte,
+    job,
+    jobset,
+    notebook,
+    pod,
+    pytorchjob,
+    ray,
+    trainjob,
+)
+from dashboard.jobs.kinds.kind import KINDS, Kind
 
-KINDS: dict[str, Kind] = {
-    kind.key: kind
+__all__ = ["KINDS", "Kind"]
+
+KINDS.update(
+    (kind.key, kind)
     for kind in (
         appwrapper.KIND,
         flyte.KIND,
@@ -13,5 +26,9 @@ KINDS: dict[str, Kind] = {
         ray.JOB,
         ray.CLUSTER,
         notebook.KIND,
+        job.KIND,
+        jobset.KIND,
+        trainjob.KIND,
+        pod.KIND,
     )
-}
+)

@@ -7,14 +7,15 @@ from typing import Any
 from dashboard.jobs.config import JobsConfig
 from dashboard.jobs.kinds import common, mcad, podsets
 from dashboard.jobs.kinds.demand import replica_count
-from dashboard.jobs.kinds.kind import STAMP_HINT, Kind
-from dashboard.jobs.kinds.podsets import PodSet
-from dashboard.jobs.kinds.summary import ENDED, State, Summary
+from dashboard.jobs.kinds.kind import BY_WEBHOOK, STAMP_HINT, Kind, PodSet, SubmitterField
+from dashboard.jobs.kinds.summary import ENDED, State, Summary, Trouble
 from tenants import raw
 from tenants.kube.resources import Resource
 from tenants.raw import Json
 
-POD_LABEL = "workload.codeflare.dev/appwrapper"
+PREFIX = "workload.codeflare.dev/"
+USER_LABELS = (PREFIX + "user", PREFIX + "userid")
+POD_LABEL = PREFIX + "appwrapper"
 STATES = {
     "": State.QUEUED,
     "Suspended": State.QUEUED,
@@ -40,9 +41,13 @@ def read(obj: Json, config: JobsConfig) -> Summary:
     summary.state = STATES.get(summary.phase, State.UNKNOWN)
     summary.conditions = conditions.kept
     summary.retries = common.count(status, "resettingCount")
+    summary.leaving = summary.phase == "Terminating"
+    summary.suspended = summary.phase in ("Suspended", "Suspending")
+    if summary.phase == "Suspended" and raw.dig(obj, "spec", "suspend") is not True:
+        summary.trouble = Trouble.NOT_RESUMED
 
     released = conditions.get("QuotaReserved", "False")
-    if summary.phase == "Terminating" and released and released.reason in ("Succeeded", "Failed"):
+    if summary.leaving and released and released.reason in ("Succeeded", "Failed"):
         summary.state = STATES[released.reason]  # deleting a finished job does not cancel it
     if summary.state in ENDED:
         summary.finished = released.changed if released else None
@@ -91,6 +96,13 @@ def follow(component: Json, path: str) -> tuple[str, Any]:
     return name or "unknown", found
 
 
+def _submitter_fields(obj: Json, _config: JobsConfig) -> Iterator[SubmitterField]:
+    if obj.get("apiVersion") == PREFIX + "v1beta2":  # MCAD has no webhook
+        for key in USER_LABELS:
+            value = raw.dig(obj, "metadata", "labels", key)
+            yield SubmitterField(key, value, "appwrapper", BY_WEBHOOK)
+
+
 KIND = Kind(
     key="appwrapper",
     label="AppWrapper",
@@ -102,4 +114,8 @@ KIND = Kind(
     pod_labels=(POD_LABEL, mcad.POD_LABEL),
     submitter_hint="The AppWrapper controller records the submitter from v0.10.0 on, with "
     f"webhooksEnabled: true. MCAD records no one. {STAMP_HINT}",
+    submitter_fields=_submitter_fields,
+    queued_whole=True,
+    rank=4,
+    deletes_failed_pods=POD_LABEL,
 )

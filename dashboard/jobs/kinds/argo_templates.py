@@ -8,6 +8,7 @@ import yaml
 
 from dashboard.jobs.kinds import common, demand
 from dashboard.jobs.kinds.demand import MOST_CONTAINERS, UNKNOWN, GpuNames
+from dashboard.jobs.kinds.devices import is_gpu
 from dashboard.jobs.kinds.summary import Demand
 from tenants import raw
 from tenants.raw import Json
@@ -102,11 +103,16 @@ class Templates:
         if self.container_allowance < 0:
             return UNKNOWN
         try:
-            layers = [pod_of(self.spec.get("templateDefaults")), pod_of(template)]
+            layers = [_workflow_wide(self.spec)]
+            layers += [pod_of(self.spec.get("templateDefaults")), pod_of(template)]
             layers += map(self.parse, patches)
-            pod = {part: self.merge(layers, part) for part in ("containers", "initContainers")}
+            pod: Json = {
+                part: self.merge(layers, part) for part in ("containers", "initContainers")
+            }
         except Unreadable:
             return UNKNOWN
+        for key in ("resources", "resourceClaims"):
+            pod[key] = next(filter(None, (layer.get(key) for layer in reversed(layers))), None)
         return demand.pod_demand(pod, self.gpu_names)
 
     def merge(self, layers: list[Json], part: str) -> list[Json]:
@@ -123,8 +129,11 @@ class Templates:
                 into = merged.setdefault(name, {"requests": {}, "limits": {}})
                 for side, amounts in into.items():
                     given = raw.mapping(resources, side)
+                    self.container_allowance -= len(given) // 4
                     amounts |= {
-                        k: given[k] for k in ("cpu", "memory", *self.gpu_names) if k in given
+                        name: value
+                        for name, value in given.items()
+                        if name in ("cpu", "memory") or is_gpu(name, self.gpu_names)
                     }
         return [{"resources": resources} for resources in merged.values()]
 
@@ -134,6 +143,10 @@ def listed(holder: Any, key: str) -> list[Json]:
     if isinstance(found, list) and len(found) > MOST_CONTAINERS:
         raise Unreadable
     return raw.records(found)
+
+
+def _workflow_wide(spec: Json) -> Json:
+    return {"resources": spec.get("podResources"), "resourceClaims": spec.get("resourceClaims")}
 
 
 def pod_of(template: Any) -> Json:
@@ -146,6 +159,8 @@ def pod_of(template: Any) -> Json:
     return {
         "containers": containers + listed(template, "sidecars"),
         "initContainers": template.get("initContainers"),
+        "resources": template.get("podResources"),
+        "resourceClaims": template.get("resourceClaims"),
     }
 
 

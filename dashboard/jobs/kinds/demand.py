@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from dashboard.jobs.kinds.devices import GpuNames, gpus_in, is_gpu
 from dashboard.jobs.kinds.summary import LONGEST_WORD, MOST_COMPONENTS, Component, Demand, Summary
 from tenants import raw
 from tenants.raw import Json
@@ -14,8 +15,6 @@ LONGEST_QUANTITY = 40
 # Far beyond any real job. Past them the answer is unknown, which keeps the work bounded.
 MOST_CONTAINERS = 100
 MOST_POD_SETS = 100
-
-GpuNames = Sequence[str]
 
 parse_quantity = lru_cache(maxsize=4096)(raw.quantity)
 
@@ -48,11 +47,8 @@ def asked(resources: Any) -> Json:
 
 
 def demand_of(quantities: Json, gpu_names: GpuNames) -> Demand:
-    gpus: float | None = 0.0
-    for name in gpu_names:
-        if name in quantities:
-            count = amount(quantities[name])
-            gpus = None if count is None or gpus is None else gpus + count
+    counts = {name: amount(value) for name, value in quantities.items() if is_gpu(name, gpu_names)}
+    gpus = gpus_in(counts, gpu_names)
     return Demand(gpus, amount(quantities.get("cpu", "0")), amount(quantities.get("memory", "0")))
 
 
@@ -64,6 +60,21 @@ def container_demand(container: Json, gpu_names: GpuNames) -> Demand:
 
 
 def pod_demand(spec: Json, gpu_names: GpuNames) -> Demand:
+    demand = _containers_demand(spec, gpu_names)
+    if whole_pod := raw.mapping(spec, "resources"):
+        # A pod's limit stands in for its request only where no container asks for anything.
+        limits = raw.mapping(whole_pod, "limits")
+        unasked = (("cpu", demand.cpus == 0), ("memory", demand.memory == 0))
+        defaults = {name: limits[name] for name, unset in unasked if unset and name in limits}
+        demand = overridden(demand, defaults | raw.mapping(whole_pod, "requests"), gpu_names)
+    if overhead := raw.mapping(spec, "overhead"):
+        demand = plus(demand, demand_of(overhead, gpu_names))
+    if spec.get("resourceClaims") and not demand.gpus:
+        return demand._replace(gpus=None)  # only a claim's allocation says what it holds
+    return demand
+
+
+def _containers_demand(spec: Json, gpu_names: GpuNames) -> Demand:
     containers, inits = raw.records(spec, "containers"), raw.records(spec, "initContainers")
     if not containers or len(containers) + len(inits) > MOST_CONTAINERS:
         return UNKNOWN
@@ -76,17 +87,14 @@ def pod_demand(spec: Json, gpu_names: GpuNames) -> Demand:
             running = together
     for container in containers:
         running = plus(running, container_demand(container, gpu_names))
-    demand = larger(running, starting) if inits else running
-    if whole_pod := raw.mapping(spec, "resources", "requests"):
-        demand = overridden(demand, whole_pod, gpu_names)
-    return demand
+    return larger(running, starting) if inits else running
 
 
 def overridden(demand: Demand, quantities: Json, gpu_names: GpuNames) -> Demand:
     """Replace only the amounts that `quantities` names."""
     given = demand_of(quantities, gpu_names)
     return Demand(
-        given.gpus if any(name in quantities for name in gpu_names) else demand.gpus,
+        given.gpus if any(is_gpu(name, gpu_names) for name in quantities) else demand.gpus,
         given.cpus if "cpu" in quantities else demand.cpus,
         given.memory if "memory" in quantities else demand.memory,
     )
@@ -118,7 +126,8 @@ def times(replicas: int | None, each: float | None) -> float | None:
 
 
 def set_demand(summary: Summary, demand: Demand, components: Sequence[Component]) -> None:
-    summary.gpus, summary.memory = demand.gpus, demand.memory
+    summary.memory = demand.memory
+    summary.gpus = None if demand.gpus is None else round(demand.gpus, 9)
     # Three times 100m must read 0.3, not 0.30000000000000004.
     summary.cpus = None if demand.cpus is None else round(demand.cpus, 6)
     summary.components = tuple(components[:MOST_COMPONENTS])

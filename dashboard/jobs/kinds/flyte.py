@@ -6,10 +6,9 @@ from itertools import islice
 from dashboard.jobs.config import JobsConfig
 from dashboard.jobs.kinds import common, demand
 from dashboard.jobs.kinds.flyte_tasks import Tasks
-from dashboard.jobs.kinds.kind import Kind
+from dashboard.jobs.kinds.kind import BY_CLIENT, Kind, SubmitterField
 from dashboard.jobs.kinds.summary import (
     ENDED,
-    LONGEST_MESSAGE,
     MOST_STEPS,
     TOO_MANY_STEPS,
     Demand,
@@ -48,6 +47,12 @@ NODE_PHASES = (
     ("Recovered", State.SUCCEEDED),
 )
 PODLESS_PHASES = ("Skipped", "Recovered", "DynamicRunning")
+# A node is Running as soon as its pod is asked for. Its task's own phase tells more.
+WAITING_TASK_PHASES = {1: "NotReady", 2: "WaitingForResources", 3: "Queued"}
+CLIENT_KEYS = ("app-id", "app-sub", "app-email")
+EXECUTION_IDENTITY = "securityContext.run_as.execution_identity"
+NODE_LABEL = "node-id"
+FAILURE_NODES = ("efn0", "fn0")  # flytekit's ids for `on_failure`
 BOOKENDS = ("start-node", "end-node")
 DEEPEST_NESTING = 8
 
@@ -76,6 +81,8 @@ def read(obj: Json, config: JobsConfig) -> Summary:
         summary.holding = any(step.requests and step.state == State.RUNNING for step in steps)
         if not summary.holding and any(step.state == State.PAUSED for step in steps):
             summary.state = State.PAUSED
+        elif common.awaits_first_pod(steps):
+            summary.state = State.QUEUED
     if nodes:
         planned = nodes.keys() - BOOKENDS
         done = sum(step.id in planned and is_done(step) for step in steps)
@@ -97,11 +104,7 @@ def is_done(step: Step) -> bool:
 
 
 def error_message(status: Json) -> str:
-    found = raw.dig(status, "error", "message") or status.get("message")
-    if isinstance(found, str) and len(found) > LONGEST_MESSAGE:
-        # A traceback names its cause at the end.
-        found = found[:100] + " … " + found[103 - LONGEST_MESSAGE :]
-    return common.message(found)
+    return common.message(raw.dig(status, "error", "message") or status.get("message"))
 
 
 def read_names(summary: Summary, obj: Json) -> None:
@@ -125,6 +128,9 @@ def walk(obj: Json, tasks: Tasks, nodes: Json, statuses: Json, parent: str = "")
         phase, state = phase_of(status, NODE_PHASES)
         if state == State.RUNNING and node.get("kind") == "gate":
             state = State.PAUSED
+        task_phase = raw.integer(status, "TaskNodeStatus", "phase")
+        if phase == "Running" and task_phase in WAITING_TASK_PHASES:
+            phase, state = WAITING_TASK_PHASES[task_phase], State.QUEUED
         podless = phase in PODLESS_PHASES or status.get("cached") is True
         label = tasks.name(node) or common.name(node, "name")
         yield Step(
@@ -162,6 +168,20 @@ def task_demands(obj: Json, tasks: Tasks) -> dict[str, Demand]:
     return found
 
 
+def _submitter_fields(obj: Json, config: JobsConfig) -> Iterator[SubmitterField]:
+    annotations = raw.mapping(obj, "metadata", "annotations")
+    prefix = config.flyte_annotation_prefix + "/"
+    for key in (prefix + "user-email", prefix + "user-sub", prefix + "user"):
+        yield SubmitterField(key, annotations.get(key))
+    identity = raw.dig(obj, *EXECUTION_IDENTITY.split("."))
+    clients = {prefix + key: annotations.get(prefix + key) for key in CLIENT_KEYS}
+    # A person who uses the CLI is recorded as its client, but keeps their own identity.
+    if identity not in clients.values():
+        yield SubmitterField(EXECUTION_IDENTITY, identity)
+    for key, client in clients.items():
+        yield SubmitterField(key, client, voucher=BY_CLIENT)
+
+
 KIND = Kind(
     key="flyte",
     label="Flyte",
@@ -171,4 +191,9 @@ KIND = Kind(
     submitter_hint="Flyte records the submitter once authentication is on. To get e-mail "
     "addresses, set injectIdentityAnnotations: true and identityAnnotationKeys: [email, sub] "
     "in flyteadmin (v1.16.4 or later).",
+    submitter_fields=_submitter_fields,
+    workflow=True,
+    rank=5,
+    console_url=lambda config: config.flyte_console_url,
+    is_exit_handler=lambda pod: raw.dig(pod, "metadata", "labels", NODE_LABEL) in FAILURE_NODES,
 )

@@ -37,11 +37,14 @@ class Tasks:
         base = self.known[key]
         if base is None or base is UNKNOWN:
             return base
-        if not (resources := node.get("resources")):
+        if not (node.get("resources") or node.get("podTemplate")):
             return base
         # Every step of a reused subworkflow leads to the same node, however large it is.
         if id(node) not in self.overridden:
-            asked = demand.asked(resources)
+            if template := raw.mapping(node, "podTemplate"):
+                spec = raw.mapping(template, "pod_spec") or raw.mapping(template, "podSpec")
+                base = _filled_in(demand.pod_demand(spec, self.gpu_names), base) if spec else base
+            asked = demand.asked(node.get("resources"))
             self.overridden[id(node)] = demand.overridden(base, asked, self.gpu_names)
         return self.overridden[id(node)]
 
@@ -56,7 +59,7 @@ class Tasks:
             asked = self.container_demand(raw.dig(task, "container", "resources"))
         else:
             return None if "sql" in task else UNKNOWN
-        return Demand(*(d if a == 0 else a for a, d in zip(asked, self.defaults, strict=True)))
+        return _filled_in(asked, self.defaults)
 
     def container_demand(self, resources: Any) -> Demand:
         quantities = {}
@@ -67,6 +70,10 @@ class Tasks:
             if name in RESOURCE_NAMES and demand.amount(value) != 0:  # zero means unset
                 quantities[RESOURCE_NAMES[name]] = value
         return demand.demand_of(quantities, self.gpu_names)
+
+
+def _filled_in(asked: Demand, defaults: Demand) -> Demand:
+    return Demand(*(d if a == 0 else a for a, d in zip(asked, defaults, strict=True)))
 
 
 def task_key(node: Json) -> str:

@@ -1,4 +1,7 @@
-"""What must be remembered about a job, because its engine erases it: when it held what."""
+"""When a job held what by its engine's account, which the engine later erases.
+
+This is the estimate that stands in where no pod was seen.
+"""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -6,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from dashboard.jobs.kinds.intervals import OPEN, Interval, bounded, union
 from dashboard.jobs.kinds.spans import Closed, compact
 from dashboard.jobs.kinds.summary import ENDED, Demand, State, Step, Summary
 from tenants.raw import Json
@@ -39,17 +43,29 @@ class Ledger:
     seen_unfinished: bool = False
     demand_unknown: bool = False
     missed: bool = False
+    # When it ran, with or without requests, and when it was paused.
+    ran: list[Interval] = field(default_factory=list)
+    pauses: list[Interval] = field(default_factory=list)
+    paused: float | None = None  # the start of the present pause
+    # The rest of the latest summary that pod accounting needs.
+    suspended: bool = False
+    ready_pods: int = 0
+    trouble: str = ""
+    trouble_since: float = 0
 
     @classmethod
     def from_json(cls, stored: Json) -> "Ledger":
         ledger = cls(**stored)
         ledger.closed = [(start, end, gpus, cpus) for start, end, gpus, cpus in ledger.closed]
         ledger.open = dict(ledger.open)
+        ledger.ran, ledger.pauses = union(ledger.ran or ledger.closed), union(ledger.pauses)
         return ledger
 
     def to_json(self) -> Json:
         fields = vars(self) | {
             "closed": [list(span) for span in self.closed],
+            "ran": [list(interval) for interval in self.ran],
+            "pauses": [list(interval) for interval in self.pauses],
             "open": {key: list(held) for key, held in self.open.items()},
         }
         return {name: value for name, value in fields.items() if value}
@@ -70,9 +86,6 @@ class Ledger:
 
     def record(self, summary: Summary, now: datetime) -> None:
         clock = now.timestamp()
-        if summary.started:
-            started = summary.started.timestamp()
-            self.start = min(started, self.start or started)
         if summary.state not in ENDED:
             self.finish, self.seen_unfinished = None, True
         elif summary.finished:
@@ -84,7 +97,52 @@ class Ledger:
             self.record_gang(summary, clock)
         else:
             self.record_steps(summary, clock)
+        self._record_start(summary)
+        self._record_pause(summary, clock)
+        self._record_signs(summary, clock)
+        self._compact()
+
+    def _record_start(self, summary: Summary) -> None:
+        """A workflow's own start counts only if its steps tell none."""
+        starts = [held[0] for held in (*self.ran, *self.open.values()) if held]
+        with_pods = any(step.requests for step in summary.steps or ())
+        if with_pods and not self.missed:
+            self.start = min(starts, default=self.start)
+        elif summary.started and self.start is None and (self.missed or not with_pods):
+            self.start = min([summary.started.timestamp(), *starts])
+
+    def _record_pause(self, summary: Summary, now: float) -> None:
+        paused = summary.state == State.PAUSED
+        said = summary.held_until if paused else summary.held_since
+        at = min(said.timestamp(), now) if said else now
+        if summary.restartable and not self.pauses:
+            self.pauses = [(0, at)]  # nothing tells when it waited before we first saw it
+        if paused and self.paused is None:
+            self.paused = at
+        elif not paused and self.paused is not None:
+            self.pauses.append((self.paused, at if at > self.paused else now))
+            self.paused = None
+
+    def _record_signs(self, summary: Summary, now: float) -> None:
+        trouble = summary.trouble.value if summary.trouble else ""
+        seen = self.trouble_since if trouble == self.trouble else now
+        since = summary.trouble_since.timestamp() if summary.trouble_since else seen
+        self.trouble, self.trouble_since = trouble, since if trouble else 0
+        self.suspended, self.ready_pods = summary.suspended, summary.ready_pods
+
+    def _compact(self) -> None:
         self.closed = compact(self.closed)
+        self.ran, self.pauses = bounded(union(self.ran)), bounded(union(self.pauses))
+
+    def runs(self) -> list[Interval]:
+        """Where the times of its steps are erased, all of it from its start counts as run."""
+        known = union([*self.ran, *((held[0], OPEN) for held in self.open.values() if held)])
+        if self.start is not None and not self.paused:
+            if not known:
+                return union([(self.start, self.finish or OPEN)])
+            if self.missed and self.start < known[0][0]:
+                return union([(self.start, known[0][0]), *known])
+        return known
 
     def record_finish(self, finish: float, started: datetime | None) -> None:
         """Clean-up can date the end again, days later. Only another run really moves it."""
@@ -99,7 +157,7 @@ class Ledger:
         if self.finish is None and self.start is not None and self.seen_unfinished:
             self.finish = max(self.start, at.timestamp())
         self.floor = max(self.floor, at.timestamp())
-        self.closed = compact(self.closed)
+        self._compact()
 
     def spans(self) -> list[Span]:
         closed, running = self.closed, sorted(tuple(held) for held in self.open.values() if held)
@@ -119,6 +177,7 @@ class Ledger:
     def release(self, key: str, end: float) -> None:
         if held := self.open.pop(key, None):
             self.closed.append((held[0], end, held[1], held[2]))
+            self.ran.append((held[0], end))
 
     def release_job(self, end: float) -> None:
         self.release(WHOLE_JOB, end)
@@ -129,11 +188,13 @@ class Ledger:
         until = summary.held_until.timestamp() if summary.held_until else None
         demand = Demand(summary.gpus, summary.cpus)
         held = self.open.get(WHOLE_JOB)
-        if held and since and since > held[0]:
+        if held and since and since > held[0] and not summary.start_drifts:
             # A new attempt began unseen, so the end of the last one is only bounded.
             self.release_job(since)
             self.missed, held = True, None
-        if summary.holding:
+        # Kept pods may have been deleted since, so they count only if we saw the job end.
+        kept = summary.keeps_pods and since and self.seen_unfinished and (held or not self.floor)
+        if summary.holding or kept:
             if not held:
                 self.hold(WHOLE_JOB, since or now, demand)
             elif tuple(held[1:]) != (demand.gpus or 0.0, demand.cpus or 0.0):
@@ -181,17 +242,25 @@ class Ledger:
             held = None
         if not held:
             if step.state == State.RUNNING:
-                self.hold(step.id, started or now, requests)
+                # A step's own start includes its wait, if we saw one.
+                waited = step.id in self.open
+                self.hold(step.id, now if waited else started or now, requests)
             elif step.phase != "NotYetStarted":
                 self.open[step.id] = ()
 
     def record_finished(self, step: Step, requests: Demand, end: float | None, now: float) -> None:
         if step.id not in self.open and end is not None and self.is_accounted(step.id, end):
             return
-        if not self.open.get(step.id):
-            if step.state == State.QUEUED:
+        held = self.open.get(step.id)
+        if step.ran_since and (not held or step.ran_since.timestamp() > held[0]):
+            self.hold(step.id, step.ran_since.timestamp(), requests)
+        elif not held:
+            waited = self.open.pop(step.id, None) is not None
+            if step.state == State.QUEUED or step.had_node is False:
                 return
-            if step.started is None or end is None:
+            if waited and not (step.had_node or step.state == State.SUCCEEDED):
+                return
+            if waited or step.started is None or end is None:
                 self.missed = True
                 return
             self.hold(step.id, step.started.timestamp(), requests)

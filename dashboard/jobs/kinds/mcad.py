@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from dashboard.jobs.config import JobsConfig
 from dashboard.jobs.kinds import common, demand, podsets
-from dashboard.jobs.kinds.podsets import PodSet
+from dashboard.jobs.kinds.kind import PodSet
 from dashboard.jobs.kinds.summary import ENDED, MOST_CONDITIONS, Condition, State, Summary
 from tenants import raw
 from tenants.raw import Json
@@ -37,6 +37,7 @@ def read(obj: Json, config: JobsConfig) -> Summary:
     summary = common.begin(obj, POD_LABEL)
     summary.phase = common.word(status, "state")
     summary.state = STATES.get(summary.phase, State.UNKNOWN)
+    summary.leaving = summary.phase == "Deleted"
     summary.conditions = tuple(history[-MOST_CONDITIONS:])
     summary.retries = common.count(status, "numberOfRequeueings")
     if (priority := raw.integer(obj, "spec", "priority")) is not None:
@@ -51,6 +52,7 @@ def read(obj: Json, config: JobsConfig) -> Summary:
     if summary.state == State.FAILED:
         common.explain(summary, latest.get("Failed"))
     if summary.state == State.QUEUED:
+        summary.suspended = True
         summary.held_until = latest.since("Preempted")
         summary.waiting = waiting_condition(history)
 

@@ -1,6 +1,10 @@
+"""Kubeflow's Notebook, which is also what an OpenShift AI workbench is."""
+
+from collections.abc import Iterator
+
 from dashboard.jobs.config import JobsConfig
 from dashboard.jobs.kinds import common, podsets
-from dashboard.jobs.kinds.kind import STAMP_HINT, Kind
+from dashboard.jobs.kinds.kind import STAMP_HINT, Kind, SubmitterField
 from dashboard.jobs.kinds.summary import State, Summary
 from tenants import raw
 from tenants.kube.resources import Resource
@@ -8,6 +12,8 @@ from tenants.raw import Json
 
 POD_LABEL = "notebook-name"
 STOPPED = "kubeflow-resource-stopped"
+CREATORS = ("notebooks.kubeflow.org/creator", "opendatahub.io/username")
+DISPLAY_NAME = "openshift.io/display-name"
 
 
 def read(obj: Json, config: JobsConfig) -> Summary:
@@ -16,8 +22,10 @@ def read(obj: Json, config: JobsConfig) -> Summary:
     conditions = common.Conditions(common.read_conditions(status))
     summary = common.begin(obj, POD_LABEL)
     summary.conditions = conditions.kept
+    summary.title = common.name(annotations, DISPLAY_NAME)
+    summary.restartable = True
     if STOPPED in annotations:
-        summary.phase, summary.state = "Stopped", State.PAUSED
+        summary.phase, summary.state, summary.suspended = "Stopped", State.PAUSED, True
         summary.held_until = raw.moment(annotations, STOPPED)
     elif common.count(status, "readyReplicas") or "running" in container:
         summary.phase, summary.state, summary.holding = "Running", State.RUNNING, True
@@ -29,12 +37,19 @@ def read(obj: Json, config: JobsConfig) -> Summary:
         summary.reason = common.word(cause, "reason")
         summary.message = common.message(cause, "message")
         common.explain(summary, conditions.get("PodScheduled", "False"))
+        scheduled = conditions.by_type.get("PodScheduled")
+        common.note_pod_trouble(summary, summary.reason, scheduled.changed if scheduled else None)
     if summary.holding:
         summary.started = raw.moment(container, "running", "startedAt")
         summary.held_since = conditions.since("PodScheduled") or summary.started
     pod = podsets.PodSet("notebook", 1, podsets.pod_spec(obj.get("spec")))
     podsets.set_pod_sets(summary, [pod], config.gpu_resources)
     return summary
+
+
+def _submitter_fields(obj: Json, _config: JobsConfig) -> Iterator[SubmitterField]:
+    for key in CREATORS:
+        yield SubmitterField(key, raw.dig(obj, "metadata", "annotations", key))
 
 
 KIND = Kind(
@@ -45,4 +60,5 @@ KIND = Kind(
     pod_labels=(POD_LABEL,),
     submitter_hint="Kubeflow's web app records who creates a notebook, but kubectl does not. "
     + STAMP_HINT,
+    submitter_fields=_submitter_fields,
 )

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from pkgutil import resolve_name
+from typing import Any
 
 from dashboard.jobs.kinds import demand
 from dashboard.jobs.kinds.common import word
 from dashboard.jobs.kinds.demand import MOST_POD_SETS, GpuNames, replica_count
+from dashboard.jobs.kinds.kind import PodSet, kind_of
 from dashboard.jobs.kinds.summary import Summary
 from tenants import raw
 from tenants.raw import Json
@@ -19,14 +21,18 @@ PODLESS = frozenset(
         *("PodDisruptionBudget", "ResourceClaimTemplate"),
     }
 )
+# Released names that now live with their kinds, which import this module.
+MOVED = {
+    "pytorch_pod_sets": "pytorchjob:pod_sets",
+    "ray_pod_sets": "ray:cluster_pod_sets",
+    "ray_workers": "ray:worker_count",
+}
 
 
-class PodSet(NamedTuple):
-    name: str
-    replicas: int | None
-    spec: Json
-    # MCAD lets a job declare its amounts, in place of those in `spec`.
-    declared: Json | None = None
+def __getattr__(name: str) -> Any:
+    if name not in MOVED:
+        raise AttributeError(name)
+    return resolve_name(f"{__package__}.{MOVED[name]}")
 
 
 def pod_spec(holder: Any) -> Json:
@@ -43,49 +49,14 @@ def job_parallelism(spec: Json) -> int | None:
     return None if parallelism is None or completions is None else min(parallelism, completions)
 
 
-def pytorch_pod_sets(spec: Json) -> Iterator[PodSet]:
-    for role, replica in raw.mapping(spec, "pytorchReplicaSpecs").items():
-        yield PodSet(role, replica_count(raw.mapping(replica)), pod_spec(replica))
-
-
-def ray_pod_sets(spec: Json) -> Iterator[PodSet]:
-    yield PodSet("head", 1, pod_spec(spec.get("headGroupSpec")))
-    for group in raw.records(spec, "workerGroupSpecs"):
-        yield PodSet(word(group, "groupName") or "workers", ray_workers(group), pod_spec(group))
-
-
-def ray_workers(group: Json) -> int | None:
-    if group.get("suspend") is True:
-        return 0
-    least = replica_count(group, "minReplicas", 0)
-    most = replica_count(group, "maxReplicas", raw.LARGEST_INTEGER)
-    wanted = replica_count(group, default=least)
-    if least is None or most is None or wanted is None:
-        return None
-    return product(max(least, min(wanted, most)), replica_count(group, "numOfHosts"))
-
-
 def infer(wrapped: Json) -> Iterator[PodSet]:
-    kind, spec = word(wrapped, "kind"), raw.mapping(wrapped, "spec")
-    if kind == "Pod":
-        yield PodSet(kind, 1, spec)
-    elif kind == "Job":
-        yield PodSet(kind, job_parallelism(spec), pod_spec(spec))
-    elif kind in ("Deployment", "StatefulSet", "ReplicaSet"):
-        yield PodSet(kind, replica_count(spec), pod_spec(spec))
-    elif kind == "JobSet":
-        for replicated in raw.records(spec, "replicatedJobs"):
-            job = pod_spec(replicated)
-            replicas = product(replica_count(replicated), job_parallelism(job))
-            yield PodSet(word(replicated, "name") or kind, replicas, pod_spec(job))
-    elif kind == "PyTorchJob":
-        yield from pytorch_pod_sets(spec)
-    elif kind == "RayCluster":
-        yield from ray_pod_sets(spec)
-    elif kind == "RayJob":
-        yield from ray_pod_sets(raw.mapping(spec, "rayClusterSpec"))
-    elif kind not in PODLESS:
-        yield PodSet(kind or "unknown", None, {})
+    name, spec = word(wrapped, "kind"), raw.mapping(wrapped, "spec")
+    if (kind := kind_of(wrapped)) and kind.pod_sets:
+        yield from kind.pod_sets(spec)
+    elif name in ("Deployment", "StatefulSet", "ReplicaSet"):
+        yield PodSet(name, replica_count(spec), pod_spec(spec))
+    elif name not in PODLESS:
+        yield PodSet(name or "unknown", None, {})
 
 
 def set_pod_sets(summary: Summary, pod_sets: Iterable[PodSet], gpu_names: GpuNames) -> None:

@@ -1,6 +1,9 @@
+from collections.abc import Iterator
+
 from dashboard.jobs.config import JobsConfig
 from dashboard.jobs.kinds import common, podsets
-from dashboard.jobs.kinds.kind import STAMP_HINT, Kind
+from dashboard.jobs.kinds.demand import replica_count
+from dashboard.jobs.kinds.kind import STAMP_HINT, Kind, PodSet
 from dashboard.jobs.kinds.summary import ENDED, State, Summary
 from tenants import raw
 from tenants.kube.resources import Resource
@@ -28,16 +31,25 @@ def read(obj: Json, config: JobsConfig) -> Summary:
     if summary.state in ENDED:
         summary.finished = raw.moment(status, "completionTime") or conditions.since(summary.phase)
     elif summary.phase == "Suspended" or raw.dig(spec, "runPolicy", "suspend") is True:
-        summary.state = common.suspended_state(summary)
+        common.suspend(summary)
     if summary.phase in ("Failed", "Restarting"):
         common.explain(summary, conditions.get(summary.phase))
 
     summary.holding = summary.state == State.RUNNING
     if summary.holding or summary.state in ENDED:
-        summary.started = summary.held_since = raw.moment(status, "startTime")
+        # `startTime` includes the wait for nodes. Running keeps its time when it turns False.
+        running = conditions.by_type.get("Running")
+        began = running.changed if running and running.changed != summary.finished else None
+        summary.started = summary.held_since = began or raw.moment(status, "startTime")
+        summary.start_drifts = True
     summary.held_until = summary.finished or conditions.since("Suspended")
-    podsets.set_pod_sets(summary, podsets.pytorch_pod_sets(spec), config.gpu_resources)
+    podsets.set_pod_sets(summary, pod_sets(spec), config.gpu_resources)
     return summary
+
+
+def pod_sets(spec: Json) -> Iterator[PodSet]:
+    for role, replica in raw.mapping(spec, "pytorchReplicaSpecs").items():
+        yield PodSet(role, replica_count(raw.mapping(replica)), podsets.pod_spec(replica))
 
 
 KIND = Kind(
@@ -47,4 +59,6 @@ KIND = Kind(
     read=read,
     pod_labels=(POD_LABEL,),
     submitter_hint=f"The training operator records no submitter. {STAMP_HINT}",
+    pod_sets=pod_sets,
+    queued_whole=True,
 )

@@ -24,6 +24,31 @@ class State(StrEnum):
     UNKNOWN = "unknown"
 
 
+class Trouble(StrEnum):
+    """Why a job that looks healthy makes no progress, the most telling first."""
+
+    STILL_HOLDING = "still-holding"
+    CRASH_LOOP = "crash-loop"
+    CONFIG_ERROR = "config-error"
+    IMAGE_PULL = "image-pull"
+    UNSCHEDULABLE = "unschedulable"
+    NOT_RESUMED = "not-resumed"
+    WAITING_FOR_LOCK = "waiting-for-lock"
+
+
+# The reasons that Kubernetes gives for a pod that cannot start. Engines repeat them.
+POD_TROUBLES = {
+    "Unschedulable": Trouble.UNSCHEDULABLE,
+    "CrashLoopBackOff": Trouble.CRASH_LOOP,
+    **dict.fromkeys(
+        ("ImagePullBackOff", "ErrImagePull", "InvalidImageName", "ErrImageNeverPull"),
+        Trouble.IMAGE_PULL,
+    ),
+    **dict.fromkeys(
+        ("CreateContainerConfigError", "CreateContainerError", "RunContainerError"),
+        Trouble.CONFIG_ERROR,
+    ),
+}
 ENDED = frozenset({State.SUCCEEDED, State.FAILED, State.CANCELLED})
 # What the controllers' own reasons mean.
 ENGINE_REASONS = {
@@ -36,6 +61,7 @@ ENGINE_REASONS = {
     "AppFailed": "Its program ended with an error.",
     "SubmissionFailed": "It could not be submitted to its Ray cluster.",
     "DeadlineExceeded": "It ran past its deadline.",
+    "BackoffLimitExceeded": "Its pods failed more often than its backoffLimit allows.",
     "Stop": "Someone stopped it.",
     "Terminate": "Someone terminated it.",
 }
@@ -80,6 +106,9 @@ class Step(NamedTuple):
     requests: Demand | None
     attempts: int
     message: str
+    # When its pod began to run, if the engine tells. `started` includes the wait for a node.
+    ran_since: datetime | None = None
+    had_node: bool | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -109,10 +138,18 @@ class Summary:
     owner_kind: str = ""
     pod_selector: str = ""  # `label=value`, safe to send as it is; empty if there is none
     waiting: Condition | None = None  # MCAD only; Kueue's reason is on the Workload
+    suspended: bool = False  # by Kueue or a person
+    leaving: bool = False  # it is being deleted, and its status no longer tells how it did
+    restartable: bool = False  # people stop and start it, so its age is no wait
+    trouble: Trouble | None = None  # the engine's own sign of it
+    trouble_since: datetime | None = None
+    ready_pods: int = 0  # by the engine's count, where it keeps one
     # Whether it has pods now, and the bounds of its latest attempt.
     holding: bool = False
     held_since: datetime | None = None
     held_until: datetime | None = None
+    start_drifts: bool = False  # `held_since` can move within one attempt
+    keeps_pods: bool = False  # it has ended, and its pods stay until someone deletes them
     # None unless this is a workflow. Never stored.
     steps: tuple[Step, ...] | None = None
     steps_note: str = ""  # why steps are missing or cut short
