@@ -38,6 +38,18 @@ spec:
         apiVersions: ["*"]
         resources: [rayclusters, rayjobs]
         operations: [CREATE, UPDATE]
+      - apiGroups: [batch]
+        apiVersions: ["*"]
+        resources: [jobs, jobs/status]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [jobset.x-k8s.io]
+        apiVersions: ["*"]
+        resources: [jobsets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: ["*"]
+        resources: [trainjobs]
+        operations: [CREATE, UPDATE]
   # The usual update leaves the stamp alone, and needs no patch.
   matchConditions:
     - name: created-or-restamped
@@ -104,6 +116,18 @@ spec:
       - apiGroups: [ray.io]
         apiVersions: ["*"]
         resources: [rayclusters, rayjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch]
+        apiVersions: ["*"]
+        resources: [jobs, jobs/status]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [jobset.x-k8s.io]
+        apiVersions: ["*"]
+        resources: [jobsets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: ["*"]
+        resources: [trainjobs]
         operations: [CREATE, UPDATE]
   variables:
     - name: stamp

@@ -13,6 +13,9 @@ followed:
   flyte.lyft.com: [flyteworkflows]
   argoproj.io: [workflows]
   ray.io: [rayclusters, rayjobs]
+  batch: [jobs]
+  jobset.x-k8s.io: [jobsets]
+  trainer.kubeflow.org: [trainjobs]
 
 # Read on a viewer's behalf, by verb.
 live:
@@ -25,6 +28,9 @@ live:
     argoproj.io: [workflows]
     kubeflow.org: [notebooks, pytorchjobs]
     ray.io: [rayclusters, rayjobs]
+    batch: [jobs]
+    jobset.x-k8s.io: [jobsets]
+    trainer.kubeflow.org: [trainjobs]
   list:
     '': [events]
 
@@ -36,3 +42,6 @@ jobs:
   argoproj.io: [workflows]
   kubeflow.org: [notebooks, pytorchjobs]
   ray.io: [rayclusters, rayjobs]
+  batch: [jobs]
+  jobset.x-k8s.io: [jobsets]
+  trainer.kubeflow.org: [trainjobs]
