@@ -9,8 +9,6 @@ from urllib.parse import urlencode
 
 import orjson
 import urllib3
-from django.core.exceptions import ImproperlyConfigured
-from kubernetes import config
 from kubernetes.client import Configuration
 from kubernetes.client.rest import RESTClientObject
 
@@ -19,6 +17,7 @@ from tenants.identity import Identity
 from tenants.kube import errors
 from tenants.kube.deadline import TIMED_OUT, Deadline
 from tenants.kube.decoding import decode
+from tenants.kube.kubeconfig import load
 from tenants.kube.resources import ACCESS_REVIEWS, Resource, Right
 from tenants.timers import LONGEST_RETRY_AFTER
 
@@ -238,23 +237,7 @@ def _network_problem(error: Exception) -> str:
 
 def connect(kubeconfig: str) -> Client:
     """From a kubeconfig file or, if none is named, the pod's own ServiceAccount."""
-    configuration = Configuration()
-    try:
-        if kubeconfig:
-            config.load_kube_config(
-                kubeconfig, client_configuration=configuration, persist_config=False
-            )
-        else:
-            config.load_incluster_config(client_configuration=configuration)
-    except Exception as error:  # the loader passes on whatever a bad file makes it hit
-        if not kubeconfig:
-            problem = "is not set, and this is not a pod with a ServiceAccount token."
-        elif isinstance(error, config.ConfigException):
-            problem = f"({kubeconfig}) cannot be used: {str(error).splitlines()[0]}"
-        else:
-            problem = f"({kubeconfig}) is not a readable kubeconfig."
-        raise ImproperlyConfigured(f"KUBECONFIG {problem}") from error
-    return Client(configuration)
+    return Client(load(kubeconfig))
 
 
 @cache
