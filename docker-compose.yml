@@ -54,14 +54,20 @@ services:
       <<: *timing
       test: [CMD, python, -c, "import http.client as h; c = h.HTTPConnection('127.0.0.1:8000'); c.request('GET', '/readyz'); assert c.getresponse().status == 200"]
 
-  worker:
+  # Follows the cluster. Refreshes and the audit run in `tasks`, so they cannot hold it up.
+  worker: &worker
     <<: *role
-    command: [porthole, worker, --bind=0.0.0.0, --metrics-port=9090]
+    command: [porthole, worker, --only=followers, --bind=0.0.0.0, --metrics-port=9090]
     deploy: {replicas: 2}
     stop_grace_period: 20s
     healthcheck:
       <<: *timing
       test: [CMD, python, -c, "import http.client as h; c = h.HTTPConnection('127.0.0.1:9090'); c.request('GET', '/metrics'); assert c.getresponse().status == 200"]
+
+  tasks:
+    <<: *worker
+    command: [porthole, worker, --only=tasks, --bind=0.0.0.0, --metrics-port=9090]
+    deploy: {replicas: 1}
 
   beat:
     <<: *role

@@ -66,6 +66,7 @@ web:
     requests: {cpu: 100m, memory: 384Mi}
     limits: {memory: 1Gi}
 
+# For each of two Deployments: `worker` follows the cluster, and `tasks` runs everything else.
 worker:
   replicas: 1
   resources:

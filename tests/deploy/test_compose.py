@@ -102,7 +102,7 @@ def test_its_services_serve_a_cluster(compose, tmp_path, cluster, provider):
         migrate = services["migrate"]
         container(migrate).start(processes, "migrate", migrate["command"]).wait_success()
         running = {}
-        for name in ("web", "worker", "beat"):
+        for name in ("web", "worker", "tasks", "beat"):
             for number in range(services[name].get("deploy", {}).get("replicas", 1)):
                 each = running[f"{name}-{number}"] = container(services[name])
                 each.start(processes, f"{name}-{number}", services[name]["command"])

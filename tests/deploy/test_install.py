@@ -42,7 +42,7 @@ def test_it_installs_upgrades_and_uninstalls(cluster, name):
     assert f"{values['url']}/sign-in/callback/" in install(cluster, release, values)
     install(cluster, release, values)
     deployments = admin.list("apps/v1", "Deployment", release)
-    assert [each["metadata"]["generation"] for each in deployments] == [1, 1, 1]
+    assert [each["metadata"]["generation"] for each in deployments] == [1, 1, 1, 1]
     for each in deployments:
         # No controller runs here, so its pod is created by hand, under Pod Security admission.
         pod = {"apiVersion": "v1", "kind": "Pod", **each["spec"]["template"]}

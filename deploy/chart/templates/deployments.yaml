@@ -1,6 +1,8 @@
 {{- if not .Values.rbacOnly }}
-{{- range $role := list "web" "worker" "beat" }}
-{{- $container := include "porthole.container" (dict "root" $ "role" $role) }}
+{{- range $role := list "web" "worker" "tasks" "beat" }}
+{{- /* Both kinds of worker take the values under `worker`. */}}
+{{- $section := eq $role "tasks" | ternary "worker" $role }}
+{{- $container := include "porthole.container" (dict "root" $ "role" $section) }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -16,7 +18,7 @@ spec:
   replicas: 1
   strategy: {type: Recreate}
   {{- else }}
-  replicas: {{ (get $.Values $role).replicas }}
+  replicas: {{ (get $.Values $section).replicas }}
   {{- end }}
   selector:
     matchLabels:
@@ -87,8 +89,13 @@ spec:
             # Keeps serving until the proxy has learnt that this pod is going.
             preStop:
               exec: {command: [sleep, "5"]}
-          {{- else if eq $role "worker" }}
-          command: [porthole, worker, --bind=0.0.0.0, --metrics-port=9090]
+          {{- else if eq $section "worker" }}
+          command:
+            - porthole
+            - worker
+            - --only={{ eq $role "tasks" | ternary "tasks" "followers" }}
+            - --bind=0.0.0.0
+            - --metrics-port=9090
           ports:
             - {name: metrics, containerPort: 9090}
           startupProbe:
