@@ -1,5 +1,6 @@
 """The one check of an ID token, for browser sign-ins and API calls alike."""
 
+import json
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -32,7 +33,7 @@ def verify_id_token(token: str, config: OidcConfig, audiences: Sequence[str]) ->
 def verify_jwt(token: str, config: OidcConfig, audiences: Sequence[str]) -> Json:
     header, claims = parse(token)
     # Claims first, so that a token meant for someone else never causes a request for keys.
-    check_claims(claims, config.issuer, audiences)
+    _check_claims(token, config.issuer, audiences)
     if header.get("alg") not in ALGORITHMS:
         raise InvalidIdentity(f"The ID token must be signed with one of {', '.join(ALGORITHMS)}.")
     ring = key_ring(config)
@@ -52,18 +53,39 @@ def parse(token: str) -> tuple[Json, Json]:
 
 
 def check_claims(claims: Json, issuer: str, audiences: Sequence[str]) -> None:
-    if not issuer or claims.get("iss") != issuer:
-        raise InvalidIdentity(f"The ID token's issuer is not {issuer}.")
-    audience = claims.get("aud")
-    if not any(one in audiences for one in (audience if type(audience) is list else [audience])):
-        raise InvalidIdentity("The ID token was issued for another client (its audience).")
-    expires, starts = claims.get("exp"), claims.get("nbf", 0)
+    """For claims that have already been taken out of their token."""
+    _check_claims(jwt.PyJWS().encode(json.dumps(claims).encode(), "", "none"), issuer, audiences)
+
+
+def _check_claims(token: str, issuer: str, audiences: Sequence[str]) -> None:
+    try:
+        claims = jwt.decode(
+            token,
+            options={
+                "verify_signature": False,
+                "verify_iss": True,
+                "verify_aud": True,
+                "verify_nbf": True,
+            },
+            issuer=[issuer] if issuer else [],
+            audience=audiences,
+            leeway=CLOCK_SKEW_SECONDS,
+        )
+    except jwt.PyJWTError as error:
+        missing = error.claim if isinstance(error, jwt.MissingRequiredClaimError) else ""
+        if missing == "iss" or isinstance(error, jwt.InvalidIssuerError):
+            problem = f"The ID token's issuer is not {issuer}."
+        elif missing == "aud" or isinstance(error, jwt.InvalidAudienceError):
+            problem = "The ID token was issued for another client (its audience)."
+        else:
+            problem = "The ID token is not valid yet."
+        raise InvalidIdentity(problem) from error
+    # PyJWT would give the expiry the same leeway, and accept any number or a string of digits.
+    expires = claims.get("exp")
     if not (isinstance(expires, int | float) and expires < LATEST_TIME):
         raise InvalidIdentity("The ID token has no valid expiry time.")
     if expires <= time.time():
         raise InvalidIdentity("The ID token has expired.")
-    if not (isinstance(starts, int | float) and starts <= time.time() + CLOCK_SKEW_SECONDS):
-        raise InvalidIdentity("The ID token is not valid yet.")
 
 
 def is_signed(token: str, header: Json, keys: list[jwt.PyJWK]) -> bool:
