@@ -38,6 +38,7 @@ DATABASES = {"default": storage.database(env)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = storage.redis_url(env)
 REDIS_PREFIX = "porthole:"
+CACHES = {"default": {"BACKEND": "tenants.cache.JsonCache"}}
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -70,11 +71,19 @@ MIDDLEWARE = [
     *signin.MIDDLEWARE,
     "dashboard.middleware.ViewerMiddleware",
 ]
-globals().update(signin.allauth_settings(OIDC))
 ROOT_URLCONF = "dashboard.urls"
 WSGI_APPLICATION = "dashboard.wsgi.application"
 USE_I18N = False
 TIME_ZONE = "UTC"
+
+# allauth runs the code flow only. No Django user exists, so no backend can sign one in.
+AUTHENTICATION_BACKENDS = ["django.contrib.auth.backends.BaseBackend"]
+LOGIN_URL = "sign-in"
+SESSION_COOKIE_AGE = max(OIDC.session_seconds, 600)  # time to finish signing in
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_UNIQUE_EMAIL = False
+SOCIALACCOUNT_ONLY = True
+SOCIALACCOUNT_ADAPTER = "tenants.signin.flow.SocialAccountAdapter"
 
 # The wheel carries these folders inside the package; a checkout has them beside it.
 package = Path(__file__).parent

@@ -17,6 +17,7 @@ from tenants.limits import REFRESHES
 from tenants.models import Namespace
 from tenants.probing import probe
 from tenants.redis import digest, key, redis
+from tenants.signin import ended
 from tenants.sync.registry import resources_of
 from tenants.timers import (
     QUEUED_SECONDS,
@@ -117,3 +118,4 @@ def _sweep_key(identity: Identity) -> str:
 @shared_task
 def forget_sessions() -> None:
     SessionStore.clear_expired()
+    ended.forget_old()

@@ -49,8 +49,7 @@ class Server(BaseApplication):
 
     def load_config(self) -> None:
         for name, value in self.options.items():
-            if name in self.cfg.settings:  # older versions have no control socket
-                self.cfg.set(name, value)
+            self.cfg.set(name, value)
 
     def load(self) -> Any:
         from dashboard.monitoring.exposition import with_metrics

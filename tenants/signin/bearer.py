@@ -1,16 +1,14 @@
 """`Authorization: Bearer <ID token>` on the API."""
 
 import time
-from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
 from django.conf import settings
 from django.utils import timezone
-from redis import RedisError
 
 from tenants.identity import InvalidIdentity
-from tenants.redis import digest, key, redis
+from tenants.signin import ended
 from tenants.signin.claims import SignIn, map_claims
 from tenants.signin.config import OidcConfig
 from tenants.signin.models import record_person
@@ -20,7 +18,7 @@ from tenants.signin.transport import ProviderUnavailable
 __all__ = ["ProviderUnavailable", "retire", "verify"]
 
 RECHECK_SECONDS = 30
-RETIRED_SECONDS = 7 * 86400  # longer than providers let an ID token last
+RETIRED_SECONDS = ended.KEPT_SECONDS
 
 
 def verify(token: str) -> SignIn:
@@ -28,21 +26,19 @@ def verify(token: str) -> SignIn:
     sign_in = accept(token, settings.OIDC, int(time.monotonic() // RECHECK_SECONDS))
     if sign_in.expires <= timezone.now():
         raise InvalidIdentity("The ID token has expired.")
-    with suppress(RedisError):
-        if redis().exists(_retired_key(token)):
-            raise InvalidIdentity("The ID token belongs to a sign-in that has ended.")
+    if ended.has_ended(_unsigned(token)):
+        raise InvalidIdentity("The ID token belongs to a sign-in that has ended.")
     return sign_in
 
 
 def retire(token: str) -> None:
     """Signing out sends the token to the provider in a URL, which browsers and logs keep."""
-    with suppress(RedisError):
-        redis().set(_retired_key(token), 1, ex=RETIRED_SECONDS)
+    ended.record(_unsigned(token))
 
 
-def _retired_key(token: str) -> str:
-    # Without the signature, which can be spelt in several ways.
-    return key("retired", digest(token.rpartition(".")[0]))
+def _unsigned(token: str) -> str:
+    """A signature can be spelt in several ways, so it cannot help to identify a token."""
+    return token.rpartition(".")[0]
 
 
 @lru_cache(maxsize=512)

@@ -130,7 +130,7 @@ def read_required_claims(env: Env) -> tuple[tuple[str, str], ...]:
 
 
 def allauth_settings(config: OidcConfig) -> dict[str, Any]:
-    """allauth runs the code flow only. No Django user exists, so no backend can sign one in."""
+    """For another Django project that uses this app. dashboard/settings.py spells them out."""
     return {
         "AUTHENTICATION_BACKENDS": ["django.contrib.auth.backends.BaseBackend"],
         "LOGIN_URL": "sign-in",

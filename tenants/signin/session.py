@@ -7,9 +7,10 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from tenants.identity import Identity
+from tenants.signin import ended
 from tenants.signin.claims import SignIn
 
-__all__ = ["SignIn", "current", "id_token_of", "store"]
+__all__ = ["SignIn", "current", "end", "id_token_of", "store"]
 
 KEY = "sign_in"
 
@@ -32,10 +33,17 @@ def current(request: HttpRequest) -> SignIn | None:
     if stored is None:
         return None
     expires = datetime.fromisoformat(stored["expires"])
-    if expires <= timezone.now():
+    if expires <= timezone.now() or ended.has_ended(request.session.session_key or ""):
         return None
     identity = Identity(stored["username"], tuple(stored["groups"]))
     return SignIn(identity, stored["display_name"], expires, tuple(stored["notices"]))
+
+
+def end(session: SessionBase) -> None:
+    """Empty the session and change its key. The old key stays refused after a restore."""
+    if KEY in session and session.session_key:
+        ended.record(session.session_key)
+    session.flush()
 
 
 def id_token_of(session: SessionBase) -> str:

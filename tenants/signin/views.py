@@ -65,8 +65,8 @@ def callback(request: HttpRequest) -> HttpResponse:
         if session.current(request):
             return HttpResponseRedirect(get_script_prefix())
         return failure(request, InvalidIdentity(STALE_ATTEMPT), get_script_prefix(), status=400)
-    # Whoever was signed in is not any more, even if this sign-in fails. The key changes too.
-    request.session.flush()
+    # The earlier sign-in ends here, even if the new one fails.
+    session.end(request.session)
     try:
         person = complete(request, flow, attempt)
     except (InvalidIdentity, ProviderUnavailable) as error:
@@ -82,7 +82,7 @@ def callback(request: HttpRequest) -> HttpResponse:
 @require_POST
 def sign_out(request: HttpRequest) -> HttpResponse:
     id_token = session.id_token_of(request.session)
-    request.session.flush()
+    session.end(request.session)
     bearer.retire(id_token)
     try:
         url = iri_to_uri(provider_sign_out_url(id_token))
