@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from itertools import count, takewhile
@@ -15,13 +15,17 @@ from benchmarks import world
 from benchmarks.timing import Connection, p95
 from dashboard.demo.admin import Admin
 from dashboard.processes import wait_until
+from tenants.raw import Json
 from tests.support.stack import Stack
 
 POLL_SECONDS = 4  # as in static/porthole.js
-SETTLE_SECONDS = 12  # each first page makes reviews, which an open tab does not
+OPENING_SECONDS = 0.2  # from one tab to the next
+SETTLE_SECONDS = 8  # each first page makes reviews, which an open tab does not
+TIMED_SECONDS = 32
 PAGE = "/?mine=false"
+PUT_OFF = "Porthole-Put-Off"
 VERSION = re.compile(rb'data-version="(\w+)"')
-CURSOR = "SELECT cursor FROM tenants_syncstate WHERE source = 'workflows.argoproj.io'"
+WORKFLOWS = world.RESOURCES["argo"]
 steps_done = count(1)
 
 
@@ -30,26 +34,36 @@ class Change(NamedTuple):
     version: int
 
 
-@contextmanager
-def changing(admin: Admin, size: world.Size, per_second: float) -> Iterator[list[Change]]:
-    """Moves the progress of random workflows on, at a steady rate."""
-    changes: list[Change] = []
-    done, dice = threading.Event(), random.Random(1)
+def progress_of_workflows(admin: Admin, size: world.Size) -> Callable[[], Json]:
+    """Each call moves the progress of a random workflow on."""
+    ordinary = range(size.jobs - world.HUGE_WORKFLOWS)
+    numbers, dice = [n for n in ordinary if world.kind_of(size, n) == "argo"], random.Random(1)
 
-    def change(number: int) -> None:
-        namespace, name = world.job_place(size, number)
+    def change() -> Json:
+        namespace, name = world.job_place(size, dice.choice(numbers))
         place = {"namespace": namespace, "name": name}
         job = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "metadata": place}
+        return admin.patch(job, {"status": {"progress": f"{next(steps_done)}/999999"}})
+
+    return change
+
+
+@contextmanager
+def changing(change: Callable[[], Json], per_second: float) -> Iterator[list[Change]]:
+    """Calls `change` at a steady rate."""
+    changes: list[Change] = []
+    done = threading.Event()
+
+    def send() -> None:
         sent = time.monotonic()
-        stored = admin.patch(job, {"status": {"progress": f"{next(steps_done)}/999999"}})
-        changes.append(Change(sent, int(stored["metadata"]["resourceVersion"])))
+        changes.append(Change(sent, int(change()["metadata"]["resourceVersion"])))
 
     def pace() -> None:
         began = time.monotonic()
         sending: list[Future[Any]] = []
         with ThreadPoolExecutor(8) as senders:
             while not done.wait(max(0, began + len(sending) / per_second - time.monotonic())):
-                sending.append(senders.submit(change, dice.randrange(size.jobs)))
+                sending.append(senders.submit(send))
         for each in sending:
             each.result()
 
@@ -62,47 +76,63 @@ def changing(admin: Admin, size: world.Size, per_second: float) -> Iterator[list
         pacing.result()
 
 
-def change_to_row(stack: Stack, size: world.Size, seconds: float) -> dict[str, float]:
-    """A follower stores its cursor in the transaction that stores the rows."""
+def change_to_row(
+    stack: Stack, source: str, change: Callable[[], Json], per_second: float, *, seconds: float
+) -> tuple[float, float]:
+    """The p95 in milliseconds, and the rate that the API server kept up with.
+
+    A follower stores its cursor in the transaction that stores the rows.
+    """
+    cursor = f"SELECT cursor FROM tenants_syncstate WHERE source = '{source}'"
     readings: list[tuple[int, float]] = []
     with closing(stack.connect()) as database:
 
         def read_cursor() -> int:
-            readings.append((database.execute(CURSOR).fetchone()[0], time.monotonic()))
+            readings.append((database.execute(cursor).fetchone()[0], time.monotonic()))
             return readings[-1][0]
 
-        with changing(stack.cluster.admin, size, per_second=100) as changes:
+        with changing(change, per_second) as changes:
             end = time.monotonic() + seconds
             while time.monotonic() < end:
                 read_cursor()
                 time.sleep(0.02)
-        last = max(change.version for change in changes)
-        wait_until(lambda: read_cursor() >= last, "the last change", 300)
+            # A change that alters no row moves no cursor, so others must follow the last one.
+            changes = changes.copy()
+            last = max(each.version for each in changes)
+            wait_until(lambda: read_cursor() >= last, "the last change", 300)
     delays = [readings[bisect_left(readings, (c.version, 0))][1] - c.sent for c in changes]
-    sent = sorted(change.sent for change in changes)
-    return {"change p95": p95(delays) * 1000, "changes/s": len(sent) / (sent[-1] - sent[0])}
+    return p95(delays) * 1000, len(changes) / seconds
 
 
 class Tab:
-    """Polls the jobs page as the browser's script does."""
+    """Polls a page as the browser's script does."""
 
-    def __init__(self, connection: Connection) -> None:
-        self.connection, self.version = connection, ""
+    def __init__(self, connection: Connection, page: str = PAGE) -> None:
+        self.connection, self.page, self.version = connection, page, ""
         self.errors = self.drawn = self.put_off = 0
+        self.current_at = time.monotonic()  # when it last asked, and was brought up to date
+        self.most_behind, self.overdue = 0.0, False
 
     def poll(self) -> int:
         headers = {"HX-Request": "true", "HX-Target": "live", "Porthole-Version": self.version}
+        if self.overdue:
+            headers[PUT_OFF] = "true"
+        asked = time.monotonic()
         try:
-            status, body, answered = self.connection.request(PAGE, headers)
+            status, body, answered = self.connection.request(self.page, headers)
         except OSError:
             status, body = 0, b""
+        self.most_behind = max(self.most_behind, time.monotonic() - self.current_at)
+        self.overdue = status == 204 and PUT_OFF in answered
         if found := VERSION.search(body):
-            self.version = found[1].decode()
+            self.version, self.current_at = found[1].decode(), asked
             self.drawn += 1
         elif status != 204:
             self.errors += 1
-        elif "Porthole-Confirmed" not in answered:
+        elif self.overdue:
             self.put_off += 1
+        else:
+            self.current_at = asked
         return status
 
     def stay_open(self, opening: float, timed_from: float, closing: float) -> list[float]:
@@ -116,37 +146,39 @@ class Tab:
         return times
 
 
-def crowd(stack: Stack, size: world.Size, tabs: list[Tab], seconds: float) -> dict[str, float]:
+def crowd(stack: Stack, size: world.Size, tabs: list[Tab], usage: Tab) -> dict[str, float]:
     """While five jobs change each second. Tabs are timed once all of them have been opened."""
     admin, dice = stack.cluster.admin, random.Random(2)
 
-    def p95_of(delays: Mapping[Tab, float], timed_for: float) -> tuple[float, float]:
+    def p95_of(delays: Mapping[Tab, float], settle: float, timed: float) -> tuple[float, float]:
         now = time.monotonic()
-        start = now + max(delays.values()) + SETTLE_SECONDS
+        start = now + max(delays.values()) + settle
         with ThreadPoolExecutor(len(delays)) as pool:
             polling = [
-                pool.submit(tab.stay_open, now + delay, start, start + timed_for)
+                pool.submit(tab.stay_open, now + delay, start, start + timed)
                 for tab, delay in delays.items()
             ]
             time.sleep(start - now - 1)  # reading the count keeps the API server busy
             before = reviews(admin)
-            for tab in tabs:
-                tab.drawn = tab.put_off = 0
+            for tab in delays:
+                tab.drawn = tab.put_off = tab.most_behind = 0
         times = [taken for each in polling for taken in each.result()]
-        return p95(times), (reviews(admin) - before) / (timed_for + 1)
+        return p95(times), (reviews(admin) - before) / (timed + 1)
 
-    with changing(admin, size, per_second=5):
-        # Five people who take turns give enough samples of one person alone.
-        alone, _ = p95_of(
-            {tab: POLL_SECONDS * n / 5 for n, tab in enumerate(tabs[:5])}, seconds / 2
-        )
-        together, rate = p95_of({tab: dice.uniform(0, seconds) for tab in tabs}, seconds)
+    with changing(progress_of_workflows(admin, size), per_second=5):
+        # Ten people who take turns give enough samples of one person alone.
+        turns = {tab: POLL_SECONDS * n / 10 for n, tab in enumerate(tabs[:10])}
+        alone, _ = p95_of(turns, 1, TIMED_SECONDS / 2)
+        opening = {tab: dice.uniform(0, len(tabs) * OPENING_SECONDS) for tab in (*tabs, usage)}
+        together, rate = p95_of(opening, SETTLE_SECONDS, TIMED_SECONDS)
     return {
         "alone p95": alone,
         "crowd p95": together,
-        "crowd errors": sum(tab.errors for tab in tabs),
+        "crowd errors": sum(tab.errors for tab in opening),
         "crowd reviews/s": rate,
         "crowd put off": sum(t.put_off for t in tabs) / sum(t.put_off + t.drawn for t in tabs),
+        "crowd behind": max(tab.most_behind for tab in tabs) * 1000,
+        "usage behind": usage.most_behind * 1000,
     }
 
 

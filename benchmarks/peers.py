@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 import orjson
 
+from benchmarks import world
 from benchmarks.timing import Connection, bearer
 from dashboard import rights
 from dashboard.demo.cluster import LocalCluster
@@ -18,7 +19,6 @@ from tenants.kube.client import Params
 from tenants.kube.listing import pages
 from tenants.raw import Json
 
-WORKFLOWS = "/apis/argoproj.io/v1alpha1/namespaces/{}/workflows"
 # What Argo's own workflow list asks for.
 UI_FIELDS = {
     "metadata": ("uid", "name", "namespace", "creationTimestamp", "labels", "annotations"),
@@ -31,8 +31,20 @@ ARGO_CRDS = tuple(
 )
 
 
-def list_directly(api_server: Connection, namespaces: list[str]) -> list[bytes]:
-    return [api_server.get(WORKFLOWS.format(namespace)) for namespace in namespaces]
+def job_lists(api_server: Connection, namespaces: list[str]) -> list[str]:
+    """The path of each kind of job in each namespace."""
+    paths = []
+    for resource in world.RESOURCES.values():
+        plural, _, group = resource.partition(".")
+        paths += [f"{_root(api_server, group)}/namespaces/{name}/{plural}" for name in namespaces]
+    return paths
+
+
+def _root(api_server: Connection, group: str) -> str:
+    if not group:
+        return "/api/v1"
+    served = orjson.loads(api_server.get(f"/apis/{group}"))
+    return f"/apis/{served['preferredVersion']['groupVersion']}"
 
 
 def page_through(cluster: LocalCluster) -> int:
@@ -44,9 +56,7 @@ def page_through(cluster: LocalCluster) -> int:
 
     count = 0
     for group, plurals in rights.FOLLOWED.items():
-        root = "/api/v1"
-        if group:
-            root = "/apis/" + fetch(f"/apis/{group}", {})["preferredVersion"]["groupVersion"]
+        root = _root(api_server, group)
         for plural in plurals:
             count += sum(len(page.items) for page in pages(partial(fetch, f"{root}/{plural}")))
     return count

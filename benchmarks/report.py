@@ -1,9 +1,13 @@
 """The figures against their targets, as a Markdown table with a column for each database."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
+from math import isclose
 
+from benchmarks.history import RELEASE
 from benchmarks.run import PAGES, Figures
+from benchmarks.upgrade import OTHER_GROUPINGS
 from benchmarks.world import SIZES
 
 # Figures of the large size carry this prefix. A cell raises KeyError if one was not measured.
@@ -49,6 +53,30 @@ def crowd(got: Figures) -> tuple[str, bool]:
     return f"{text}, {got['crowd put off']:.0%} of redraws put off", met and not errors
 
 
+def behind(got: Figures) -> tuple[str, bool]:
+    jobs, usage = got["crowd behind"], got["usage behind"]
+    return f"Jobs {duration(jobs)}, Usage {duration(usage)}", max(jobs, usage) <= 10_000
+
+
+def migration(got: Figures) -> tuple[str, bool]:
+    same = isclose(got["released hours"], got["history hours"])
+    return f"{duration(got['migration'])}, {'the same' if same else 'other'} hours", same
+
+
+def other_groupings(got: Figures) -> tuple[str, bool]:
+    times = (f"{by} {duration(got[f'history admin usage by {by}'])}" for by in OTHER_GROUPINGS)
+    return ", ".join(times), True
+
+
+def pod_change(got: Figures) -> tuple[str, bool]:
+    delay, rate = got["pod p95"], got["pod changes/s"]
+    return f"{duration(delay)} at {rate:.0f}/s", delay <= 2000 and rate >= 196
+
+
+def megabytes(name: str, got: Figures) -> tuple[str, bool]:
+    return f"{got[name]:.0f} MB", got[name] < 400
+
+
 def memory(role: str, got: Figures) -> tuple[str, bool]:
     usual, large = got[f"{role} MB"], got[f"{LARGE}{role} MB"]
     return f"{large / usual:.1f}x ({large:.0f} MB, {usual:.0f} MB)", large < min(400, usual * 1.5)
@@ -56,10 +84,10 @@ def memory(role: str, got: Figures) -> tuple[str, bool]:
 
 def rows() -> Iterator[tuple[str, str, Cell]]:
     for what, ours, peer, factor in (
-        ("Tenant's first 50 rows, against direct lists", "tenant json", "direct", 10),
-        ("Tenant's first 50 rows, against Argo Server", "tenant json", "argo tenant", 25),
-        ("Admin's first 50 rows, against Argo Server", "admin json", "argo admin", 4),
-        ("The same, filtered by submitter", "submitter json", "argo submitter", 4),
+        ("Tenant's first 50 rows as JSON, against direct lists", "tenant json", "direct", 10),
+        ("Tenant's first 50 workflows, against Argo Server", "tenant argo json", "argo tenant", 25),
+        ("Admin's first 50 workflows, against Argo Server", "admin argo json", "argo admin", 4),
+        ("The same, filtered by submitter", "submitter argo json", "argo submitter", 4),
         ("Tenant's HTML jobs page, against Argo Server's JSON", "tenant jobs", "argo tenant", 1),
         ("Admin's HTML jobs page, against Argo Server's JSON", "admin jobs", "argo admin", 1),
     ):
@@ -81,8 +109,7 @@ def rows() -> Iterator[tuple[str, str, Cell]]:
     yield "Reviews for the first page", "no growth", reviews
     yield "Warm pages and polls", "no review", warm
     yield "Change to row, p95", "2 s at 100/s", partial(change, "")
-    yield "The same, large", "2 s at 100/s", partial(change, LARGE)
-    yield "200 polling tabs, p95 against one", "at most 5x, no errors", crowd
+    yield "Change to row, p95, large", "2 s at 100/s", partial(change, LARGE)
     for role in ("web", "worker"):
         yield (
             f"Peak memory of a {role} process, large against usual",
@@ -91,16 +118,49 @@ def rows() -> Iterator[tuple[str, str, Cell]]:
         )
 
 
+def history_rows() -> Iterator[tuple[str, str, Cell]]:
+    jobs = partial(within, "history jobs", "no history jobs", 1.5)
+    yield "Admin's jobs page, with history against none", "at most 1.5x", jobs
+    for what, page, factor in (
+        ("Admin's 90-day usage", "admin usage", 20),
+        ("Tenant's 90-day usage", "tenant usage", 5),
+        ("Admin's list with deleted jobs", "admin deleted", 5),
+        ("Its search for a common word", "admin search word", 5),
+        ("Its search for one name", "admin search name", 5),
+    ):
+        cell = partial(faster, f"history {page}", f"released {page}", factor)
+        yield f"{what}, against {RELEASE}", f"{factor}x faster", cell
+    yield "Admin's 90-day usage, grouped otherwise", "none", other_groupings
+    yield f"Migrating that history from {RELEASE}", "the same hours", migration
+    yield "200 polling tabs, one an admin's usage: p95 against one", "at most 5x, no errors", crowd
+    yield "The furthest that one of them falls behind", "10 s", behind
+
+
+def strain_rows() -> Iterator[tuple[str, str, Cell]]:
+    relist, pods = partial(megabytes, "relist MB"), partial(megabytes, "pods MB")
+    yield "Worker's memory, relisting 113 workflows of 1 MB", "under 400 MB", relist
+    yield "Pod change to row among 50,000 pods, p95", "2 s at 200/s", pod_change
+    yield "Worker's memory with those pods", "under 400 MB", pods
+    capacity = partial(within, "many nodes", "few nodes", 4)
+    yield "Capacity page, 2,000 nodes against 500", "at most 4x", capacity
+
+
+def cells(got: Figures) -> dict[tuple[str, str], str]:
+    """The text of each row that was measured, by its name and target."""
+    found = {}
+    for what, target, cell in (*rows(), *history_rows(), *strain_rows()):
+        with suppress(KeyError):
+            text, met = cell(got)
+            found[what, target] = text if met else f"**missed:** {text}"
+    return found
+
+
 def table(databases: dict[str, Figures]) -> str:
+    """Without the rows that were measured on no database."""
+    columns = [cells(got) for got in databases.values()]
     lines = [["What", "Target", *databases], ["---"] * (len(databases) + 2)]
-    for what, target, cell in rows():
-        lines.append([what, target, *(_filled(cell, got) for got in databases.values())])
+    for what, target, _ in (*rows(), *history_rows(), *strain_rows()):
+        if any((what, target) in column for column in columns):
+            texts = (column.get((what, target), "not measured") for column in columns)
+            lines.append([what, target, *texts])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def _filled(cell: Cell, got: Figures) -> str:
-    try:
-        text, met = cell(got)
-    except KeyError:
-        return "not measured"
-    return text if met else f"**missed:** {text}"

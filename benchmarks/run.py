@@ -22,7 +22,9 @@ from tests.support.stack import Stack
 Figures = dict[str, float]  # times are in milliseconds
 
 PAGES = {"jobs": load.PAGE, "usage": "/usage/", "audit": "/findings/", "namespaces": "/namespaces/"}
+WORKFLOWS = "/api/v1/jobs?kind=argo"  # all that Argo Server lists
 PROGRESS = "SELECT count(*), count(lease_until), count(confirmed) FROM tenants_syncstate"
+JOBS = "SELECT count(*) FROM jobs_job WHERE deleted IS NULL"
 newcomers = count()
 
 
@@ -72,13 +74,19 @@ class Run:
                 self.stack.processes.require_running()
                 time.sleep(0.05)
         figures = {"paging": paging, "first sync": (time.perf_counter() - began) * 1000}
-        assert self.stack.query("SELECT count(*) FROM jobs_job") == [(self.size.jobs,)]
+        self.settle()
+        assert self.stack.query(JOBS) == [(self.size.jobs,)]
         return figures
+
+    def sync(self) -> None:
+        self.stack.start("worker", "worker")
+        self.stack.wait_synced(timeout=900)
+        self.settle()
 
     def settle(self) -> None:
         """Waits for the work that follows a first sync, such as the audit."""
         worker = psutil.Process(self.stack.processes["worker"].pid)
-        wait_until(lambda: worker.cpu_percent(5) < 15, "the worker to come to rest", 600)
+        wait_until(lambda: worker.cpu_percent(2) < 15, "the worker to come to rest", 600)
 
     def lists(self, with_argo: bool) -> Figures:
         tenant, admin = (self.with_token(self.stack.url, who) for who in self.people)
@@ -86,18 +94,20 @@ class Run:
         submitter = world.email(1, 0)
         actions = {
             "tenant json": partial(tenant.get, "/api/v1/jobs"),
-            "admin json": partial(admin.get, "/api/v1/jobs"),
-            "submitter json": partial(admin.get, f"/api/v1/jobs?submitter={submitter}"),
+            "tenant argo json": partial(tenant.get, WORKFLOWS),
+            "admin argo json": partial(admin.get, WORKFLOWS),
+            "submitter argo json": partial(admin.get, f"{WORKFLOWS}&submitter={submitter}"),
         }
         answers = {name: action() for name, action in actions.items()}
-        listed = sum(map(rows_in, peers.list_directly(direct, self.namespaces)))
+        paths = peers.job_lists(direct, self.namespaces)
+        listed = sum(rows_in(direct.get(path)) for path in paths)
         assert orjson.loads(answers["tenant json"])["count"] == listed
         for who, person in self.people.items():
             browser = self.browser(person)
             actions |= {f"{who} {name}": partial(browser.get, path) for name, path in PAGES.items()}
         timed: dict[str, Callable[[], object]] = {
             **actions,
-            "direct": partial(peers.list_directly, direct, self.namespaces),
+            "direct": lambda: [direct.get(path) for path in paths],
         }
         with ExitStack() as servers:
             if with_argo:
@@ -111,14 +121,14 @@ class Run:
                     "argo admin": partial(admin.get, peers.argo_list()),
                     "argo submitter": partial(admin.get, peers.argo_list(label=label)),
                 }
-                assert rows_in(admin.get(peers.argo_list())) == rows_in(answers["admin json"])
+                assert rows_in(admin.get(peers.argo_list())) == rows_in(answers["admin argo json"])
                 by_label = admin.get(peers.argo_list(label=label))
-                assert rows_in(by_label) == rows_in(answers["submitter json"])
+                assert rows_in(by_label) == rows_in(answers["submitter argo json"])
             return race(timed)
 
     def first_page(self) -> Figures:
         times, asked = [], []
-        for _ in range(7):
+        for _ in range(5):
             browser = self.browser(someone(world.group(1)))
             before = load.reviews(self.cluster.admin)
             times.append(milliseconds(partial(browser.get, "/")))
@@ -135,21 +145,25 @@ class Run:
             "warm reviews": load.reviews(self.cluster.admin) - before,
         }
 
-    def crowd(self, people: int, seconds: float) -> Figures:
-        teams = (world.group(number % self.size.teams) for number in range(people))
+    def crowd(self, people: int, usage: str) -> Figures:
+        """All but one are tenants on the jobs page. That one is an admin at the address `usage`."""
+        teams = (world.group(number % self.size.teams) for number in range(people - 1))
         tabs = [load.Tab(self.browser(someone(team))) for team in teams]
-        return load.crowd(self.stack, self.size, tabs, seconds)
+        admin = load.Tab(self.browser(self.people["admin"]), usage)
+        return load.crowd(self.stack, self.size, tabs, admin)
 
     def memory(self) -> Figures:
-        """The most that any one process ever held, in MB, after a full export."""
+        """After a full export."""
         admin = self.browser(self.people["admin"])
         began = time.perf_counter()
         assert admin.get(f"{load.PAGE}&format=csv").count(b"\r\n") == self.size.jobs + 1
         figures = {"export": (time.perf_counter() - began) * 1000}
-        for role in ("web", "worker"):
-            parent = psutil.Process(self.stack.processes[role].pid)
-            figures[f"{role} MB"] = max(_peak(each.pid) for each in (parent, *parent.children()))
-        return figures
+        return figures | {f"{role} MB": self.peak_memory(role) for role in ("web", "worker")}
+
+    def peak_memory(self, role: str) -> float:
+        """The most that any one of its processes ever held, in MB."""
+        parent = psutil.Process(self.stack.processes[role].pid)
+        return max(_peak(each.pid) for each in (parent, *parent.children()))
 
 
 def _peak(pid: int) -> float:

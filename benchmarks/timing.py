@@ -9,7 +9,7 @@ from statistics import median, quantiles
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-ROUNDS = 25
+ROUNDS = 15
 
 
 class Answer(NamedTuple):
@@ -58,10 +58,18 @@ def milliseconds(action: Callable[[], object]) -> float:
     return (time.perf_counter() - began) * 1000
 
 
-def race(actions: Mapping[str, Callable[[], object]]) -> dict[str, float]:
+def race(actions: Mapping[str, Callable[[], object]], rounds: int = ROUNDS) -> dict[str, float]:
     """Median milliseconds of each action. They take turns, so that noise falls on all alike."""
-    rounds = [{name: milliseconds(act) for name, act in actions.items()} for _ in range(ROUNDS + 2)]
-    return {name: median(times[name] for times in rounds[2:]) for name in actions}
+    taken = [{name: milliseconds(act) for name, act in actions.items()} for _ in range(rounds + 2)]
+    return {name: median(times[name] for times in taken[2:]) for name in actions}
+
+
+def median_within(seconds: float, action: Callable[[], object]) -> float:
+    """Median milliseconds of as many rounds as start within this time, and so of one at least."""
+    taken: list[float] = []
+    while sum(taken) < seconds * 1000 and len(taken) < ROUNDS:
+        taken.append(milliseconds(action))
+    return median(taken)
 
 
 def p95(values: Sequence[float]) -> float:

@@ -1,14 +1,12 @@
-"""The cluster that is measured: teams of Kubeflow Profiles, full of Argo workflows.
-
-Every job is an Argo workflow, so that Porthole and its peers list the very same objects.
-"""
+"""The cluster that is measured: teams of Kubeflow Profiles, full of jobs of many kinds."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
 
+from benchmarks import pods
 from dashboard.demo.cluster import LocalCluster
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.manifests.objects import now
@@ -18,8 +16,28 @@ from tenants.raw import Json
 NAMESPACES_PER_TEAM = 20
 PEOPLE_PER_TEAM = 8
 ADMINS = "platform-admins"
+QUEUE = "default"
 DAYS = 60
 STATES = {"succeeded": 70, "failed": 15, "running": 10, "queued": 5}
+RESOURCES = {
+    "argo": "workflows.argoproj.io",
+    "flyte": "flyteworkflows.flyte.lyft.com",
+    "pytorchjob": "pytorchjobs.kubeflow.org",
+    "appwrapper": "appwrappers.workload.codeflare.dev",
+    "rayjob": "rayjobs.ray.io",
+    "notebook": "notebooks.kubeflow.org",
+}
+# The jobs of each namespace take these kinds in turn.
+KINDS = (
+    *("argo", "flyte", "argo", "pytorchjob", "appwrapper"),
+    *("argo", "flyte", "argo", "rayjob", "notebook"),
+)
+TOPICS = ("llama-sft", "resnet-sweep", "whisper-eval", "embed-index", "reward-model", "tokenize")
+# These bring the smallest kind to 3 KB.
+OPTIONS = {f"TRAINER_OPTION_{n}": f"s3://experiments/configs/option-{n}.yaml" for n in range(32)}
+PODS_PER_JOB = 2
+HUGE_WORKFLOWS = 3
+HUGE_STEPS = 1_900  # 1 MB
 
 
 @dataclass(frozen=True)
@@ -32,10 +50,19 @@ class Size:
     def teams(self) -> int:
         return self.namespaces // NAMESPACES_PER_TEAM
 
+    def scaled(self, usual: int) -> int:
+        """A number that is given for the usual size, at this one."""
+        return usual * self.jobs // SIZES["usual"].jobs
+
 
 SIZES = {
     size.name: size
-    for size in (Size("tiny", 400, 40), Size("usual", 10_000, 500), Size("large", 100_000, 2_000))
+    for size in (
+        Size("tiny", 400, 40),
+        Size("tenth", 1_000, 500),
+        Size("usual", 10_000, 500),
+        Size("large", 100_000, 2_000),
+    )
 }
 
 
@@ -56,32 +83,74 @@ def namespaces_of(team: int) -> list[str]:
     return [namespace(number) for number in range(first, first + NAMESPACES_PER_TEAM)]
 
 
+def job_name(number: int) -> str:
+    return f"{TOPICS[number % len(TOPICS)]}-{number:06}"
+
+
 def job_place(size: Size, number: int) -> tuple[str, str]:
-    return namespace(number % size.namespaces), f"run-{number:06}"
+    return namespace(number % size.namespaces), job_name(number)
 
 
-def fill(cluster: LocalCluster, size: Size) -> None:
-    objects = _objects(size)
-    while batch := list(islice(objects, 2000)):
+def kind_of(size: Size, number: int) -> str:
+    return KINDS[sum(divmod(number, size.namespaces)) % len(KINDS)]
+
+
+def write(cluster: LocalCluster, objects: Iterable[Json]) -> None:
+    remaining = iter(objects)
+    while batch := list(islice(remaining, 2000)):
         write_backdated(cluster, batch)
 
 
-def _objects(size: Size) -> Iterator[Json]:
-    dice, today = random.Random(0), now()
+def fill(cluster: LocalCluster, size: Size, pods_per_job: int = PODS_PER_JOB) -> list[Json]:
+    """Returns the running jobs."""
+    running: list[Json] = []
+
+    def jobs() -> Iterator[Json]:
+        dice, today = random.Random(0), now()
+        for number in range(size.jobs - HUGE_WORKFLOWS):
+            state, job = _job(size, number, dice, today)
+            if state == "running":
+                running.append(job)
+            yield job
+
+    write(cluster, tenancy(size))
+    write(cluster, jobs())
+    add_huge_workflows(cluster, size, range(HUGE_WORKFLOWS))
+    write(cluster, pods.of_jobs(running, range(len(running) * pods_per_job)))
+    return running
+
+
+def add_huge_workflows(cluster: LocalCluster, size: Size, numbers: range) -> list[Json]:
+    """In the last team's namespaces. Returns their metadata."""
+    began = now() - timedelta(days=3)
+    times = [began + timedelta(minutes=number) for number in range(HUGE_STEPS + 1)]
+    steps = tuple(
+        build.Step(f"shard-{number}", "succeeded", times[number], times[number + 1], gpus=1)
+        for number in range(HUGE_STEPS)
+    )
+    added = []
+    for number in numbers:
+        place = namespace(size.namespaces - 1 - number % NAMESPACES_PER_TEAM), f"huge-{number}"
+        facts = {"state": "succeeded", "started": began, "finished": times[-1], "steps": steps}
+        workflow = build.job("argo", *place, **facts)
+        write(cluster, [workflow])  # etcd takes 1.5 MB at a time
+        added.append({key: workflow[key] for key in ("apiVersion", "kind", "metadata")})
+    return added
+
+
+def tenancy(size: Size) -> Iterator[Json]:
     yield from build.kubeflow_roles()
     rules = [
         build.rule("", "namespaces", "pods"),
-        build.rule("workload.codeflare.dev", "appwrappers"),
-        build.rule("flyte.lyft.com", "flyteworkflows"),
-        build.rule("argoproj.io", "workflows"),
         build.rule("kueue.x-k8s.io", "workloads", "localqueues"),
     ]
+    for resource in RESOURCES.values():
+        plural, _, api_group = resource.partition(".")
+        rules.append(build.rule(api_group, plural))
     yield build.role("", "member", rules)
     yield build.binding("", ADMINS, "cluster-admin", groups=[ADMINS])
     for number in range(size.namespaces):
-        yield from _profile(number, today - timedelta(days=DAYS + 1))
-    for number in range(size.jobs):
-        yield _job(size, number, dice, today)
+        yield from _profile(number, now() - timedelta(days=365))
 
 
 def _profile(number: int, founded: datetime) -> Iterator[Json]:
@@ -96,25 +165,30 @@ def _profile(number: int, founded: datetime) -> Iterator[Json]:
     yield build.binding(name, "team", "member", groups=[group(team)], created=founded)
 
 
-def _job(size: Size, number: int, dice: random.Random, today: datetime) -> Json:
+def _job(size: Size, number: int, dice: random.Random, today: datetime) -> tuple[str, Json]:
+    kind = kind_of(size, number)
     [state] = dice.choices(list(STATES), list(STATES.values()))
-    ended = state in ("succeeded", "failed")
+    if state not in build.KIND_STATES[kind]:
+        state = "paused"
+    ended = state not in ("running", "queued")
     created = today - timedelta(hours=dice.uniform(4, DAYS * 24 if ended else 24))
     marks = [created + timedelta(minutes=minutes) for minutes in (1, 11, dice.randrange(12, 200))]
+    gpus = dice.choice((1, 4, 8))
     steps = (
         build.Step("prepare", "succeeded", marks[0], marks[1]),
-        build.Step("train", state, marks[1], marks[2] if ended else None, dice.choice((1, 4, 8))),
+        build.Step("train", state, marks[1], marks[2] if ended else None, gpus),
     )
     team = number % size.namespaces // NAMESPACES_PER_TEAM
-    return build.job(
-        "argo",
+    return state, build.job(
+        kind,
         *job_place(size, number),
         state=state,
         submitter=email(team, dice.randrange(PEOPLE_PER_TEAM)),
+        gpus=gpus,
         created=created,
         started=None if state == "queued" else marks[0],
         finished=marks[2] if ended else None,
         steps=() if state == "queued" else steps,
         message="OOMKilled (exit code 137)" if state == "failed" else "",
-        env={"DATASET": f"s3://datasets/corpus-{number % 97}"},
+        env={"DATASET": f"s3://datasets/corpus-{number % 97}", **OPTIONS},
     )

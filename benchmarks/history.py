@@ -1,0 +1,188 @@
+"""Deleted jobs, written straight into a database of the last release.
+
+That one database serves the release and then, once migrated, today's code.
+"""
+
+import random
+import shutil
+import sqlite3
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import orjson
+import psycopg
+
+from benchmarks import world
+from dashboard.demo.programs import user_cache
+from dashboard.demo.scenario.manifests.objects import uid_for
+from tests.support.stack import clean_environment
+
+RELEASE = "c7822ee"
+DAYS = 99  # a million jobs at 10,000 a day, less the live ones
+CACHE = user_cache() / "benchmark"
+TABLES = ("jobs_job", "jobs_span")
+STAMP = "porthole.dev/submitter"
+# The share of each kind that the release knew. Each AppWrapper also owns a PyTorchJob.
+KINDS = {"argo": 35, "flyte": 20, "pytorchjob": 15, "appwrapper": 10, "rayjob": 7, "notebook": 3}
+STATES = {"succeeded": 78, "failed": 17, "cancelled": 5}
+Row = dict[str, Any]
+
+
+def release_environment() -> dict[str, str]:
+    """With this, `python -m dashboard` runs the release, which comes from git's history."""
+    folder = CACHE / RELEASE
+    if not folder.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        archive = folder.with_suffix(".zip")
+        export = ["git", "archive", f"--output={archive}", RELEASE]
+        subprocess.run(export, cwd=Path(__file__).parents[1], check=True)
+        shutil.unpack_archive(archive, folder)
+        archive.unlink()
+    return {"PYTHONPATH": str(folder)}
+
+
+def sqlite_file(size: world.Size, jobs: int) -> Path:
+    """A database with this many deleted jobs. It is made once a day, since it ends at midnight."""
+    midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    stem = f"history-{jobs}-in-{size.namespaces}"
+    path = CACHE / f"{stem}-{midnight:%F}.sqlite3"
+    if path.exists():
+        return path
+    settings = release_environment()
+    for older in CACHE.glob(f"{stem}-*"):
+        older.unlink()
+    draft = path.with_suffix(".draft")
+    settings |= {"DATABASE_URL": f"sqlite:///{draft}", "PORTHOLE_SECRET_KEY": "benchmark" * 4}
+    migrate = [sys.executable, "-P", "-m", "dashboard", "migrate"]
+    subprocess.run(migrate, env=clean_environment() | settings, check=True, stdout=sys.stderr)
+    with closing(sqlite3.connect(draft)) as database:
+        database.executescript("PRAGMA journal_mode=OFF; PRAGMA cache_size=-1000000")
+        _fill(database, _jobs(size, jobs, midnight.timestamp()))
+        database.execute("PRAGMA journal_mode=WAL")
+    return draft.rename(path)
+
+
+def copy_to_postgresql(source: Path, url: str) -> None:
+    """Into the release's tables. Indexes are built afterwards, which is several times faster."""
+    with closing(sqlite3.connect(source)) as sqlite, psycopg.connect(url) as postgres:
+        postgres.execute("SET maintenance_work_mem = '1GB'; SET timezone = 'UTC'")
+        postgres.execute("SET session_replication_role = replica")  # checks no foreign keys
+        indexes = postgres.execute(
+            "SELECT indexname, indexdef FROM pg_indexes"
+            " WHERE tablename = ANY(%s) AND indexname NOT LIKE '%%pkey'",
+            [list(TABLES)],
+        ).fetchall()
+        for name, _ in indexes:
+            postgres.execute(f"DROP INDEX {name}")
+        for table in TABLES:
+            columns = [f'"{name}"' for name in _columns(sqlite, table)]
+            values = ", ".join(rf"coalesce({column}, '\N')" for column in columns)
+            line = "\t".join(["%s"] * len(columns))
+            lines = sqlite.execute(f"SELECT printf('{line}\n', {values}) FROM {table}")
+            with postgres.cursor().copy(f"COPY {table} ({', '.join(columns)}) FROM STDIN") as copy:
+                while batch := lines.fetchmany(1000):
+                    copy.write("".join(text for (text,) in batch))
+        for _, definition in indexes:
+            postgres.execute(definition)
+
+
+def _columns(database: sqlite3.Connection, table: str) -> list[str]:
+    return [name for _, name, *_ in database.execute(f"PRAGMA table_info({table})") if name != "id"]
+
+
+def _fill(database: sqlite3.Connection, jobs: Iterator[tuple[Row, list[Any]]]) -> None:
+    columns = _columns(database, "jobs_job")
+    add_job = f"INSERT INTO jobs_job VALUES ({', '.join('?' * len(columns))})"
+    add_span = 'INSERT INTO jobs_span (job_id, start, "end", gpus, cpus) VALUES (?, ?, ?, ?, ?)'
+    while batch := list(islice(jobs, 10_000)):
+        database.executemany(add_job, ([job.get(name, "") for name in columns] for job, _ in batch))
+        database.executemany(add_span, ((job["uid"], *s) for job, spans in batch for s in spans))
+    database.commit()
+
+
+def _jobs(size: world.Size, count: int, end: float) -> Iterator[tuple[Row, list[Any]]]:
+    """Oldest first, each with its spans."""
+    dice, made = random.Random(3), 0
+    homes = [uid_for("v1", "Namespace", "", world.namespace(n)) for n in range(size.namespaces)]
+    while made < count:
+        [kind] = dice.choices(list(KINDS), list(KINDS.values()))
+        home, created = dice.randrange(size.namespaces), end - DAYS * 86400 * (1 - made / count)
+        team = home // world.NAMESPACES_PER_TEAM
+        person = world.email(team, dice.randrange(world.PEOPLE_PER_TEAM))
+        job, spans = _life(kind, float(int(created)), end, dice)
+        job |= {"namespace": world.namespace(home), "namespace_uid": homes[home]}
+        family = [job | _identity(kind, made, job["namespace"]) | _submitter(person)]
+        if kind == "appwrapper" and made + 1 < count:
+            child = job | _identity("pytorchjob", made + 1, job["namespace"]) | _submitter("")
+            family.append(child | {"owner_uid": family[0]["uid"], "owner_kind": kind})
+        yield from ((member, spans) for member in family)
+        made += len(family)
+
+
+def _life(kind: str, created: float, end: float, dice: random.Random) -> tuple[Row, list[Any]]:
+    """Most jobs wait a minute and run for an hour. One in a hundred runs for over a day."""
+    [state] = dice.choices(list(STATES), list(STATES.values()))
+    started = min(end, created + int(dice.lognormvariate(4, 2)))
+    finished = min(end, started + 1 + int(dice.lognormvariate(8, 1.5)))
+    gpus, cpus = float(dice.choice((0, 1, 1, 4, 8))), float(dice.choice((2, 8, 32)))
+    spans = [(started, finished, gpus, cpus)]
+    if kind in ("argo", "flyte"):
+        prepared = started + (finished - started) // 5
+        spans = [(started, prepared, 0.0, 1.0), (prepared, finished, gpus, cpus)]
+    ledger = {"start": started, "finish": finished, "closed": spans, "floor": finished}
+    ended = [state.title(), "True", state.title(), "", _time(finished)]
+    return {
+        "version": 1,
+        "created": _time(created),
+        "started": _time(started),
+        "finished": _time(finished),
+        "deleted": _time(min(end, finished + dice.randrange(86400))),
+        "state": state,
+        "last_state": state,
+        "phase": state.title(),
+        "message": "OOMKilled (exit code 137)" if state == "failed" else "",
+        **dict.fromkeys(("retries", "progress_done", "progress_total")),
+        "gpus": gpus,
+        "cpus": cpus,
+        "memory": cpus * 2**32,
+        "usage_incomplete": dice.random() < 0.01,
+        "components": "[]",
+        "conditions": orjson.dumps([ended]).decode(),
+        "ledger": orjson.dumps(ledger).decode(),
+    }, spans
+
+
+def _identity(kind: str, number: int, namespace: str) -> Row:
+    name = f"{world.job_name(number)}-old"
+    queue = "" if kind in ("argo", "flyte", "notebook") else world.QUEUE
+    return {
+        "uid": uid_for("history", name),
+        "kind": kind,
+        "resource": world.RESOURCES[kind],
+        "name": name,
+        "queue": queue,
+        "search": f"{name} {namespace} {queue}".strip(),
+        "pod_selector": f"job-name={name}",
+    }
+
+
+def _submitter(person: str) -> Row:
+    if not person:
+        return {"evidence": "[]", "submitter_trust": "unknown"}
+    return {
+        **dict.fromkeys(("submitter", "submitter_username", "submitter_folded"), person),
+        "submitter_trust": "self-declared",
+        "submitter_source": STAMP,
+        "evidence": orjson.dumps([[STAMP, person, "exact", "policy"]]).decode(),
+    }
+
+
+def _time(seconds: float) -> str:
+    """As Django stores it in SQLite."""
+    return datetime.fromtimestamp(seconds, UTC).isoformat(" ")[:19]

@@ -1,0 +1,145 @@
+"""The parts of the benchmark, and the cluster and installs that each needs."""
+
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from benchmarks import history, load, report, strain, upgrade, world
+from benchmarks.run import Figures, Run
+from dashboard.demo.cluster import LocalCluster
+from dashboard.demo.crds import install_crds
+from dashboard.demo.provider import Provider
+from tests.support.stack import Stack
+
+PARTS = ("lists", "history", "tabs", "relist", "pods", "capacity")
+DATABASES = {"sqlite": "SQLite", "postgresql": "PostgreSQL"}
+BEGAN = time.monotonic()
+NewStack = Callable[..., Stack]
+
+
+def say(progress: str) -> None:
+    print(f"[{time.monotonic() - BEGAN:4.0f} s] {progress}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def empty_cluster() -> Iterator[tuple[LocalCluster, NewStack]]:
+    """With what makes an install in front of it, whose worker is yet to be started."""
+    with (
+        tempfile.TemporaryDirectory(prefix="porthole-benchmark-") as scratch,
+        Provider(Path(scratch, "provider")) as provider,
+        LocalCluster(Path(scratch, "cluster"), oidc=provider.trust(), controllers=False) as cluster,
+    ):
+        install_crds(cluster.admin)
+
+        def new_stack(**options: Any) -> Stack:
+            folder = Path(tempfile.mkdtemp(dir=scratch))
+            return Stack(folder, cluster, provider, workers={}, web_processes=2, **options)
+
+        yield cluster, new_stack
+
+
+@dataclass
+class Benchmark:
+    databases: Sequence[str]
+    with_argo: bool
+    results: dict[str, Figures] = field(default_factory=lambda: defaultdict(dict))
+
+    def measure(self, size: world.Size, parts: set[str], all_jobs: int) -> None:
+        """`all_jobs` counts the live jobs and the history."""
+        if parts - {"capacity"}:
+            with empty_cluster() as (cluster, new_stack):
+                say(f"Filling a cluster with {size.jobs:,} jobs in {size.namespaces:,} namespaces")
+                running = world.fill(cluster, size)
+                for database in self.databases:
+                    self._pages(partial(new_stack, database=database), size, parts, all_jobs)
+                if "relist" in parts:
+                    say("Adding huge workflows")
+                    with strain.huge_workflows(cluster, size):
+                        self._on_each(new_stack, size, "Relist", strain.relist)
+                if "pods" in parts:
+                    say("Adding pods")
+                    change = strain.add_pods(cluster, size, running)
+                    follow = partial(strain.follow_pods, change=change)
+                    self._on_each(new_stack, size, "Pod changes", follow)
+        if "capacity" in parts:
+            self._capacity(size)
+
+    def _pages(self, new_stack: NewStack, size: world.Size, parts: set[str], all_jobs: int) -> None:
+        with ExitStack() as with_history:
+            with ExitStack() as without_history:
+                if parts & {"lists", "history"}:
+                    plain = Run(without_history.enter_context(new_stack()), size)
+                    if "lists" in parts:
+                        self._lists(plain)
+                    else:
+                        plain.sync()
+                if not parts & {"history", "tabs"}:
+                    return
+                say(f"Loading {all_jobs - size.jobs:,} deleted jobs")
+                source = history.sqlite_file(size, all_jobs - size.jobs)
+                aged = with_history.enter_context(upgrade.released(new_stack, size, source))
+                if "history" in parts:
+                    self._step(aged, f"History under {history.RELEASE}", upgrade.time_release)
+                self._step(aged, "Migration", upgrade.migrate)
+                if "history" in parts:
+                    self._step(aged, "History", partial(upgrade.time_today, without_history=plain))
+            if "tabs" in parts:
+                people = size.scaled(200)
+                usage = upgrade.COMPARED["admin usage"][1]
+                self._step(aged, f"{people} polling tabs", lambda run: run.crowd(people, usage))
+
+    def _lists(self, run: Run) -> None:
+        with_argo = self.with_argo and run.size.name != "large"
+        self._step(run, "First sync", Run.first_sync)
+        self._step(run, "First page after sign-in", Run.first_page)
+        self._step(run, "Lists and pages", partial(Run.lists, with_argo=with_argo))
+        self._step(run, "100 changes a second", _job_changes)
+        self._step(run, "Export and memory", Run.memory)
+
+    def _capacity(self, size: world.Size) -> None:
+        """In a cluster of its own, which both databases follow at once."""
+        say("Capacity")
+        few = world.SIZES["tiny"]
+        with empty_cluster() as (cluster, new_stack), ExitStack() as stacks:
+            running = world.fill(cluster, few, pods_per_job=0)
+            runs = [Run(stacks.enter_context(new_stack(database=d)), few) for d in self.databases]
+            for run in runs:
+                run.sync()
+            found = strain.capacity(runs, running, size.scaled(strain.NODES))
+            for run, figures in zip(runs, found, strict=True):
+                self._record(run, figures)
+
+    def _on_each(
+        self, new_stack: NewStack, size: world.Size, name: str, step: Callable[[Run], Figures]
+    ) -> None:
+        for database in self.databases:
+            with new_stack(database=database) as stack:
+                self._step(Run(stack, size), name, step)
+
+    def _step(self, run: Run, name: str, step: Callable[[Run], Figures]) -> None:
+        say(f"{DATABASES[run.stack.database]}: {name}")
+        self._record(run, step(run))
+
+    def _record(self, run: Run, figures: Figures) -> None:
+        """Prints the rows that these figures complete."""
+        say("  " + ", ".join(f"{key}: {value:.2f}" for key, value in figures.items()))
+        known = self.results[DATABASES[run.stack.database]]
+        before = report.cells(known)
+        prefix = report.LARGE if run.size.name == "large" else ""
+        known |= {prefix + key: value for key, value in figures.items()}
+        for (what, target), text in report.cells(known).items():
+            if (what, target) not in before:
+                say(f"  {what} ({target}): {text}")
+
+
+def _job_changes(run: Run) -> Figures:
+    change = load.progress_of_workflows(run.cluster.admin, run.size)
+    delay, rate = load.change_to_row(run.stack, load.WORKFLOWS, change, 100, seconds=10)
+    return {"change p95": delay, "changes/s": rate}
