@@ -4,17 +4,20 @@ import sys
 
 from celery import Celery, signals
 
+from tenants import timers
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
 
 # Task name -> seconds between runs.
 PERIODIC = {
-    "tenants.sync.tasks.restart_lapsed": 2,
-    "tenants.tasks.renew_scopes": 5,
+    "tenants.sync.tasks.restart_lapsed": timers.RESTART_EVERY_SECONDS,
+    "tenants.tasks.renew_scopes": timers.RENEW_EVERY_SECONDS,
     "tenants.tasks.forget_sessions": 3600,
-    "dashboard.jobs.tasks.reattribute": 3,
+    "dashboard.jobs.tasks.reattribute": timers.REATTRIBUTE_EVERY_SECONDS,
     "dashboard.jobs.tasks.forget_history": 300,
     "dashboard.jobs.detail.tasks.forget_failures": 300,
-    "dashboard.ownership.tasks.audit": 2,
+    "dashboard.accounting.tasks.keep_accounts": 2,
+    "dashboard.ownership.tasks.audit": timers.AUDIT_EVERY_SECONDS,
 }
 
 app = Celery("porthole", include=sorted({task.rpartition(".")[0] for task in PERIODIC}))

@@ -9,6 +9,7 @@ from django.conf import settings
 
 from dashboard.jobs.models import Job
 from dashboard.jobs.submitters import People, Person, resolve
+from tenants.kube.resources import PODS
 from tenants.models import Subject
 from tenants.signin import models as signin
 from tenants.sync.lease import locked
@@ -74,7 +75,7 @@ def correct_submitters(attributor: Attributor) -> None:
     for (resource, evidence), places in found.items():
         for start in range(0, len(places), BATCH):
             uids, namespace_uids = zip(*places[start : start + BATCH], strict=True)
-            with locked(resource):
+            with locked(PODS.key):  # which every writer of jobs holds
                 jobs = Job.objects.filter(uid__in=uids, evidence=evidence)
                 jobs.update(**attributor.columns(evidence))
                 touch(resource, namespace_uids)

@@ -101,9 +101,7 @@ def _read_weights(env: Env, name: str) -> tuple[str, ...]:
     for entry in re.sub(r"\s*=\s*", "=", env.text(name)).replace(",", " ").split():
         pattern, _, weight = entry.partition("=")
         if not (QUALIFIED_NAME.fullmatch(pattern.replace("*", "x")) and WEIGHT.fullmatch(weight)):
-            env.refuse(
-                name, f"must list pairs such as nvidia.com/gpu.shared=0.25, not {entry!r}."
-            )
+            env.refuse(name, f"must list pairs such as nvidia.com/gpu.shared=0.25, not {entry!r}.")
         if weights.setdefault(pattern, float(Fraction(weight))) != float(Fraction(weight)):
             env.refuse(name, f"gives {pattern} two weights.")
     return tuple(f"{pattern}={weight}" for pattern, weight in weights.items())

@@ -5,14 +5,27 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
 
-from django.db.models import Count, Exists, OuterRef, Q
+from django import forms
+from django.db.models import Count, Exists, F, OuterRef, Q
 from django.http import QueryDict
 
+from dashboard.jobs.detail.models import FailedPod
 from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.kinds.summary import ENDED, State
-from dashboard.jobs.models import Job, JobQuerySet
+from dashboard.jobs.models import TOTALS, Job, JobQuerySet, Ownership, Pod, Span
 from dashboard.jobs.sources import JOB_RESOURCES
-from dashboard.ui.filters import Choice, FilterSet, Flag, Moment, Rows, Search, switched_on
+from dashboard.jobs.troubles import WORDINGS
+from dashboard.ui.filters import (
+    Choice,
+    Filter,
+    FilterSet,
+    Flag,
+    Moment,
+    Rows,
+    Search,
+    search_terms,
+    switched_on,
+)
 from tenants.models import Namespace
 from tenants.viewer import ViewerRequest
 
@@ -59,13 +72,59 @@ class OptionalChoice(JobChoice):
         return super().filter(rows, ["" if name == self.blank else name for name in value])
 
 
+class NodeChoice(Choice):
+    """Jobs with a pod on the node, or one that failed there. It takes the right to list pods."""
+
+    def pods(self) -> list[Rows]:
+        viewer = self.parent.request.viewer
+        found = (Pod.objects.visible_to(viewer), FailedPod.objects.visible_to(viewer, history=True))
+        return [pods.exclude(node="").exclude(job_uid="") for pods in found]
+
+    def known(self) -> Mapping[str, str]:
+        nodes = (pods.values_list("node", flat=True).distinct() for pods in self.pods())
+        return {name: name for names in nodes for name in names}
+
+    def filter(self, rows: Rows, value: list[str]) -> Rows:
+        there = Q()
+        for pods in self.pods():
+            there |= _or_owner_of(pods.filter(node__in=value).values("job_uid"))
+        return rows.filter(there)
+
+
+def _or_owner_of(uids: Rows) -> Q:
+    return Q(uid__in=uids) | Q(uid__in=Ownership.objects.filter(job__in=uids).values("owner"))
+
+
+class Sort(Filter):
+    """For the API. A page's table sorts itself."""
+
+    columns = (
+        *("created", "started", "finished", "name", "namespace", "kind", "state", "submitter"),
+        *("gpus", "gpus_held", *TOTALS),
+    )
+    page_names = {"wait": "wait_seconds", "run_time": "run_seconds"}
+
+    def read(self, typed: str) -> str:
+        name = typed.lower().removeprefix("-")
+        name = self.page_names.get(name, name)
+        if name not in self.columns:
+            raise forms.ValidationError(f"choose one of {', '.join(self.columns)}.")
+        return f"-{name}" if typed.startswith("-") else name
+
+    def filter(self, rows: Rows, value: str) -> Rows:
+        if value.startswith("-"):
+            return rows.order_by(F(value[1:]).desc(nulls_last=True), "-pk")
+        return rows.order_by(F(value).asc(nulls_last=True), "pk")
+
+
 class JobFilter(FilterSet):
     arranging: tuple[str, ...] = ("sort", "mine")
 
     q = Search(
         label="Search jobs",
         method="containing",
-        help_text="Words in the name, namespace, workflow, project, domain, queue or submitter.",
+        help_text="Words in the name, namespace, workflow, project, domain, queue or submitter, "
+        "or in the name of a job that it owns.",
     )
     namespace = NamespaceChoice(label="Namespace")
     kind = Choice(label="Kind", choices={key: kind.label for key, kind in KINDS.items()})
@@ -84,6 +143,9 @@ class JobFilter(FilterSet):
         hidden=True,
         help_text=f"A LocalQueue's name, or `{NO_QUEUE}`.",
     )
+    trouble = Choice(label="Trouble", choices={code: one.label for code, one in WORDINGS.items()})
+    gpu_type = JobChoice(label="GPU type", hidden=True)
+    node = NodeChoice(label="Node", hidden=True, help_text=NodeChoice.__doc__)
     mine = Flag(label="Mine", method="submitted_by_viewer", hidden=True)
     since = Moment(method="active_since")
     until = Moment(method="active_until", end=True)
@@ -102,8 +164,12 @@ class JobFilter(FilterSet):
         return Q(submitter=username, submitter_username=username)  # the first has an index
 
     def containing(self, jobs: JobQuerySet, _name: str, words: str) -> JobQuerySet:
-        for word in words.casefold().split():
-            jobs = jobs.filter(Q(search__contains=word) | Q(submitter_folded__contains=word))
+        children = Job.objects.visible_to(self.request.viewer, history=True, owned=True)
+        links = Ownership.objects.filter(job__in=children.filter(owner_uid__gt=""))
+        for term in search_terms(words.casefold()):
+            own = Q(search__contains=term) | Q(submitter_folded__contains=term)
+            owners = links.filter(job__name__contains=term).values("owner")
+            jobs = jobs.filter(own | Q(uid__in=owners))
         return jobs
 
     def submitted_by_viewer(self, jobs: JobQuerySet, _name: str, mine: bool) -> JobQuerySet:
@@ -115,9 +181,14 @@ class JobFilter(FilterSet):
         active |= Q(finished=None, deleted__gte=since) & ~Q(last_state__in=sorted(ENDED))
         if since <= self.now:
             active |= Q(finished=None, deleted=None) & ~Q(state__in=sorted(ENDED))
-        return jobs.filter(active)
+        return jobs.filter(active).exclude(last_state=State.PAUSED.value, active_until__lt=since)
 
     def active_until(self, jobs: JobQuerySet, _name: str, until: datetime) -> JobQuerySet:
+        if since := self.values.get("since"):
+            # A job that was resumed later may have been paused all through the range.
+            spans = Span.objects.filter(job=OuterRef("uid"), start__lt=until.timestamp())
+            held = spans.filter(Q(end=None) | Q(end__gt=since.timestamp()))
+            jobs = jobs.exclude(~Exists(held), resumed__gte=until, created__lt=since)
         return jobs.filter(Q(created__lt=until) | Q(started__lt=until))
 
     @cached_property
@@ -145,3 +216,7 @@ class JobFilter(FilterSet):
 
     def total(self) -> int:
         return self.count()
+
+
+class SortedJobFilter(JobFilter):
+    sort = Sort(label="Sort", help_text=f"One of {', '.join(Sort.columns)}. `-` in front descends.")

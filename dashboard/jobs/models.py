@@ -1,23 +1,32 @@
 """Jobs as small summaries, live and deleted, and the resources that they held over time."""
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from django.conf import settings
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Case, Exists, F, OuterRef, Q, When
+from django.db.models.functions import Coalesce, Greatest
 from django.urls import reverse
 
 from dashboard.jobs.kinds.ledger import Ledger
 from dashboard.jobs.kinds.summary import ENDED, State, Summary
+from dashboard.jobs.pods import Pod, PodReading
+from tenants.kube.resources import PODS
 from tenants.sync.rows import Cached, CachedQuerySet
 
 if TYPE_CHECKING:
     from tenants.viewer import Viewer
 
+__all__ = ["Clock", "Job", "JobQuerySet", "Ownership", "Pod", "PodReading", "Reading", "Span"]
+
+# Its status no longer tells these once it is being deleted.
+OUTCOME = ("phase", "reason", "message")
 COPIED = (
-    *("phase", "reason", "message", "retries", "queue", "priority"),
+    *("retries", "queue", "priority"),
     *("progress_done", "progress_total", "gpus", "cpus", "memory"),
-    *("title", "project", "domain", "owner_uid", "owner_kind", "pod_selector"),
+    *("title", "project", "domain", "pod_selector"),
 )
 # All that lists read of a job. They fetch these as named tuples, several times faster than models.
 LISTED = (
@@ -26,7 +35,9 @@ LISTED = (
     *("submitter", "submitter_trust", "submitter_source", "owner_uid", "queue", "retries"),
     *("progress_done", "progress_total", "gpus", "cpus", "memory"),
     *("created", "started", "finished", "deleted"),
+    *("trouble", "gpus_held", "gpu_type", "estimated", "usage_incomplete", "clock", "priority"),
 )
+TOTALS = ("gpu_hours", "wait_seconds", "run_seconds")  # from `JobQuerySet.with_totals`
 FILTERED = (
     *("resource", "deleted", "owner_uid", "owner_kind"),
     *("state", "kind", "namespace", "submitter"),
@@ -39,19 +50,66 @@ class Reading(NamedTuple):
     submitter: dict[str, str]  # the submitter columns
 
 
+class SpanValues(NamedTuple):
+    start: float
+    end: float  # intervals.OPEN while it lasts
+    gpus: float
+    cpus: float
+    gpu_type: str
+    estimated: bool
+
+
+class Clock(models.TextChoices):
+    """Which of a job's times is growing."""
+
+    RUN = "run"
+    WAIT = "wait"
+    STOPPED = ""
+
+
 class JobQuerySet(CachedQuerySet["Job"]):
     def visible_to(self, viewer: "Viewer", *, history: bool = False, owned: bool = False) -> Self:
-        """Without `owned`, a job is left out if the viewer sees the job that owns it."""
-        rows = super().visible_to(viewer, history=history)
+        """Without `owned`, a job is left out if the viewer sees a job that owns it."""
+        rows = self.filter(_visible(viewer))
+        rows = rows if history else rows.live()
         if owned:
             return rows
         owners = Job.objects.visible_to(viewer, history=history, owned=True)
         return rows.filter(Q(owner_uid="") | ~owners.own_the_outer_row())
 
     def own_the_outer_row(self) -> Exists:
-        """Tenants write owner references, so all that one says must be true."""
-        said = {"uid": "owner_uid", "kind": "owner_kind", "namespace_uid": "namespace_uid"}
-        return Exists(self.filter(**{field: OuterRef(outer) for field, outer in said.items()}))
+        """Whether one of these jobs owns the outer query's job, at any depth."""
+        return Exists(self.filter(to_children__job=OuterRef("uid")))
+
+    def with_totals(self, now: datetime) -> Self:
+        """Adds TOTALS as of now, for showing and for sorting."""
+        elapsed = Greatest(now.timestamp() - F("accounted_at"), 0.0)
+
+        def growing(total: str, clock: Clock) -> Case:
+            return Case(When(clock=clock.value, then=F(total) + elapsed), default=F(total))
+
+        held = F("gpu_seconds") + Coalesce("gpus_held", 0.0) * elapsed
+        unstarted = Q(started=None) & ~Q(state__in=[State.SUCCEEDED.value, State.FAILED.value])
+        unknown = Q(usage_incomplete=True, gpu_seconds=0) & ~Q(gpus_held__gt=0) & ~unstarted
+        return self.annotate(
+            gpu_hours=Case(When(unknown, then=None), default=held / 3600.0),
+            wait_seconds=growing("wait_total", Clock.WAIT),
+            run_seconds=growing("run_total", Clock.RUN),
+        )
+
+
+def _visible(viewer: "Viewer") -> Q:
+    resources = [one for kind in settings.JOBS.kinds.values() for one in kind.resources]
+    visible = viewer.condition(resources)
+    if PODS in resources and ((pods := viewer.scope(PODS)).names or pods.objects):
+        # A right to one pod by its name says nothing of a controller of that name.
+        listed = Q() if pods.everywhere else Q(namespace_uid__in=sorted(pods.namespaces))
+        visible &= ~Q(resource=PODS.key) | Q(title="") | (listed & Q(resource=PODS.key))
+    return visible
+
+
+def _text() -> "models.TextField[str, str]":
+    return models.TextField(default="", db_default="")
 
 
 class Job(Cached):
@@ -92,6 +150,31 @@ class Job(Cached):
     components = models.JSONField(default=list)  # of kinds.summary.Component, as lists
     conditions = models.JSONField(default=list)  # of kinds.summary.Condition, as lists
     ledger = models.JSONField(default=dict)
+    engine_state = _text()  # `state` also weighs what its pods show
+
+    # The rest is written by dashboard.accounting, and covers the job's children too.
+    held = models.JSONField(null=True)  # the sums of its own deleted pods
+    trouble = _text()
+    flavor = _text()
+    gpu_type = _text()
+    gpus_held = models.FloatField(null=True)
+    estimated = models.BooleanField(default=False, db_default=False)
+    # Totals as of `accounted_at`, in seconds since 1970. `gpus_held` and `clock` carry them on.
+    accounted_at = models.FloatField(null=True)
+    gpu_seconds = models.FloatField(default=0, db_default=0)
+    cpu_seconds = models.FloatField(default=0, db_default=0)
+    estimated_gpu_seconds = models.FloatField(default=0, db_default=0)
+    run_total = models.FloatField(null=True)
+    wait_total = models.FloatField(null=True)
+    clock = _text()
+    active_until = models.DateTimeField(null=True)  # null while it waits, runs or holds anything
+    resumed = models.DateTimeField(null=True)  # the end of its latest pause
+
+    span_values: Sequence[SpanValues] = ()  # not stored here: see `sources.replace_spans`
+    # On rows from `with_totals`.
+    gpu_hours: float | None
+    wait_seconds: float | None
+    run_seconds: float | None
 
     objects = JobQuerySet.as_manager()  # type: ignore[misc]
 
@@ -101,6 +184,8 @@ class Job(Cached):
             models.Index(fields=["namespace_uid", "created", *FILTERED], name="jobs_by_namespace"),
             models.Index(fields=["created", "uid", "namespace_uid", *FILTERED], name="jobs_by_age"),
             models.Index(fields=["submitter"], name="jobs_by_submitter"),
+            models.Index(fields=["owner_uid"], name="jobs_by_owner"),
+            models.Index(fields=["pod_selector"], name="jobs_by_pod_selector"),
         ]
 
     def get_absolute_url(self) -> str:
@@ -113,11 +198,16 @@ class Job(Cached):
         for field, value in reading.submitter.items():
             setattr(self, field, value)
         self.evidence = reading.evidence
-        # Controllers report "terminating" also for a job that is deleted after it has ended.
-        if not (summary.state == State.CANCELLED and self.last_state in ENDED):
-            self.state = self.last_state = summary.state.value
-        names = (self.name, self.namespace, self.title, self.project, self.domain, self.queue)
-        self.search = " ".join(filter(None, names)).casefold()
+        if summary.owner_uid:  # it stays under an owner that was deleted without it
+            self.owner_uid, self.owner_kind = summary.owner_uid, summary.owner_kind
+        was = self.engine_state or self.last_state
+        # Controllers report a job that is being deleted as cancelled, however it had been doing.
+        deleting = summary.state == State.CANCELLED and (summary.leaving or was in ENDED)
+        if not deleting or was == State.UNKNOWN:
+            self.engine_state = summary.state.value
+            for field in OUTCOME:
+                setattr(self, field, getattr(summary, field))
+        self.search = self.search_text()
         waiting = summary.waiting
         self.waiting_reason = (waiting.reason or waiting.type) if waiting else ""
         self.waiting_message = waiting.message if waiting else ""
@@ -132,23 +222,41 @@ class Job(Cached):
 
     def mark_deleted(self, now: datetime, last_seen: datetime) -> None:
         super().mark_deleted(now, last_seen)
-        if self.state not in ENDED | {State.UNKNOWN}:
-            self.state = State.CANCELLED.value
         ledger = Ledger.from_json(self.ledger)
         ledger.close(last_seen)
         self._keep(ledger)
 
     def _keep(self, ledger: Ledger) -> None:
         self.ledger = ledger.to_json()
-        self.started, self.finished = ledger.started, ledger.finished
-        self.usage_incomplete = ledger.incomplete
+        self.finished = ledger.finished
+
+    @property
+    def stamp(self) -> tuple[object, ...]:
+        """Changes with the object, and with what its pods show."""
+        return self.version, self.accounted_at, self.state, self.trouble, self.gpus_held
+
+    def search_text(self) -> str:
+        names = (self.name, self.namespace, self.title, self.project, self.domain, self.queue)
+        return " ".join(filter(None, names)).casefold()
+
+    def values(self) -> list[Any]:
+        return [getattr(self, field.attname) for field in self._meta.concrete_fields]
+
+
+class Ownership(models.Model):
+    """A job and one of its owners, at any depth."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="to_owners")
+    owner = models.ForeignKey(Job, models.CASCADE, related_name="to_children")
 
 
 class Span(models.Model):
-    """A time during which a job held these requests, in seconds since 1970 so SQL can sum it."""
+    """A time during which a job and its children held these amounts, in seconds since 1970."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="spans")
     start = models.FloatField()
     end = models.FloatField(null=True)  # null while it lasts
     gpus = models.FloatField()
     cpus = models.FloatField()
+    gpu_type = _text()
+    estimated = models.BooleanField(default=True, db_default=True)  # no pod shows it

@@ -5,19 +5,18 @@ from typing import Any
 
 import orjson
 from django.conf import settings
-from django.dispatch import receiver
 
 from dashboard.jobs.attribution import recent_attributor
 from dashboard.jobs.kinds import pod
+from dashboard.jobs.kinds.intervals import OPEN
 from dashboard.jobs.kinds.kind import Kind
-from dashboard.jobs.kinds.ledger import Ledger
-from dashboard.jobs.models import Job, Reading, Span
+from dashboard.jobs.models import Job, Reading, Span, SpanValues
 from dashboard.jobs.submitters import evidence
 from tenants.kube.resources import PODS
 from tenants.raw import Json
 from tenants.sync.bulk import insert
 from tenants.sync.registry import Source, register
-from tenants.sync.store import Change, stored
+from tenants.sync.store import BATCH, Change
 
 JOB_RESOURCES = [resource for kind in settings.JOBS.kinds.values() for resource in kind.resources]
 
@@ -28,17 +27,17 @@ def read_job(kind: Kind, obj: Json) -> Reading:
     return Reading(summary, found, recent_attributor().columns(found))
 
 
-@receiver(stored, sender=Job)
 def replace_spans(changes: list[Change], **_: Any) -> None:
-    moved = [c for c in changes if c.before is None or c.before.ledger != c.after.ledger]
-    if earlier := [change.after.uid for change in moved if change.before]:
-        Span.objects.filter(job__in=earlier).delete()
+    """Store the `span_values` that accounting has left on each changed row."""
+    had_some = [c.after.uid for c in changes if c.before and c.before.accounted_at is not None]
+    for start in range(0, len(had_some), BATCH):
+        Span.objects.filter(job__in=had_some[start : start + BATCH]).delete()
     spans = (
-        (change.after.uid, start.timestamp(), end and end.timestamp(), gpus, cpus)
-        for change in moved
-        for start, end, gpus, cpus in Ledger.from_json(change.after.ledger).spans()
+        (change.after.uid, *span._replace(end=None if span.end == OPEN else span.end))
+        for change in changes
+        for span in change.after.span_values
     )
-    insert(Span, ("job", "start", "end", "gpus", "cpus"), spans)
+    insert(Span, ("job", *SpanValues._fields), spans)
 
 
 for job_kind in settings.JOBS.kinds.values():

@@ -1,21 +1,34 @@
 """The jobs table, on the page and as CSV."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
+from django.db.models import QuerySet
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from dashboard.jobs.detail.causes import causes
+from dashboard.jobs.detail.words import cause_message
 from dashboard.jobs.kinds import KINDS
+from dashboard.jobs.kinds.common import shortened
 from dashboard.jobs.kinds.summary import ENGINE_REASONS, State
-from dashboard.jobs.models import LISTED, Job
+from dashboard.jobs.models import LISTED, TOTALS, Clock, Job
 from dashboard.jobs.submitters import Trust
-from dashboard.ui.components import NOTHING, badge, elapsed, icon
+from dashboard.jobs.troubles import WORDINGS, trouble_message
+from dashboard.ui import formats
+from dashboard.ui.components import NOTHING, UNKNOWN, badge, elapsed, icon
 from dashboard.ui.tables import Column, NumberColumn, Table, TimeColumn
 
 LONGEST_NOTE = 240
+SHORTEST_HOURS = 0.01
+ADDED_COLUMNS = (
+    *("gpu_hours", "estimated", "gpus_held", "gpu_type"),
+    *("wait_seconds", "run_seconds", "trouble", "cause"),
+)
 TRUST_MARKS = {
     Trust.ADMISSION.value: ("shield", "Set at admission"),
     Trust.SELF_DECLARED.value: ("pen", "Self-declared"),
@@ -32,7 +45,16 @@ def job_addresses() -> Callable[[Job], str]:
 
 
 def note(text: str, css: str = "") -> SafeString:
-    return format_html('<span class="sub note {}">{}</span>', css, text[:LONGEST_NOTE])
+    return format_html('<span class="sub note {}">{}</span>', css, shortened(text, LONGEST_NOTE))
+
+
+def job_time(job: Job, clock: Clock) -> SafeString:
+    """Its wait or its run time, over all attempts. It goes on counting in the browser."""
+    seconds = job.run_seconds if clock == Clock.RUN else job.wait_seconds
+    if seconds is None:
+        return NOTHING
+    now = timezone.now()
+    return elapsed(now - timedelta(seconds=seconds), None if job.clock == clock else now)
 
 
 class JobTable(Table):
@@ -43,7 +65,8 @@ class JobTable(Table):
     submitter = Column(labelled=False, css="submitter")
     gpus = NumberColumn("GPUs")
     created = TimeColumn()
-    run_time = Column("Run time", css="number", orderable=False, exclude_from_export=True)
+    wait = NumberColumn("Wait", order_by="wait_seconds", exclude_from_export=True)
+    run_time = NumberColumn("Run time", order_by="run_seconds", exclude_from_export=True)
 
     title = Column("Workflow", visible=False)
     project = Column(visible=False)
@@ -60,12 +83,28 @@ class JobTable(Table):
     reason = Column(visible=False, orderable=False)
     message = Column(visible=False, orderable=False)
     uid = Column("UID", visible=False)
+    gpu_hours = NumberColumn("GPU-hours")
+    estimated = Column(visible=False)
+    gpus_held = NumberColumn("GPUs held", visible=False)
+    gpu_type = Column("GPU type", visible=False)
+    wait_seconds = NumberColumn("Wait (seconds)", visible=False)
+    run_seconds = NumberColumn("Run time (seconds)", visible=False)
+    trouble = Column(visible=False)
+    cause = Column(visible=False, orderable=False)
 
     class Meta:
         order_by = "-created"
 
+    def __init__(self, rows: Any, **options: Any) -> None:
+        totalled = rows.with_totals(timezone.now()) if isinstance(rows, QuerySet) else rows  # type: ignore[attr-defined]
+        super().__init__(totalled, **options)
+
+    def prepare(self, records: list[Job]) -> None:
+        found = causes(self.request.viewer, records)
+        self.causes = {uid: cause_message(cause) for uid, cause in found.items()}
+
     def ordered(self) -> Any:
-        return super().ordered().values_list(*LISTED, named=True)
+        return super().ordered().values_list(*LISTED, *TOTALS, named=True)
 
     def key(self, record: Job) -> str:
         return record.uid
@@ -76,8 +115,11 @@ class JobTable(Table):
 
     def why(self, job: Job) -> SafeString | str:
         """The line under a job's name that explains its state."""
-        if job.state == State.FAILED and (job.message or job.reason):
-            return note(job.message or ENGINE_REASONS.get(job.reason, job.reason), "failure")
+        if job.state == State.FAILED:
+            cause = self.causes.get(job.uid)
+            said = job.message or ("" if cause else ENGINE_REASONS.get(job.reason, job.reason))
+            if text := " ".join(filter(None, (cause, said))):
+                return note(text, "failure")
         if job.state == State.RUNNING and job.reason in ENGINE_REASONS:
             return note(ENGINE_REASONS[job.reason])
         return ""
@@ -86,14 +128,19 @@ class JobTable(Table):
         place = "/".join(filter(None, (record.project, record.domain)))
         known_as = " · ".join(filter(None, (record.title, place)))
         return format_html(
-            '<a href="{}">{}</a>{}{}',
+            '<a href="{}">{}</a>{}{}{}',
             self.address(record),
             record.name,
             known_as and format_html(' <span class="known-as">{}</span>', known_as),
+            record.trouble and note(trouble_message(record), "trouble"),
             self.why(record),
         )
 
     def render_state(self, record: Job) -> SafeString:
+        if record.trouble and not record.deleted:
+            label = WORDINGS[record.trouble].label
+            marked = '{}<span class="sub trouble">{} {}</span>'
+            return format_html(marked, badge(record.state), icon("alert"), label)
         if record.deleted:
             was = "" if record.last_state == record.state else f" while {record.last_state}"
             return format_html('{}<span class="sub">Deleted{}</span>', badge(record.state), was)
@@ -118,7 +165,40 @@ class JobTable(Table):
             record.submitter,
         )
 
+    def render_gpus(self, record: Job) -> SafeString:
+        """What it holds now, or else what it asks for."""
+        held, asked = record.gpus_held, record.gpus
+        shown = held or asked
+        differs = held and asked and round(held - asked, 6)
+        below = f"of {formats.number(asked)}" if differs else ""
+        return format_html(
+            '<span title="{}">{}</span>{}',
+            " ".join(filter(None, ("Held now" if held else "Requested", record.gpu_type))),
+            UNKNOWN if shown is None else formats.number(shown),
+            below and format_html('<span class="sub">{}</span>', below),
+        )
+
+    def render_gpu_hours(self, record: Job) -> SafeString | str:
+        if not (hours := record.gpu_hours):
+            return UNKNOWN if hours is None else NOTHING
+        text = formats.number(hours) if hours >= SHORTEST_HOURS else f"<{SHORTEST_HOURS}"
+        if record.estimated or record.usage_incomplete:
+            return format_html('<span title="Estimated">≈{}</span>', text)
+        return text
+
+    def render_wait(self, record: Job) -> SafeString:
+        return job_time(record, Clock.WAIT)
+
     def render_run_time(self, record: Job) -> SafeString:
-        if not record.started or not (record.finished or record.state == State.RUNNING):
-            return NOTHING
-        return elapsed(record.started, record.finished)
+        return job_time(record, Clock.RUN)
+
+    def value_gpu_hours(self, value: float) -> float:
+        return round(value, 6)
+
+    def value_wait_seconds(self, value: float) -> int:
+        return round(value)
+
+    value_run_seconds = value_wait_seconds
+
+    def value_cause(self, record: Job) -> str:
+        return self.causes.get(record.uid, "")

@@ -2,13 +2,15 @@ from datetime import timedelta
 
 from celery import shared_task
 from django.conf import settings
+from django.core.cache import cache
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from dashboard.jobs.attribution import correct_submitters, current_attributor
-from dashboard.jobs.models import Job
-from tenants.redis import digest, key, redis
+from dashboard.jobs.models import Job, Ownership
+from tenants.kube.resources import PODS
+from tenants.redis import digest
 from tenants.sync.lease import locked
-from tenants.sync.registry import SOURCES
 from tenants.sync.state import touch
 from tenants.sync.store import BATCH
 
@@ -22,19 +24,20 @@ SHORTEST_HISTORY = timedelta(minutes=5)
 def reattribute() -> None:
     attributor = current_attributor()
     people = digest(attributor.persons)
-    if redis().get(key("attributed")) != people.encode():
-        redis().set(key("attributed"), people, ex=RECHECK_SECONDS)
+    if cache.get("attributed-to") != people:
+        cache.set("attributed-to", people, RECHECK_SECONDS)
         correct_submitters(attributor)
 
 
 @shared_task
 def forget_history() -> None:
     cutoff = timezone.now() - max(timedelta(days=settings.JOBS.history_days), SHORTEST_HISTORY)
-    for source in SOURCES.values():
-        if source.model is not Job:
-            continue
-        old = Job.objects.filter(resource=source.resource.key, deleted__lt=cutoff)
-        while batch := dict(old.values_list("uid", "namespace_uid")[:BATCH]):
-            with locked(source.name):
-                old.filter(uid__in=batch).delete()
-                touch(source.name, batch.values())
+    # An owner's totals are worked out from its children, so they stay for as long as it does.
+    owners = Ownership.objects.filter(job=OuterRef("uid"))
+    needed = owners.filter(Q(owner__deleted=None) | Q(owner__deleted__gte=cutoff))
+    old = Job.objects.filter(~Exists(needed), deleted__lt=cutoff)
+    while batch := list(old.values_list("uid", "resource", "namespace_uid")[:BATCH]):
+        with locked(PODS.key):  # which every writer of jobs holds
+            old.filter(uid__in=[uid for uid, _, _ in batch]).delete()
+            for resource in sorted({resource for _, resource, _ in batch}):
+                touch(resource, (home for _, its, home in batch if its == resource))

@@ -1,27 +1,31 @@
 """The list of jobs, as a page and as JSON, joined with why the queued ones wait."""
 
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.http import HttpResponse, HttpResponseBase
 from django.urls import path
+from django.utils import timezone
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 from ninja import Field, Router, Schema
+from ninja.errors import HttpError
 
 from dashboard.jobs import models
-from dashboard.jobs.api import JobFacts
-from dashboard.jobs.filters import JobFilter
+from dashboard.jobs.api import JobFacts, job_facts
+from dashboard.jobs.detail.causes import causes
+from dashboard.jobs.filters import SortedJobFilter
 from dashboard.jobs.sources import JOB_RESOURCES
-from dashboard.jobs.tables import JobTable
+from dashboard.jobs.tables import ADDED_COLUMNS, JobTable
 from dashboard.jobs.views import jobs_context
 from dashboard.queues import waiting
 from dashboard.queues.notes import waiting_note
 from dashboard.queues.reasons import Code
-from dashboard.ui.api import as_json, list_response, list_route
+from dashboard.ui.api import Problem, list_response, list_route
 from dashboard.ui.pages import live_page
 from dashboard.ui.tables import Column
-from tenants.viewer import ViewerRequest
+from tenants.viewer import Viewer, ViewerRequest
 
 router = Router(tags=["jobs"])
 
@@ -31,7 +35,8 @@ class WaitingJobTable(JobTable):
     waiting_message = Column("Waiting message", visible=False, orderable=False)
 
     class Meta(JobTable.Meta):
-        pass
+        # Spreadsheets count on the places of the CSV's columns, so later ones stay last.
+        sequence = ("...", "waiting", "waiting_message", *ADDED_COLUMNS)
 
     def prepare(self, records: list[models.Job]) -> None:
         super().prepare(records)
@@ -88,20 +93,31 @@ def jobs(request: ViewerRequest) -> HttpResponseBase:
     return live_page(request, "jobs/list.html", JOB_RESOURCES, context, also=waiting.RESOURCES)
 
 
-@router.get("/jobs", **list_route(Job, JobFilter))
+def _items(viewer: Viewer, rows: models.JobQuerySet) -> list[dict[str, Any]]:
+    jobs: Any = rows.values_list(*models.LISTED, *models.TOTALS, named=True)
+    waits, failed = waiting.for_jobs(viewer, jobs), causes(viewer, jobs)
+    return [
+        job_facts(job, failed.get(job.uid)) | waiting_facts(waits.get(job.uid)) for job in jobs
+    ]
+
+
+@router.get("/jobs", **list_route(Job, SortedJobFilter))
 def list_jobs(request: ViewerRequest) -> HttpResponse:
     """Newest first. A time range holds the jobs that waited or ran during any part of it."""
-
-    def items(page: models.JobQuerySet) -> list[dict[str, Any]]:
-        jobs: Any = page.values_list(*models.LISTED, named=True)
-        waits = waiting.for_jobs(request.viewer, jobs)
-        fields = list(JobFacts.model_fields)
-        return [as_json(job, fields) | waiting_facts(waits.get(job.uid)) for job in jobs]
-
     request.viewer.scopes([*JOB_RESOURCES, *waiting.RESOURCES])  # together, in two round trips
-    filters = JobFilter.of(request)
-    filters.queryset = filters.queryset.order_by("-created", "-pk")
-    return list_response(request, JOB_RESOURCES, filters, items)
+    filters = SortedJobFilter.of(request)
+    filters.queryset = filters.queryset.with_totals(filters.now).order_by("-created", "-pk")
+    return list_response(request, JOB_RESOURCES, filters, partial(_items, request.viewer))
+
+
+@router.get("/jobs/{uid}", response={200: Job, 401: Problem, 404: Problem, 503: Problem})
+def get_job(request: ViewerRequest, uid: str) -> dict[str, Any]:
+    """One job, even if it is deleted or another job owns it."""
+    visible = models.Job.objects.visible_to(request.viewer, history=True, owned=True)
+    rows = visible.filter(uid=uid.strip().lower()) if uid.isprintable() else visible.none()
+    for job in _items(request.viewer, rows.with_totals(timezone.now())):
+        return job
+    raise HttpError(404, "No job that you may see has this UID.")
 
 
 urlpatterns = [path("", jobs, name="jobs")]

@@ -8,9 +8,10 @@ from django.db.models import Q
 
 from dashboard.jobs.detail.models import FailedPod
 from dashboard.jobs.detail.pods import Attempt
-from dashboard.jobs.kinds import KINDS, appwrapper, argo, flyte
+from dashboard.jobs.kinds import KINDS
+from dashboard.jobs.kinds.pod import KIND as POD_KIND
 from dashboard.jobs.kinds.summary import State
-from dashboard.jobs.models import Job, JobQuerySet
+from dashboard.jobs.models import Job, JobQuerySet, Ownership, Pod
 from tenants.kube.resources import PODS, Resource
 from tenants.viewer import Viewer
 
@@ -23,7 +24,8 @@ class Family:
 
     def __init__(self, viewer: Viewer, job: Job) -> None:
         self.viewer, self.job, self.kind = viewer, job, KINDS[job.kind]
-        self.is_workflow = self.kind in (argo.KIND, flyte.KIND)
+        self.is_workflow = self.kind.workflow
+        self.is_pod_row = self.kind is POD_KIND
 
     @property
     def resource(self) -> Resource:
@@ -31,10 +33,11 @@ class Family:
 
     @property
     def deletes_failed_pods(self) -> bool:
-        """Whether today's AppWrapper controller, and not MCAD, has cleared up after a failure."""
+        """Whether its controller, or its wrapper's, has deleted the pods of a failed attempt."""
         wrapper = self.owner or self.job
         failed = wrapper.last_state == State.FAILED or wrapper.retries
-        return bool(failed) and wrapper.pod_selector.startswith(appwrapper.POD_LABEL)
+        label = KINDS[wrapper.kind].deletes_failed_pods
+        return bool(failed and label) and wrapper.pod_selector.startswith(label)
 
     @cached_property
     def owner(self) -> Job | None:
@@ -61,23 +64,22 @@ class Family:
 
     @cached_property
     def failed_pods(self) -> list[FailedPod]:
-        job = self.job
-        # Each attempt of a RayJob has a cluster, and so a label, of its own.
-        selectors = {one.pod_selector for one in (job, *self.owned)} - {""}
-        if not (selectors and self.may_list_pods):
+        if not self.may_list_pods:
             return []
-        labelled = Q(*(Q(selectors__contains=f" {one} ") for one in selectors), _connector=Q.OR)
-        rows = FailedPod.objects.visible_to(self.viewer, history=True).filter(
-            labelled, namespace_uid=job.namespace_uid, created__gte=job.created
-        )
-        if job.deleted:
-            # A deletion can be noticed late, when the name has already passed on.
-            namesakes = self._neighbours().filter(resource=job.resource, name=job.name)
-            heir = namesakes.filter(created__gt=job.created).order_by("created").first()
-            rows = rows.filter(created__lte=job.deleted)
-            rows = rows.filter(created__lt=heir.created) if heir else rows
-        latest = rows.order_by("-created", "name")[:MOST_FAILED_PODS]
-        return [row for row in latest if self.claims(row.created, row.owners)]
+        rows = FailedPod.objects.visible_to(self.viewer, history=True).filter(self._of_tree)
+        return list(rows.order_by("-created", "name")[:MOST_FAILED_PODS])
+
+    @cached_property
+    def cached_pods(self) -> list[Pod]:
+        """Newest first."""
+        rows = Pod.objects.visible_to(self.viewer).filter(self._of_tree)
+        return list(rows.order_by("-created", "name"))
+
+    @property
+    def _of_tree(self) -> Q:
+        """Pods of the job and of all that it owns."""
+        children = Ownership.objects.filter(owner=self.job.uid).values_list("job", flat=True)
+        return Q(job_uid__in=[self.job.uid, *children], namespace_uid=self.job.namespace_uid)
 
     @cached_property
     def failures(self) -> list[Attempt]:

@@ -6,8 +6,10 @@ from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 
+from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.models import Job
 from dashboard.ui.formats import shell
+from tenants.kube.resources import PODS
 
 # Clocks differ, and a log store dates a line when it arrives.
 MARGIN = timedelta(minutes=5)
@@ -22,10 +24,9 @@ def log_url(job: Job, pod: str, container: str, *, previous: bool = False) -> st
 
 
 def console_url(job: Job) -> str:
-    templates = {"flyte": settings.JOBS.flyte_console_url, "argo": settings.JOBS.argo_console_url}
-    if job.kind not in templates:
+    if not (template := KINDS[job.kind].console_url):
         return ""
-    return templates[job.kind].fill(**_names(job), project=job.project, domain=job.domain)
+    return template(settings.JOBS).fill(**_names(job), project=job.project, domain=job.domain)
 
 
 def log_store_url(job: Job, pod: str = "", container: str = "") -> str:
@@ -38,6 +39,11 @@ def log_store_url(job: Job, pod: str = "", container: str = "") -> str:
 
 def kubectl(job: Job, *words: str) -> str:
     return shell("kubectl", "-n", job.namespace, *words)
+
+
+def kubectl_resource(job: Job) -> str:
+    """A row of kind `pod` may stand for its pods' controller, whose kind is its title."""
+    return job.title.lower() if job.resource == PODS.key and job.title.isalnum() else job.resource
 
 
 def _names(job: Job) -> dict[str, str]:

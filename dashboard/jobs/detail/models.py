@@ -1,13 +1,18 @@
 """How containers died, kept because controllers delete the pods soon after."""
 
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from django.db import models
 
 from dashboard.jobs.detail.pods import Attempt
 from dashboard.jobs.kinds.summary import State
-from tenants.sync.rows import Cached
+from tenants import raw
+from tenants.kube.resources import PODS
+from tenants.sync.rows import Cached, CachedQuerySet
+
+if TYPE_CHECKING:
+    from tenants.viewer import Viewer
 
 MOST_EXITS = 10
 
@@ -16,6 +21,12 @@ class Reading(NamedTuple):
     selectors: list[str]
     owners: dict[str, str]
     failures: list[Attempt]
+
+
+class FailedPodQuerySet(CachedQuerySet["FailedPod"]):
+    def visible_to(self, viewer: "Viewer", *, history: bool = False) -> Self:
+        rows = self.filter(viewer.condition([PODS]))
+        return rows if history else rows.live()
 
 
 class FailedPod(Cached):
@@ -27,9 +38,16 @@ class FailedPod(Cached):
     owners = models.JSONField(default=dict)  # kind -> UID
     exits = models.JSONField(default=list)  # the latest few, oldest first
     recorded = models.DateTimeField(null=True)  # when Porthole first saw it fail
+    job_uid = models.TextField(default="", db_default="")  # its innermost job
+    node = models.TextField(default="", db_default="")
+
+    objects = FailedPodQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
-        indexes = [models.Index(fields=["namespace_uid", "created"])]
+        indexes = [
+            models.Index(fields=["namespace_uid", "created"]),
+            models.Index(fields=["job_uid", "created"]),
+        ]
 
     def absorb(self, reading: Reading, now: datetime) -> None:
         self.selectors = f" {' '.join(reading.selectors)} "
@@ -46,7 +64,7 @@ class FailedPod(Cached):
             Attempt(
                 pod=self.name,
                 state=State.FAILED,
-                **kept | {"at": datetime.fromisoformat(kept["at"])},
+                **kept | {key: raw.moment(kept, key) for key in ("at", "started")},
             )
             for kept in self.exits
         ]
@@ -60,4 +78,6 @@ def _stored(failure: Attempt, first_seen: str) -> dict[str, Any]:
         "code": failure.code,
         "node": failure.node,
         "at": failure.at.isoformat() if failure.at else first_seen,
+        "started": failure.started and failure.started.isoformat(),
+        "exit_handler": failure.exit_handler,
     }

@@ -4,14 +4,15 @@ from datetime import datetime
 from typing import Any
 
 from django.http import Http404
+from django.utils import timezone
 
 from dashboard.jobs.detail import links, words
 from dashboard.jobs.detail.family import Family
 from dashboard.jobs.detail.tables import FailureTable, listing
 from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.kinds.summary import Component, Condition
-from dashboard.jobs.models import Job
-from dashboard.jobs.tables import TRUST_MARKS
+from dashboard.jobs.models import Clock, Job
+from dashboard.jobs.tables import TRUST_MARKS, job_time
 from tenants.redis import digest
 from tenants.viewer import Viewer, ViewerRequest
 
@@ -24,7 +25,7 @@ TABS = ("steps", "pods", "logs", "events", "manifest")
 def access_job(viewer: Viewer, namespace: str, kind: str, name: str, uid: str) -> Family:
     """A hidden job and a missing one give the same 404."""
     visible = Job.objects.visible_to(viewer, history=True, owned=True)
-    job = visible.filter(uid=uid).first() if uid.isprintable() else None
+    job = visible.with_totals(timezone.now()).filter(uid=uid).first() if uid.isprintable() else None
     if not job or (job.namespace, job.kind, job.name) != (namespace, kind, name):
         raise Http404
     return Family(viewer, job)
@@ -53,7 +54,9 @@ def overview(request: ViewerRequest, family: Family) -> Context:
         "verdict": words.verdict(family),
         "cause_url": links.part_url(job, "cause"),
         # The live parts are read again when this changes.
-        "stamp": digest(job.version, family.may_list_pods, [each.at for each in failures]),
+        "stamp": digest(job.stamp, family.may_list_pods, [each.at for each in failures]),
+        "wait_time": job_time(job, Clock.WAIT),
+        "run_time": job_time(job, Clock.RUN),
         "failures": listing(request, job, FailureTable, failures, "container failures"),
         "trust_mark": TRUST_MARKS.get(job.submitter_trust),
         "trust_meaning": words.TRUST.get(job.submitter_trust),
@@ -61,7 +64,7 @@ def overview(request: ViewerRequest, family: Family) -> Context:
         "conditions": [_condition(*stored) for stored in job.conditions],
         "owner": family.owner and (family.owner, KINDS[family.owner.kind].label),
         "owned": [(one, KINDS[one.kind].label) for one in family.owned],
-        "command": links.kubectl(job, "describe", job.resource, job.name),
+        "command": links.kubectl(job, "describe", links.kubectl_resource(job), job.name),
     }
 
 

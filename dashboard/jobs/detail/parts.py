@@ -13,6 +13,7 @@ from dashboard.jobs.detail.reads import MOST_PODS, Gone, LiveJob
 from dashboard.jobs.detail.timeline import highlights, timeline
 from dashboard.jobs.kinds.summary import State
 from dashboard.ui.filters import url_with
+from tenants import raw
 from tenants.viewer import ViewerRequest
 from tenants.viewlog import viewed
 
@@ -90,11 +91,12 @@ def events(request: ViewerRequest, live: LiveJob, brief: bool) -> Context:
 
 def manifest(request: ViewerRequest, live: LiveJob, brief: bool) -> Context:
     job, text = live.job, masking.masked_yaml(live.manifest)
-    viewed(live.viewer, "manifest", f"{job.namespace}/{job.resource}/{job.name}")
+    name = raw.text(live.manifest, "metadata", "name")
+    viewed(live.viewer, "manifest", f"{job.namespace}/{job.resource}/{name}")
     return {
         "manifest": text,
         "mask": masking.MASK,
-        "command": links.kubectl(job, "get", job.resource, job.name, "-o", "yaml"),
+        "command": links.kubectl(job, "get", job.resource, name, "-o", "yaml"),
     }
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
-from dashboard.jobs.kinds import common
-from dashboard.jobs.kinds.summary import State
+from dashboard.jobs.kinds import KINDS, common
+from dashboard.jobs.kinds.kind import kind_of
+from dashboard.jobs.kinds.summary import POD_TROUBLES, State
 from tenants import raw
 from tenants.raw import Json
 
@@ -18,8 +19,10 @@ UNSCHEDULABLE = "Unschedulable"
 CRASH_LOOP = "CrashLoopBackOff"
 ORDINARY_WAITS = ("", "ContainerCreating", "PodInitializing", "SchedulingGated")
 STOP_CODES = (137, 143)  # SIGKILL and SIGTERM
+NEVER_RAN = "ContainerStatusUnknown"  # the kubelet's word for one that it had not started
+DEPENDENCY_FAILED = 64  # Argo's exit code for a container that it did not run
 UNDATED = datetime.min.replace(tzinfo=UTC)
-# When one pod of a gang dies, the others follow within about this long.
+# Failures this close together may have been reported in either order.
 KNOCK_ON = timedelta(minutes=2)
 
 
@@ -36,6 +39,15 @@ class Attempt:
     at: datetime | None = None  # when it came into this state
     number: int = 0  # how many runs came before it
     message: str = ""  # may quote the log, so it is never stored
+    started: datetime | None = None
+    exit_handler: bool = False  # its pod only cleans up after the job
+
+    @property
+    def secondary(self) -> bool:
+        """It is not the cause of the job's failure, if any other failure is known."""
+        never_started = self.code is None and self.reason in POD_TROUBLES
+        never_ran = self.reason == NEVER_RAN or self.code == DEPENDENCY_FAILED
+        return self.exit_handler or never_started or never_ran
 
     @property
     def stuck(self) -> bool:
@@ -66,8 +78,10 @@ class Pod:
     @cached_property
     def telling(self) -> Container:
         """The container that says the most about how the pod is doing."""
-        troubled = (one for one in self.containers if one.current.failed or one.current.stuck)
-        return next(troubled, self.containers[0])
+        troubled = [one for one in self.containers if one.current.failed or one.current.stuck]
+        first = first_cause([one.current for one in troubled if one.current.failed], gang=True)
+        failed = (one for one in troubled if one.current is first)
+        return next(failed, troubled[0] if troubled else self.containers[0])
 
     @property
     def status(self) -> Attempt:
@@ -89,7 +103,7 @@ def read_pod(obj: Json) -> Pod:
         created=raw.moment(metadata, "creationTimestamp") or UNDATED,
         labels=raw.text_map(metadata, "labels"),
         owners={
-            common.word(owner, "kind"): common.word(owner, "uid")
+            _owner_kind(owner): common.word(owner, "uid")
             for owner in raw.records(metadata, "ownerReferences")[:MOST_CONTAINERS]
         },
         leaving=bool(metadata.get("deletionTimestamp")),
@@ -97,15 +111,29 @@ def read_pod(obj: Json) -> Pod:
     )
 
 
+def _owner_kind(reference: Json) -> str:
+    """As Kubernetes spells it, whatever the letter case."""
+    kind = kind_of(reference)
+    return kind.resources[0].kind if kind else common.word(reference, "kind")
+
+
 def first_cause(failures: Sequence[Attempt], *, gang: bool) -> Attempt | None:
-    """The failure that ended the latest attempt. In a gang the first to die takes the rest down."""
+    """The first failure of the latest attempt, which is what took the others down.
+
+    That attempt began when the last container to fail started. Earlier failures were retried.
+    """
+    failures = [one for one in failures if not one.secondary] or failures
     if not failures:
         return None
     last = max(failures, key=lambda failure: failure.at or UNDATED)
-    if not (gang and last.at):
+    if not last.at:
         return last
-    together = [one for one in failures if one.at and last.at - one.at <= KNOCK_ON]
-    return min(together, key=lambda one: (one.reason != OUT_OF_MEMORY, one.at, one.pod))
+    began = min(last.started or last.at, last.at - KNOCK_ON * gang)
+    together = [(one.at, one) for one in failures if one.at and (one.at > began or one is last)]
+    first = min(at for at, _ in together)
+    # A pod that is killed for its memory is often reported just after the peers that lost it.
+    close = [one for at, one in together if at - first <= KNOCK_ON * gang]
+    return min(close, key=lambda one: (one.reason != OUT_OF_MEMORY, one.at, one.pod))
 
 
 def _containers(obj: Json) -> Iterator[Container]:
@@ -116,6 +144,7 @@ def _containers(obj: Json) -> Iterator[Container]:
         for report in raw.records(status, key)
     }
     declared = (raw.records(spec, "containers") or [{}]) + raw.records(spec, "initContainers")
+    exit_handler = any(kind.is_exit_handler(obj) for kind in KINDS.values() if kind.is_exit_handler)
     for index, container in enumerate(declared[:MOST_CONTAINERS]):
         name = common.word(container, "name")
         report = reports.get(name, {})
@@ -125,6 +154,7 @@ def _containers(obj: Json) -> Iterator[Container]:
             node=common.name(spec, "nodeName"),
             state=State.QUEUED,
             number=common.count(report, "restartCount"),
+            exit_handler=exit_handler,
         )
         current = _attempt(blank, raw.mapping(report, "state"))
         if current.failed and _was_stopped(current, container, obj):
@@ -146,7 +176,8 @@ def _attempt(blank: Attempt, state: Json) -> Attempt:
         return attempt
     code = raw.integer(ended, "exitCode")
     outcome = State.FAILED if code or attempt.reason == OUT_OF_MEMORY else State.SUCCEEDED
-    return replace(attempt, state=outcome, code=code, at=raw.moment(ended, "finishedAt"))
+    started, at = raw.moment(ended, "startedAt"), raw.moment(ended, "finishedAt")
+    return replace(attempt, state=outcome, code=code, started=started, at=at)
 
 
 def _was_stopped(attempt: Attempt, container: Json, obj: Json) -> bool:
@@ -175,5 +206,5 @@ def _with_pod_verdict(attempt: Attempt, status: Json) -> Attempt:
 
 
 def _explained(attempt: Attempt, source: Json) -> Attempt:
-    message = raw.text(source, "message", limit=LONGEST_MESSAGE)
+    message = common.shortened(source.get("message"), LONGEST_MESSAGE)
     return replace(attempt, reason=common.word(source, "reason"), message=message)

@@ -31,4 +31,4 @@ def attempt(read: Callable[[], T]) -> tuple[T | None, Problem | None]:
     except Unavailable as error:
         return None, Problem("unavailable", str(error), 503)
     except ClusterError as error:
-        return None, Problem("rejected", f"The cluster could not give this: {error}", 502)
+        return None, Problem("rejected", f"The API server returned an error: {error}", 502)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from dashboard.jobs.detail.family import Family
 from dashboard.jobs.detail.pods import UNDATED, Pod, read_pod
-from dashboard.jobs.kinds import common, ray
+from dashboard.jobs.kinds import common
 from dashboard.jobs.kinds.summary import State
 from tenants import live, raw
 from tenants.kube.errors import NotFound
@@ -16,6 +16,7 @@ from tenants.raw import Json
 
 EVENTS = Resource("", "events", "Event", ("v1",))
 MOST_PODS = 250
+MOST_POD_LISTS = 10
 MOST_EVENTS_READ = 5000
 # What is still asked for when a job has more pods than one list holds.
 TELLING_PHASES = ("Failed", "Pending", "Running")
@@ -61,17 +62,22 @@ class LiveJob:
         job = self.job
         if job.deleted or not Namespace.objects.live().filter(uid=job.namespace_uid).exists():
             raise Gone(JOB_GONE)
-        found = self._one(self.family.resource, job.name)
-        if raw.text(found, "metadata", "uid") != job.uid:
+        # A row of kind `pod` shows its newest pod.
+        shown = next(iter(self.family.cached_pods), job) if self.family.is_pod_row else job
+        found = self._one(self.family.resource, shown.name)
+        if raw.text(found, "metadata", "uid") != shown.uid:
             raise Gone(JOB_GONE)
         return found
 
     @cached_property
     def selectors(self) -> list[str]:
         name = raw.text(self.manifest, "metadata", "name")
-        # A RayJob's output goes to the pod of a batch Job of the same name.
-        submitter = common.selector("job-name", name) if self.family.kind == ray.JOB else ""
-        return [selector for selector in (submitter, self.job.pod_selector) if selector]
+        if self.family.is_pod_row:
+            found = [(pod.holder or {}).get("selector", "") for pod in self.family.cached_pods]
+        else:
+            label = self.family.kind.output_label
+            found = [common.selector(label, name) if label else "", self.job.pod_selector]
+        return list(dict.fromkeys(filter(None, found)))[:MOST_POD_LISTS]
 
     @cached_property
     def pods(self) -> Pods:
@@ -82,13 +88,16 @@ class LiveJob:
                 cut_short = True
                 for phase in TELLING_PHASES:
                     self._add_pods(found, selector, f"status.phase={phase}")
+        if not self.selectors:  # its pods have no label in common
+            for row in self.family.cached_pods[:MOST_POD_LISTS]:
+                self._add_pods(found, "", f"metadata.name={row.name}")
         return Pods(sorted(found.values(), key=_urgency), cut_short)
 
     def pod(self, name: str) -> Pod:
         selectors = self.selectors
         pod = read_pod(self._one(PODS, name))
         labelled = any(f"{label}={value}" in selectors for label, value in pod.labels.items())
-        if not (labelled and self.family.claims(pod.created, pod.owners)):
+        if not (self._claims(pod) and (labelled or pod.uid in self._cached_uids)):
             raise Gone(POD_GONE)
         return pod
 
@@ -124,9 +133,18 @@ class LiveJob:
         params = {"labelSelector": labels, "fieldSelector": fields, "limit": str(MOST_PODS)}
         page = live.read(self.viewer, Right("list", PODS), self.job.namespace, params=params)
         for pod in map(read_pod, raw.records(page, "items")):
-            if self.family.claims(pod.created, pod.owners):
+            if self._claims(pod):
                 found[pod.uid] = pod
         return _has_more(page)
+
+    def _claims(self, pod: Pod) -> bool:
+        if self.family.is_pod_row:
+            return pod.uid in self._cached_uids
+        return self.family.claims(pod.created, pod.owners)
+
+    @cached_property
+    def _cached_uids(self) -> set[str]:
+        return {pod.uid for pod in self.family.cached_pods}
 
     def _one(self, resource: Resource, name: str) -> Json:
         """Empty if there is none. Either of `get` and `list` lets a person read an object."""

@@ -1,22 +1,22 @@
-"""Has the workers watch the pods that carry a job's label, for their failures alone."""
+"""The failures that a pod shows, for the pod watch to keep."""
 
 from dataclasses import replace
 
-from dashboard.jobs.detail.models import FailedPod, Reading
+from dashboard.jobs.detail.models import Reading
 from dashboard.jobs.detail.pods import CRASH_LOOP, read_pod
-from dashboard.jobs.kinds import KINDS
-from tenants.kube.resources import PODS
+from dashboard.jobs.kinds import KINDS, common
+from tenants import raw
 from tenants.raw import Json
-from tenants.sync.registry import Source, register
+from tenants.sync.registry import Source
 
-POD_LABELS = list(dict.fromkeys(label for kind in KINDS.values() for label in kind.pod_labels))
+PodSource = Source  # a released name
 
 
-class PodSource(Source):
-    @property
-    def name(self) -> str:
-        """After the label that it follows, without those that it leaves to others."""
-        return super().name.partition(",")[0]
+def pod_selectors(obj: Json) -> list[str]:
+    """The job labels that a pod has, as `label=value`."""
+    labels = raw.mapping(obj, "metadata", "labels")
+    keys = dict.fromkeys(key for kind in KINDS.values() for key in kind.pod_labels if key in labels)
+    return [selector for key in keys if (selector := common.selector(key, labels[key]))]
 
 
 def read_failures(obj: Json) -> Reading | None:
@@ -26,14 +26,4 @@ def read_failures(obj: Json) -> Reading | None:
     # A wait becomes a failure when someone gives up on it. A crash loop has its exits.
     if pod.leaving and pod.status.stuck and pod.status.reason != CRASH_LOOP:
         failures.append(replace(pod.status, at=None))
-    if not failures:
-        return None
-    selectors = [f"{label}={pod.labels[label]}" for label in POD_LABELS if label in pod.labels]
-    return Reading(selectors, pod.owners, failures)
-
-
-# A selector cannot say "or", so each label has a watch. A wrapped job's pods carry two labels:
-# leaving out the earlier ones gives every row a single writer.
-for index, pod_label in enumerate(POD_LABELS):
-    selector = ",".join([pod_label, *(f"!{earlier}" for earlier in POD_LABELS[:index])])
-    register(PodSource(PODS, FailedPod, read_failures, selector, read_with=selector))
+    return Reading(pod_selectors(obj), pod.owners, failures) if failures else None

@@ -1,9 +1,10 @@
 from datetime import timedelta
 
 from celery import shared_task
-from django.db.models import Min
+from django.db.models import Count, Exists, OuterRef
 from django.utils import timezone
 
+from dashboard.jobs.detail.family import MOST_FAILED_PODS
 from dashboard.jobs.detail.models import FailedPod
 from dashboard.jobs.models import Job
 from tenants.sync.store import BATCH
@@ -14,18 +15,18 @@ UNCLAIMED_FOR = timedelta(hours=1)
 
 @shared_task
 def forget_failures() -> None:
-    """A failure is kept for as long as a job that could show it, live or in history."""
+    """A failure is kept for as long as its job, unless the job has very many."""
     settled = FailedPod.objects.exclude(recorded__gt=timezone.now() - UNCLAIMED_FOR)
-    for namespace_uid in list(settled.values_list("namespace_uid", flat=True).distinct()):
-        jobs = Job.objects.filter(namespace_uid=namespace_uid)
-        since = dict(jobs.values_list("pod_selector").annotate(Min("created")))
-        pods = settled.filter(namespace_uid=namespace_uid)
-        unclaimed = [
-            uid
-            for uid, selectors, created in pods.values_list(
-                "uid", "selectors", "created"
-            ).iterator()
-            if not any(each in since and since[each] <= created for each in selectors.split())
-        ]
-        for start in range(0, len(unclaimed), BATCH):
-            FailedPod.objects.filter(uid__in=unclaimed[start : start + BATCH]).delete()
+    unclaimed = settled.filter(~Exists(Job.objects.filter(uid=OuterRef("job_uid"))))
+    _delete(list(unclaimed.values_list("uid", flat=True)))
+    counts = FailedPod.objects.exclude(job_uid="").values_list("job_uid").annotate(pods=Count("*"))
+    for job_uid, _ in counts.filter(pods__gt=MOST_FAILED_PODS):
+        # The first to fail is often the cause, and the latest tell how it is doing now.
+        pods = FailedPod.objects.filter(job_uid=job_uid).order_by("recorded", "uid")
+        half = MOST_FAILED_PODS // 2
+        _delete(list(pods.values_list("uid", flat=True))[half:-half])
+
+
+def _delete(uids: list[str]) -> None:
+    for start in range(0, len(uids), BATCH):
+        FailedPod.objects.filter(uid__in=uids[start : start + BATCH]).delete()

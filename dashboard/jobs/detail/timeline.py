@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 
 from dashboard.jobs.detail.pods import Pod
 from dashboard.jobs.kinds.argo import ID_LENGTH
+from dashboard.jobs.kinds.flyte import NODE_LABEL as FLYTE_NODE_LABEL
 from dashboard.jobs.kinds.summary import ENDED, State, Step, Summary
 from tenants import raw
 from tenants.raw import Json
 
-FLYTE_NODE_LABEL = "node-id"
 FIRST_SHOWN = (State.FAILED, State.RUNNING, State.PAUSED)
 
 
@@ -31,7 +31,7 @@ class Bar:
 
 def timeline(obj: Json, summary: Summary, pods: Sequence[Pod], now: datetime) -> list[Bar]:
     """In order of starting."""
-    steps = summary.steps or ()
+    steps = [_stopped_with(summary, step) for step in summary.steps or ()]
     ends = {step.id: step.finished for step in steps if step.finished}
     starts = [step.started or _earliest_start(obj, step, ends, summary.started) for step in steps]
     known = [moment for moment in (*starts, *ends.values()) if moment]
@@ -66,6 +66,14 @@ def highlights(bars: Sequence[Bar], most: int) -> list[Bar]:
         return FIRST_SHOWN.index(state) if state in FIRST_SHOWN else len(FIRST_SHOWN), -index
 
     return [bars[index] for index in sorted(sorted(range(len(bars)), key=rank)[:most])]
+
+
+def _stopped_with(summary: Summary, step: Step) -> Step:
+    """A workflow that ends abruptly leaves its steps marked as running."""
+    if summary.state not in ENDED or step.state in ENDED:
+        return step
+    finished = summary.finished if step.started else None
+    return step._replace(state=State.CANCELLED, phase="Stopped", finished=finished)
 
 
 def _earliest_start(

@@ -10,9 +10,10 @@ from dashboard.jobs.detail.pods import (
     Attempt,
     first_cause,
 )
-from dashboard.jobs.kinds.summary import ENDED, ENGINE_REASONS, State
+from dashboard.jobs.kinds.summary import ENDED, ENGINE_REASONS, State, Trouble
 from dashboard.jobs.models import Job
 from dashboard.jobs.submitters import Trust
+from dashboard.jobs.troubles import WORDINGS, trouble_message
 from dashboard.ui.components import look
 from dashboard.ui.formats import duration
 
@@ -72,6 +73,7 @@ STATES = {
     State.PAUSED.value: "It was suspended, or has reached a step that waits for someone.",
     State.UNKNOWN.value: "Its controller reports a state that Porthole does not know.",
 }
+HEADLINES = {State.QUEUED.value: "Waiting to start", State.UNKNOWN.value: "State unknown"}
 TRUST = {
     Trust.ADMISSION.value: "The cluster recorded who made the request. It cannot be forged.",
     Trust.SELF_DECLARED.value: "Whoever submits a job can write any name here.",
@@ -107,35 +109,57 @@ def account(attempt: Attempt) -> Account:
     return Account(attempt, f"could not run ({attempt.reason})", "")
 
 
+def cause_message(attempt: Attempt) -> str:
+    """One sentence, for a row of a list."""
+    code = f"exit code {attempt.code}" if attempt.code else ""
+    what = account(attempt).what
+    known = [each for each in (attempt.reason, code) if each and each != "Error"]
+    told = what.endswith((f"code {attempt.code}", f"({attempt.reason})"))
+    return f"A pod {what}." if told or not known else f"A pod {what} ({', '.join(known)})."
+
+
 def verdict(family: Family) -> Verdict:
     job, cause = family.job, None
     if job.state == State.FAILED:
         cause = first_cause(family.failures, gang=not family.is_workflow)
-    troubled = job.state == State.RUNNING and job.reason
+    troubled = job.trouble or (job.state == State.RUNNING and job.reason)
     return Verdict(
-        headline="Running, but in trouble" if troubled else _headline(job),
-        tone="warning" if troubled else look(job.state)[0],
+        headline=_headline(family),
+        tone="warning" if troubled and job.state != State.FAILED else look(job.state)[0],
         why=_why(job, explained=bool(cause)),
         cause=account(cause) if cause else None,
         said=job.message or ("" if job.reason in ENGINE_REASONS else job.reason),
     )
 
 
-def _headline(job: Job) -> str:
+def _headline(family: Family) -> str:
+    job = family.job
     if job.state != job.last_state:
-        return f"Deleted while {job.last_state}"
-    if job.state in ENDED and job.started and job.finished:
-        return f"{job.state.capitalize()} after {duration(job.finished - job.started)}"
-    return {"queued": "Waiting to start", "unknown": "State unknown"}.get(
-        job.state, job.state.capitalize()
-    )
+        headline = f"{'Deleted' if job.deleted else 'Being deleted'} while {job.last_state}"
+    elif job.state in ENDED and job.run_total is not None:
+        headline = f"{job.state.capitalize()} after {duration(job.run_total)}"
+    else:
+        headline = HEADLINES.get(job.state, job.state.capitalize())
+    if job.trouble == Trouble.STILL_HOLDING:
+        return f"{headline}, but still holding GPUs"
+    if job.trouble:
+        label = WORDINGS[job.trouble].label.lower()
+        return f"{'Stuck' if job.state == State.QUEUED else f'{headline}, but stuck'}: {label}"
+    if job.state == State.RUNNING and job.reason:
+        return "Running, but in trouble"
+    # For its first two minutes this is no trouble yet, but the page lists the pod below.
+    if job.state == State.RUNNING and any(p.trouble and not p.ended for p in family.cached_pods):
+        return "Running, but not all of its pods are"
+    return headline
 
 
 def _why(job: Job, *, explained: bool) -> str:
+    trouble = f"{trouble_message(job)} {WORDINGS[job.trouble].advice}" if job.trouble else ""
     if job.state != job.last_state:
-        return "It was removed from the cluster before it ended."
+        return f"It was removed from the cluster before it ended. {trouble}".strip()
     reason = "" if explained and job.reason == "FoundFailedPods" else job.reason
-    sentences = [PHASES.get(job.phase) or STATES.get(job.state), ENGINE_REASONS.get(reason)]
+    usual = PHASES.get(job.phase) or STATES.get(job.state)
+    sentences = [trouble or usual, ENGINE_REASONS.get(reason)]
     if job.state == State.FAILED and not (explained or job.reason or job.message):
         sentences.append("Its controller gave no reason.")
     if job.state == State.RUNNING and job.progress_total:

@@ -102,11 +102,10 @@ def _had_node(node: Json, names_hosts: bool) -> bool | None:
 def _ran_since(step: Step, node: Json, gpu_names: demand.GpuNames) -> datetime | None:
     """`resourcesDuration` is each request times the seconds for which its container ran."""
     gpu_seconds = demand.demand_of(raw.mapping(node, "resourcesDuration"), gpu_names).gpus
-    if not (
-        gpu_seconds and step.requests and step.requests.gpus and step.started and step.finished
-    ):
+    gpus = step.requests and step.requests.gpus
+    if not (gpu_seconds and gpus and step.started and step.finished):
         return None
-    seconds = min(gpu_seconds / step.requests.gpus, (step.finished - step.started).total_seconds())
+    seconds = min(gpu_seconds / gpus, (step.finished - step.started).total_seconds())
     return step.finished - timedelta(seconds=seconds)
 
 

@@ -53,8 +53,10 @@ class Kind:
     queued_whole: bool = False
     # A job can own only kinds of lower rank, so no circle of ownerReferences can hide jobs.
     rank: int = 0
-    # The kind of child that runs its pods, and so knows their requests and times better.
+    # The kind of child that runs its pods, and so knows their times better.
     delegates_to: str = ""
+    # Its latest such child has the whole request: scaled, or with a template filled in.
+    request_in_child: bool = False
     # Porthole works without the right to read it.
     optional: bool = False
     console_url: Callable[[JobsConfig], UrlTemplate] | None = None

@@ -10,11 +10,10 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from dashboard.jobs.kinds.intervals import OPEN, Interval, bounded, union
-from dashboard.jobs.kinds.spans import Closed, compact
+from dashboard.jobs.kinds.spans import Closed, compact, few
 from dashboard.jobs.kinds.summary import ENDED, Demand, State, Step, Summary
 from tenants.raw import Json
 
-MOST_OPEN = 32
 WHOLE_JOB = ""
 
 
@@ -49,6 +48,7 @@ class Ledger:
     paused: float | None = None  # the start of the present pause
     # The rest of the latest summary that pod accounting needs.
     suspended: bool = False
+    leaving: bool = False
     ready_pods: int = 0
     trouble: str = ""
     trouble_since: float = 0
@@ -128,7 +128,8 @@ class Ledger:
         seen = self.trouble_since if trouble == self.trouble else now
         since = summary.trouble_since.timestamp() if summary.trouble_since else seen
         self.trouble, self.trouble_since = trouble, since if trouble else 0
-        self.suspended, self.ready_pods = summary.suspended, summary.ready_pods
+        self.suspended, self.leaving = summary.suspended, summary.leaving
+        self.ready_pods = summary.ready_pods
 
     def _compact(self) -> None:
         self.closed = compact(self.closed)
@@ -160,15 +161,14 @@ class Ledger:
         self._compact()
 
     def spans(self) -> list[Span]:
-        closed, running = self.closed, sorted(tuple(held) for held in self.open.values() if held)
-        if len(running) > MOST_OPEN:
-            # From the latest start on they all run together, and so make one span.
-            latest = running[-1][0]
-            closed = compact(closed + [(start, latest, g, c) for start, g, c in running])
-            running = [(latest, sum(held[1] for held in running), sum(held[2] for held in running))]
-        return [Span(to_time(start), to_time(end), g, c) for start, end, g, c in closed] + [
-            Span(to_time(start), None, g, c) for start, g, c in running if g or c
+        return [
+            Span(to_time(start), None if end == OPEN else to_time(end), gpus, cpus)
+            for start, end, gpus, cpus in few(self.held())
         ]
+
+    def held(self) -> list[Closed]:
+        running = [(held[0], OPEN, held[1], held[2]) for held in self.open.values() if held]
+        return self.closed + running
 
     def hold(self, key: str, start: float, demand: Demand) -> None:
         self.missed |= demand.gpus is None or demand.cpus is None

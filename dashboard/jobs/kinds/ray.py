@@ -147,6 +147,7 @@ JOB = Kind(
     queued_whole=True,
     rank=3,
     delegates_to="raycluster",
+    request_in_child=True,
     output_label="job-name",  # the pod of the batch Job that submits it
 )
 CLUSTER = Kind(

@@ -3,11 +3,27 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from dashboard.jobs.kinds.intervals import OPEN
+
 # Start and end in seconds since the epoch, GPUs, CPUs.
 Closed = tuple[float, float, float, float]
 
-MOST_CLOSED = 168
+MOST_CLOSED, MOST_OPEN = 168, 32
 HOUR, DAY = 3600, 86400
+
+
+def few(spans: Iterable[Closed]) -> list[Closed]:
+    """`compact` for spans of which some still last. Those come last, and end at OPEN."""
+    closed, running = [], []
+    for start, end, gpus, cpus in spans:
+        if gpus or cpus:
+            (running if end == OPEN else closed).append((start, end, gpus, cpus))
+    if len(running) > MOST_OPEN:
+        # From the latest start on they all run together, and so make one span.
+        latest = max(span[0] for span in running)
+        closed += [(start, latest, gpus, cpus) for start, _, gpus, cpus in running]
+        running = [(latest, OPEN, sum(s[2] for s in running), sum(s[3] for s in running))]
+    return compact(closed) + sorted(running)
 
 
 def compact(spans: Iterable[Closed]) -> list[Closed]:

@@ -42,5 +42,6 @@ KIND = Kind(
     queued_whole=True,
     rank=2,
     delegates_to="jobset",
+    request_in_child=True,
     optional=True,
 )

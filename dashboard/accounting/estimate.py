@@ -1,0 +1,69 @@
+"""What engines say that a job held, for the time and the pods that were not seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from dashboard.accounting.record import Record
+from dashboard.jobs.kinds.intervals import OPEN, Interval, union, within, without
+from dashboard.jobs.kinds.kind import Kind
+from dashboard.jobs.kinds.ledger import Ledger
+from dashboard.jobs.kinds.spans import Closed, flatten
+
+# Engines notice a pod's start and end some seconds late. That is no use that we missed.
+ENGINE_LAG = 30
+
+
+@dataclass
+class Estimate:
+    spans: list[Closed] = field(default_factory=list)
+    runs: list[Interval] = field(default_factory=list)
+    incomplete: bool = False
+    ready_pods: int = 0
+
+    def add(self, other: "Estimate") -> None:
+        self.spans += other.spans
+        self.runs += other.runs
+        self.incomplete |= other.incomplete
+        self.ready_pods += other.ready_pods
+
+
+def of_job(kind: Kind, ledger: Ledger, children: Sequence[tuple[Kind, Estimate]]) -> Estimate:
+    """A wrapper's request already includes its children's. A workflow's does not."""
+    estimate = Estimate()
+    delegated = any(child.key == kind.delegates_to for child, _ in children)
+    if not delegated:
+        estimate = Estimate(ledger.held(), ledger.runs(), ledger.incomplete, ledger.ready_pods)
+    if delegated or kind.workflow:
+        for _, of_child in children:
+            estimate.add(of_child)
+    return estimate
+
+
+def unseen(estimate: Estimate, record: Record, gaps: list[Interval], created: float) -> Estimate:
+    """The part of an estimate that no pod shows.
+
+    Once one of a job's pods has been seen, the others can be missing only if they came and went
+    during a gap in the watch, or if the engine counts more ready pods than we know.
+    """
+    if not record.pods:
+        return estimate
+    if estimate.ready_pods > record.pods:
+        share = 1 - record.pods / estimate.ready_pods
+        return Estimate([(s, e, gpus * share, cpus * share) for s, e, gpus, cpus in estimate.spans])
+    if not (blind := within(gaps, created, OPEN)):
+        return Estimate()
+    said = [
+        (low, high, gpus, cpus)
+        for start, end, gpus, cpus in estimate.spans
+        for low, high in within(blind, start, end)
+    ]
+    shown = [(start, end, -gpus, -cpus) for start, end, gpus, cpus in record.explained]
+    spans = [
+        (start, end, round(gpus, 9), round(cpus, 9))
+        for start, end, gpus, cpus in flatten(said + shown)
+        if end - start >= ENGINE_LAG and round(gpus + cpus, 9)
+    ]
+    ran = [run for start, end in blind for run in within(estimate.runs, start, end)]
+    podless = without(union(ran), union(record.lives))
+    runs = [(start, end) for start, end in podless if end - start >= ENGINE_LAG]
+    return Estimate(spans, runs, estimate.incomplete and bool(runs))

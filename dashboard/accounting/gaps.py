@@ -1,0 +1,48 @@
+"""The times in which pods were not watched, so that some may have come and gone unseen."""
+
+from datetime import datetime
+
+from django.db.models import Q
+
+from dashboard.accounting.estimate import ENGINE_LAG
+from dashboard.accounting.models import Gap, Recheck
+from dashboard.jobs.kinds.intervals import OPEN, Interval, union
+from dashboard.jobs.models import Job
+from tenants.kube.resources import PODS
+from tenants.sync.state import Status, SyncState
+
+
+def load(now: datetime) -> list[Interval]:
+    gaps = [(start, end or OPEN) for start, end in Gap.objects.values_list("start", "end")]
+    states = SyncState.objects.filter(source=PODS.key).exclude(api_version="")
+    for first_listed in states.values_list("first_listed", flat=True):
+        gaps.append((0, (first_listed or now).timestamp()))
+    return union(gaps)
+
+
+def add(since: datetime, until: datetime) -> None:
+    """Pods were listed anew at `until`. A watch that resumes misses nothing, but a list may."""
+    ended = Gap.objects.filter(end=None).delete()[0]
+    if (until - since).total_seconds() >= ENGINE_LAG:
+        Gap.objects.create(start=since.timestamp(), end=until.timestamp())
+    elif not ended:
+        return
+    _recheck_jobs(since, until)
+
+
+def follow_right(state: SyncState, now: datetime) -> None:
+    """Jobs go on changing while Porthole may not watch pods, and are then estimated."""
+    lasting = Gap.objects.filter(end=None)
+    if not state.confirmed:
+        return
+    if state.status == Status.FORBIDDEN and not lasting.exists():
+        Gap.objects.create(start=state.confirmed.timestamp())
+        _recheck_jobs(state.confirmed, now)
+    elif state.status == Status.FOLLOWING and (gap := lasting.first()):
+        gap.delete()
+        _recheck_jobs(datetime.fromtimestamp(gap.start, now.tzinfo), now)
+
+
+def _recheck_jobs(active_since: datetime, at: datetime) -> None:
+    jobs = Job.objects.filter(Q(active_until=None) | Q(active_until__gte=active_since))
+    Recheck.add(Recheck.What.JOB, jobs.values_list("uid", flat=True), at)

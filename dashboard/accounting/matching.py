@@ -1,0 +1,131 @@
+"""Which job each pod belongs to, and how many GPUs of which type it holds."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from django.conf import settings
+
+from dashboard.accounting import holders
+from dashboard.accounting.models import Claim, Recheck
+from dashboard.jobs.kinds import KINDS, devices
+from dashboard.jobs.kinds.pod import KIND as POD_KIND
+from dashboard.jobs.models import Job, Pod
+from dashboard.queues.models import Node
+from tenants.sync.bulk import upsert
+from tenants.sync.state import Status, SyncState
+
+# Watches are not ordered, so a pod waits this long for the job that it names.
+WAIT_FOR_JOB = timedelta(seconds=10)
+# A label holds only a name, which an earlier job may have had. API servers' clocks differ a little.
+CLOCK_SKEW = timedelta(seconds=10)
+
+
+def count_gpus(pods: Sequence[Pod]) -> None:
+    """What a node or a claim told is kept, since both can go before the pod's row does."""
+    pods = [pod for pod in pods if pod.holder]
+    names = {pod.node for pod in pods if pod.node and not (pod.replicas and pod.gpu_type)}
+    rows = Node.objects.filter(name__in=names).values_list("name", "gpu_type", "gpu_replicas")
+    nodes = {name: rest for name, *rest in rows}
+    allocated = Claim.objects.filter(
+        allocated=True,
+        namespace_uid__in={pod.namespace_uid for pod in pods if pod.claims},
+        name__in={name for pod in pods for name in pod.claims},
+    )
+    claims = {(claim.namespace_uid, claim.name): claim.gpus for claim in allocated}
+    for pod in pods:
+        if pod.node in nodes:
+            gpu_type, replicas = nodes[pod.node]
+            pod.gpu_type, pod.replicas = gpu_type or pod.gpu_type, replicas or 1
+        shares = [claims.get((pod.namespace_uid, name)) for name in pod.claims]
+        if None not in shares:
+            # Each pod's share of a claim only shrinks, so that no GPU is counted twice.
+            share = sum(filter(None, shares))
+            pod.claimed = share if pod.claimed is None else min(share, pod.claimed)
+        gpus = devices.gpus_in(pod.devices, settings.JOBS.gpu_resources, pod.replicas, pod.gpu_type)
+        pod.gpus = None if gpus is None or pod.claimed is None else gpus + pod.claimed
+
+
+def find_jobs(pods: Sequence[Pod], now: datetime) -> None:
+    """Set each pod's `job_uid`. A pod keeps its job unless a closer one turns up."""
+    pods = [pod for pod in pods if pod.name and pod.namespace_uid]
+    candidates = _Candidates(pods)
+    jobless = []
+    for pod in pods:
+        if uid := candidates.job_of(pod):
+            pod.job_uid = uid
+        elif _holds_or_wants_gpus(pod) and POD_KIND.key in settings.JOBS.kinds:
+            jobless.append(pod)
+        else:
+            pod.job_uid = ""
+    if jobless:
+        _list_as_pods(jobless, now)
+
+
+class _Candidates:
+    def __init__(self, pods: Sequence[Pod]) -> None:
+        kinds = [key for key in settings.JOBS.kinds if key != POD_KIND.key]
+        jobs = Job.objects.values_list(
+            "uid", "kind", "namespace_uid", "pod_selector", "created", "deleted", named=True
+        )
+        uids = {uid for pod in pods for uid in (pod.owner_uid, pod.job_uid) if uid}
+        # The kind is checked here, so that the database picks the narrow index.
+        self.by_uid = {job.uid: job for job in jobs.filter(uid__in=uids) if job.kind in kinds}
+        unowned = [pod for pod in pods if pod.owner_uid not in self.by_uid]
+        selectors = {selector for pod in unowned for selector in pod.selectors.split()}
+        self.by_selector = defaultdict(list)
+        for job in jobs.filter(pod_selector__in=selectors):
+            if job.kind in kinds:
+                self.by_selector[job.namespace_uid, job.pod_selector].append(job)
+
+    def job_of(self, pod: Pod) -> str:
+        # ownerReferences can be forged: match UID, kind and namespace.
+        owner = self.by_uid.get(pod.owner_uid)
+        if owner and (owner.kind, owner.namespace_uid) == (pod.owner_kind, pod.namespace_uid):
+            return owner.uid
+        if labelled := min(self._labelled(pod), default=None):
+            return labelled[-1]
+        known = self.by_uid.get(pod.job_uid)
+        return known.uid if known and known.namespace_uid == pod.namespace_uid else ""
+
+    def _labelled(self, pod: Pod) -> Iterator[tuple[int, bool, bool, float, str]]:
+        """Sort keys: the innermost job first, and of namesakes the one of the pod's time."""
+        for selector in pod.selectors.split():
+            for job in self.by_selector[pod.namespace_uid, selector]:
+                in_time = job.created - CLOCK_SKEW <= pod.created <= (job.deleted or pod.created)
+                if in_time and job.kind != pod.owner_kind:
+                    later, other = job.created > pod.created, job.uid != pod.job_uid
+                    yield KINDS[job.kind].rank, other, later, -job.created.timestamp(), job.uid
+
+
+def _holds_or_wants_gpus(pod: Pod) -> bool:
+    # A claim may well be for something else, and says so only once it is allocated.
+    return bool(pod.devices or pod.gpus or (pod.gpus is None and pod.node))
+
+
+def _list_as_pods(pods: Sequence[Pod], now: datetime) -> None:
+    states = dict(SyncState.objects.values_list("source", "status"))
+    rows: dict[str, Job] = {}
+    waiting = []
+    for pod in pods:
+        if not pod.job_uid and _job_may_come(pod, states, now):
+            waiting.append(pod.uid)
+        else:
+            row = holders.new_row(pod)
+            pod.job_uid = rows.setdefault(row.uid, row).uid
+    Recheck.objects.filter(what=Recheck.What.POD, key__in=waiting, at__gt=now).delete()
+    Recheck.add(Recheck.What.POD, waiting, now + WAIT_FOR_JOB)
+    known = set(Job.objects.filter(uid__in=rows).values_list("uid", flat=True))
+    upsert(Job, [row for uid, row in rows.items() if uid not in known])
+
+
+def _job_may_come(pod: Pod, states: dict[str, str], now: datetime) -> bool:
+    labels = {selector.partition("=")[0] for selector in pod.selectors.split()}
+    statuses = {
+        states.get(resource.key, Status.FOLLOWING)
+        for kind in settings.JOBS.kinds.values()
+        if kind is not POD_KIND and (kind.key == pod.owner_kind or labels & set(kind.pod_labels))
+        for resource in kind.resources
+    }
+    recent = pod.first_seen is not None and now < pod.first_seen + WAIT_FOR_JOB
+    return Status.PENDING in statuses or (recent and Status.FOLLOWING in statuses)

@@ -1,0 +1,46 @@
+"""What pod accounting needs beside the jobs and their pods."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from django.db import models
+
+from tenants.sync.rows import Cached
+
+
+class Claim(Cached):
+    """A ResourceClaim, through which a pod gets devices under dynamic resource allocation."""
+
+    allocated = models.BooleanField(default=False)
+    gpus = models.FloatField(null=True)  # for each pod that shares it; null if unknown
+
+    class Meta:
+        indexes = [models.Index(fields=["namespace_uid", "name"])]
+
+
+class Gap(models.Model):
+    """A time after the first list in which pods were not watched, in seconds since 1970."""
+
+    start = models.FloatField()
+    end = models.FloatField(null=True)  # null while it lasts
+
+
+class Recheck(models.Model):
+    """Something whose accounts a periodic task works out again at a set time.
+
+    Writers that do not hold the lock on pods leave their changes here.
+    """
+
+    class What(models.TextChoices):
+        JOB = "job"  # by UID
+        POD = "pod"  # by UID
+        NODE = "node"  # by name
+        CLAIMS = "claims"  # by namespace UID
+
+    what = models.TextField(choices=What)
+    key = models.TextField(db_index=True)
+    at = models.DateTimeField(db_index=True)
+
+    @classmethod
+    def add(cls, what: What, keys: Iterable[str], at: datetime) -> None:
+        cls.objects.bulk_create([cls(what=what, key=key, at=at) for key in set(keys)], 500)

@@ -1,0 +1,54 @@
+"""Keeping pod rows attached to their jobs. The caller holds the lock on pods."""
+
+from collections.abc import Sequence
+from copy import copy
+from datetime import datetime
+
+from django.conf import settings
+
+from dashboard.accounting import gaps, matching
+from dashboard.accounting.record import Record
+from dashboard.accounting.settling import among
+from dashboard.jobs.detail.models import FailedPod
+from dashboard.jobs.models import Job, Pod
+from tenants.sync.bulk import upsert
+
+SHARED = ("uid", "resource", "namespace", "namespace_uid", "name", "created", "deleted", "job_uid")
+
+
+def attach(pods: Sequence[Pod], now: datetime) -> set[str]:
+    """Bring these rows up to date with nodes, claims and jobs. Returns the jobs to settle."""
+    before = [copy(pod) for pod in pods]
+    matching.count_gpus(pods)
+    matching.find_jobs(pods, now)
+    upsert(Pod, [p for p, was in zip(pods, before, strict=True) if p.values() != was.values()])
+    _keep_failures([pod for pod in pods if pod.failure_mark], now)
+    return {pod.job_uid for pod in (*pods, *before)} - {""}
+
+
+def _keep_failures(pods: Sequence[Pod], now: datetime) -> None:
+    kept = FailedPod.objects.in_bulk([pod.uid for pod in pods])
+    rows = []
+    for pod in pods:
+        if pod.uid in kept or pod.failures:
+            row = kept.get(pod.uid) or FailedPod()
+            for field in (*SHARED, "node"):
+                setattr(row, field, getattr(pod, field))
+            for reading in pod.failures:
+                row.absorb(reading, now)
+            rows.append(row)
+    upsert(FailedPod, rows)
+
+
+def fold(pods: Sequence[Pod], now: datetime) -> None:
+    """Replace the rows of deleted pods by their sums on their jobs. No total changes."""
+    unwatched = gaps.load(now)
+    jobs = list(among(Job.objects.all(), "uid", {pod.job_uid for pod in pods}))
+    records = {job.uid: Record.from_json(job.held) for job in jobs}
+    for pod in pods:
+        if pod.job_uid in records:
+            records[pod.job_uid].add_pod(pod, unwatched, settings.JOBS.gpu_resources)
+    for job in jobs:
+        job.held = records[job.uid].to_json()
+    upsert(Job, jobs)
+    Pod.objects.filter(uid__in=[pod.uid for pod in pods]).delete()

@@ -1,0 +1,119 @@
+"""One job's state, times and totals, from its pods' record and its engine's estimate."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from dashboard.accounting.estimate import ENGINE_LAG, Estimate
+from dashboard.accounting.record import Record
+from dashboard.jobs.kinds.intervals import OPEN, Interval, length, union, within, without
+from dashboard.jobs.kinds.ledger import Ledger, to_time
+from dashboard.jobs.kinds.spans import Closed, few
+from dashboard.jobs.kinds.summary import ENDED, State
+from dashboard.jobs.models import Clock, Job, SpanValues
+
+ACTIVE = (State.QUEUED, State.RUNNING)
+
+
+def set_totals(job: Job, ledger: Ledger, record: Record, unseen: Estimate) -> list[SpanValues]:
+    """Fill in the job's row, and return its spans."""
+    runs = union(record.runs + unseen.runs)
+    job.started = to_time(runs[0][0]) if runs else None if record.pods else ledger.started
+    _set_state(job, ledger, record, runs)
+    spans = list(_spans(job, record, unseen))
+    waits = _waits(job, ledger, record, runs)
+    end = _end(job)
+    runs = within(runs, 0, OPEN if end is None else end)
+
+    # Totals are as of the latest change, so that working them out again writes nothing.
+    moments = [time for each in (*spans, *runs, *waits) for time in each[:2] if time != OPEN]
+    job.accounted_at = at = max(moments, default=job.created.timestamp())
+    job.gpu_seconds = sum((min(s.end, at) - s.start) * s.gpus for s in spans)
+    job.cpu_seconds = sum((min(s.end, at) - s.start) * s.cpus for s in spans)
+    guessed = [span for span in spans if span.estimated]
+    job.estimated_gpu_seconds = sum((min(s.end, at) - s.start) * s.gpus for s in guessed)
+    job.estimated = bool(guessed or unseen.runs)
+    job.usage_incomplete = record.incomplete or unseen.incomplete
+
+    held = [span for span in spans if span.end == OPEN]
+    job.gpus_held = round(sum(span.gpus for span in held), 9)
+    unknown_request = job.gpus is None and unseen.runs and max(e for _, e in unseen.runs) == OPEN
+    if record.holds_unknown or (unknown_request and not job.gpus_held):
+        job.gpus_held = None
+
+    job.run_total = length(runs, at) if job.started else None
+    job.wait_total = length(waits, at) if _wait_is_known(job, waits) else None
+    job.clock = Clock.RUN if _lasts(runs) else Clock.WAIT if _lasts(waits) else Clock.STOPPED
+    job.resumed = _resumed(job, ledger)
+    job.active_until = None
+    if not (held or (end is None and job.state != State.PAUSED)):
+        job.active_until = to_time(max(filter(None, (end, ledger.paused, *moments))))
+    return spans
+
+
+def _set_state(job: Job, ledger: Ledger, record: Record, runs: list[Interval]) -> None:
+    state = job.engine_state or job.last_state
+    if record.pods and state == State.RUNNING and not runs:
+        state = State.QUEUED.value
+    elif state == State.QUEUED and _lasts(union(record.runs)) and not ledger.suspended:
+        state = State.RUNNING.value
+    gone = bool(job.deleted or ledger.leaving)
+    # Deleting a job takes its pods away, which must not change how it was last seen.
+    if not (gone and job.accounted_at and job.last_state in ACTIVE and state in ACTIVE):
+        job.last_state = state
+    unfinished = job.last_state not in ENDED | {State.UNKNOWN}
+    job.state = State.CANCELLED.value if gone and unfinished else job.last_state
+
+
+def _spans(job: Job, record: Record, unseen: Estimate) -> Iterator[SpanValues]:
+    """Also sets the job's GPU type: the one that it has used most."""
+    by_type: dict[str, list[Closed]] = {}
+    for gpu_type, spans in record.spans.items():
+        for span in spans:
+            by_type.setdefault((gpu_type or job.flavor) if span[2] else "", []).append(span)
+    used: dict[str, float] = {}
+    for gpu_type in filter(None, by_type):
+        spans = by_type[gpu_type]
+        latest = max(time for span in spans for time in span[:2] if time != OPEN) + 1
+        used[gpu_type] = sum((min(end, latest) - start) * gpus for start, end, gpus, _ in spans)
+    job.gpu_type = max(sorted(used), key=used.__getitem__, default=job.flavor)
+    for gpu_type, spans in sorted(by_type.items()):
+        yield from (SpanValues(*span, gpu_type, False) for span in few(spans))
+    for span in few(unseen.spans):
+        yield SpanValues(*span, job.gpu_type if span[2] else "", True)
+
+
+def _end(job: Job) -> float | None:
+    if ended := job.finished or (job.deleted if job.last_state not in ENDED else None):
+        return ended.timestamp()
+    if job.state in ENDED:
+        return job.created.timestamp()  # its engine has erased when
+    return None
+
+
+def _waits(job: Job, ledger: Ledger, record: Record, runs: list[Interval]) -> list[Interval]:
+    """Whenever it neither ran nor was paused, and whenever it had only pods without a node."""
+    end = _end(job)
+    submitted = min(job.created, job.started or job.created).timestamp()
+    pauses = union([*ledger.pauses, *([(ledger.paused, OPEN)] if ledger.paused else [])])
+    unpaused = without([(submitted, OPEN)], pauses) if job.last_state != State.UNKNOWN else []
+    waits = within(without(union(unpaused + record.lives), runs), 0, OPEN if end is None else end)
+    if waits and runs and waits[-1][1] == end and end - waits[-1][0] < ENGINE_LAG:
+        waits.pop()
+    return waits
+
+
+def _wait_is_known(job: Job, waits: list[Interval]) -> bool:
+    if not job.started:
+        # Unless it ran before we watched, and its start is erased.
+        return not (job.usage_incomplete and job.state in (State.SUCCEEDED, State.FAILED))
+    # A restored job is younger than its own start, and a notebook may be far older.
+    return bool(waits) or job.started == job.created
+
+
+def _resumed(job: Job, ledger: Ledger) -> datetime | None:
+    seen = [end for start, end in ledger.pauses if start or len(ledger.pauses) > 1]
+    return to_time(seen[-1]) if seen and job.started else None
+
+
+def _lasts(intervals: list[Interval]) -> bool:
+    return bool(intervals) and intervals[-1][1] == OPEN

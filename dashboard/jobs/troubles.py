@@ -1,0 +1,59 @@
+"""Each trouble in Porthole's own words, which name no pod or node."""
+
+from typing import NamedTuple
+
+from dashboard.jobs.kinds.summary import Trouble
+from dashboard.jobs.models import Job
+from dashboard.ui import formats
+
+
+class Wording(NamedTuple):
+    label: str
+    message: str
+    advice: str
+
+
+WORDINGS = {
+    Trouble.UNSCHEDULABLE.value: Wording(
+        "No node",
+        "A pod has found no node with room for it.",
+        "It starts when a node has room. Check that a node of that size and type exists.",
+    ),
+    Trouble.IMAGE_PULL.value: Wording(
+        "Image pull",
+        "A pod cannot pull its image.",
+        "Check the image's name and tag, and the pull secret if the registry is private.",
+    ),
+    Trouble.CONFIG_ERROR.value: Wording(
+        "Config error",
+        "A container cannot be created.",
+        "A Secret or ConfigMap that it uses may be missing.",
+    ),
+    Trouble.CRASH_LOOP.value: Wording(
+        "Crash loop",
+        "A container keeps crashing.",
+        "Its pod holds its resources between restarts.",
+    ),
+    Trouble.WAITING_FOR_LOCK.value: Wording(
+        "Waiting for a lock",
+        "It is waiting for a semaphore or mutex.",
+        "It goes on when another workflow releases the lock.",
+    ),
+    Trouble.NOT_RESUMED.value: Wording(
+        "Not resumed",
+        "It may start, but its controller has not resumed it.",
+        "Ask an admin whether the controller for this kind of job is running.",
+    ),
+    Trouble.STILL_HOLDING.value: Wording(
+        "Still holding GPUs",
+        "It has ended, but its pods still hold {gpus}.",
+        "Delete the job, or the cluster that it left, to free them.",
+    ),
+}
+
+
+def trouble_message(job: Job) -> str:
+    if not job.trouble:
+        return ""
+    gpus = f"{formats.number(job.gpus_held)} GPU{'' if job.gpus_held == 1 else 's'}"
+    return WORDINGS[job.trouble].message.format(gpus=gpus)
