@@ -7,57 +7,43 @@ const RETRY_MS = 10000;
 const live = document.getElementById("live");
 const connection = document.getElementById("connection");
 
-// Updating in place. Nodes are patched, not replaced, so focus, scroll and selection stay put.
+// Updating in place. Idiomorph patches nodes, so focus, scroll and selection stay put.
 
-function patchAttributes(old, fresh) {
-  // Whether a menu is open is the reader's business.
-  const theirs = (name) => name === "open" && old.tagName === "DETAILS";
-  for (const { name } of [...old.attributes]) {
-    if (!fresh.hasAttribute(name) && !theirs(name)) old.removeAttribute(name);
-  }
-  for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value && !theirs(name)) old.setAttribute(name, value);
+// Idiomorph is only sure to keep nodes that have an id, so those that hold some state get one:
+// that of their nearest ancestor with one, and their data-key or name.
+const STATEFUL = "[data-key], [data-keep], input, details, pre, .table-wrap";
+
+function giveIds(root) {
+  const counts = new Map();
+  for (const node of root.querySelectorAll(STATEFUL)) {
+    if (node.id || node.parentElement.closest("[data-keep]")) continue;
+    const key = encodeURIComponent(node.dataset.key || node.name || node.tagName);
+    const id = `${node.parentElement.closest("[id]").id}/${key}`;
+    counts.set(id, (counts.get(id) ?? 0) + 1);
+    node.id = `${id}/${counts.get(id)}`;
   }
 }
 
-function patch(old, fresh, resetFields) {
-  if (old.nodeType !== Node.ELEMENT_NODE) {
-    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
-    return;
-  }
-  if (old.hasAttribute("data-keep")) return;
-  patchAttributes(old, fresh);
-  if (old.tagName === "INPUT" && resetFields) {
-    old.checked = fresh.checked;
-    if (old !== document.activeElement || "typed" in old.dataset) old.value = fresh.value;
-  }
-  patchChildren(old, fresh, resetFields);
+// What the reader has opened, ticked or typed outlives a poll. When the reader asked for the
+// page, fields follow the server, except the search box in which they are still typing.
+function belongsToReader(attribute, node, asked) {
+  if (attribute === "open") return node.matches("details");
+  if (attribute === "checked") return !asked;
+  if (attribute !== "value" || !node.matches("input:not([type=hidden], [type=checkbox])")) return false;
+  return !asked || (node === document.activeElement && !node.matches("[data-typed]"));
 }
 
-function patchChildren(parent, source, resetFields) {
-  const key = (node) => `${node.nodeName} ${node.id || node.dataset?.key || ""}`;
-  const spare = new Map();
-  for (const node of parent.childNodes) {
-    if (!spare.has(key(node))) spare.set(key(node), []);
-    spare.get(key(node)).push(node);
-  }
-  const wanted = [...source.childNodes].map((fresh) => {
-    const old = spare.get(key(fresh))?.shift();
-    if (old) patch(old, fresh, resetFields);
-    return old ?? fresh;
+function update(fresh, asked) {
+  const kept = (node) => node.matches?.("[data-keep]");
+  giveIds(live);
+  giveIds(fresh);
+  Idiomorph.morph(live, [...fresh.childNodes], {
+    morphStyle: "innerHTML",
+    callbacks: {
+      beforeNodeMorphed: (old, next) => !(kept(old) && kept(next) && old.id === next.id),
+      beforeAttributeUpdated: (attribute, node) => !belongsToReader(attribute, node, asked),
+    },
   });
-  for (const nodes of spare.values()) nodes.forEach((node) => node.remove());
-  // Moving a node would blur it, so its siblings move around the one that holds the focus.
-  let next = null;
-  for (const node of wanted.reverse()) {
-    const placed = node.parentNode === parent && node.nextSibling === next;
-    if (node.contains(document.activeElement)) {
-      while (node.nextSibling && node.nextSibling !== next) node.before(node.nextSibling);
-    } else if (!placed) {
-      parent.insertBefore(node, next);
-    }
-    next = node;
-  }
 }
 
 function parse(html) {
@@ -73,11 +59,13 @@ function warn(text) {
 }
 
 let request = null;
+let putOff = false;
 let answeredAt = new Date();
 
 function receive(xhr, asked) {
   const redirected = new URL(xhr.responseURL).pathname !== location.pathname;
   if (redirected || [401, 403, 404].includes(xhr.status)) return location.reload();
+  putOff = Boolean(xhr.getResponseHeader("Porthole-Put-Off"));
   const page = parse(xhr.responseText);
   const problem = xhr.status === 503 && page.getElementById("problem");
   const fresh = page.getElementById("live");
@@ -86,7 +74,7 @@ function receive(xhr, asked) {
     if (problem.textContent !== live.textContent) live.replaceChildren(problem);
     live.dataset.version = "";
   } else if (fresh) {
-    patchChildren(live, fresh, asked);
+    update(fresh, asked);
     live.dataset.version = fresh.dataset.version;
     htmx.process(live);
     document.querySelectorAll("[data-typed]").forEach(narrowOptions);
@@ -116,6 +104,8 @@ function load(asked) {
   request?.abort();
   // A version stands for one address, so a poll after a failed click still fetches the page.
   const headers = asked ? {} : { "Porthole-Version": live.dataset.version };
+  // A busy server may leave new rows to the next poll, which then has priority.
+  if (putOff && !asked) headers["Porthole-Put-Off"] = "true";
   htmx.ajax("GET", location.href, {
     source: live,
     target: live,
