@@ -3,21 +3,23 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
-from itertools import chain, islice
 from typing import Any
 
-from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils import timezone
 
+from dashboard.ui.batches import batches
+from dashboard.ui.downloads import Download
 from dashboard.ui.listing import Listing
 from dashboard.ui.tables import Table
 from tenants.viewer import ViewerRequest
 from tenants.viewlog import viewed
 
 BATCH = 500
+SMALL_FILE_CHARACTERS = 64 * 1024  # no more than a page, so it needs no watching
 BYTE_ORDER_MARK = "\ufeff"
 FORMULA_START = r"[=+\-@＝＋－＠]"
 FORMULA = re.compile(rf"[\t\r\n]|\s*{FORMULA_START}")
@@ -53,28 +55,42 @@ def csv_chunks(table: Table) -> Iterator[str]:
         return text.getvalue()
 
     head = BYTE_ORDER_MARK + written([[str(column.header) for column in table.exported()]])
-    rows = table.ordered()
-    records = rows.iterator(BATCH) if isinstance(rows, QuerySet) else iter(rows)
-    while batch := list(islice(records, BATCH)):
+    for batch in batches(table.ordered(), BATCH):
         table.prepare(batch)
         yield head + written(table.values(batch))
         head = ""
-    yield head
+    if head:
+        yield head
 
 
 def csv_response(request: ViewerRequest, listing: Listing) -> HttpResponseBase:
-    if listing.problems:
-        return refusal(listing.problems)
-    chunks = csv_chunks(listing.table)
-    # The first batch makes the access decisions, while a failure can still be a 503.
-    first = next(chunks)
-    viewed(request.viewer, "export", f"{listing.what} at {request.get_full_path()}")
-    name = f"{listing.slug}-{timezone.now():%Y-%m-%d}.csv"
-    return StreamingHttpResponse(
-        chain([first], chunks),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": f'attachment; filename="{name}"'},
-    )
+    return download(request, lambda: listing)
+
+
+def download(request: ViewerRequest, find: Callable[[], Listing | None]) -> HttpResponseBase:
+    """The CSV of the listing that `find` gives. It is not called past the limit on downloads."""
+    with ExitStack() as unless_handed_over:
+        sending = Download(request)
+        unless_handed_over.callback(sending.close)
+        if not (listing := find()):
+            return refusal(["This page has no such table to export."])
+        if listing.problems:
+            return refusal(listing.problems)
+        chunks = csv_chunks(listing.table)
+        # The first batches make the access decisions, while a failure can still be a 503.
+        first, second = next(chunks), next(chunks, None)
+        viewed(request.viewer, "export", f"{listing.what} at {request.get_full_path()}")
+        name = f"{listing.slug}-{timezone.now():%Y-%m-%d}.csv"
+        response = StreamingHttpResponse(
+            [first],
+            content_type="text/csv; charset=utf-8",
+            headers={"Content-Disposition": f'attachment; filename="{name}"'},
+        )
+        if second is not None or len(first) > SMALL_FILE_CHARACTERS:
+            sending.send(first + (second or ""), chunks)
+            response.streaming_content = sending
+            unless_handed_over.pop_all()
+        return response
 
 
 def refusal(problems: list[str]) -> HttpResponse:

@@ -2,23 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from threading import Lock
 from typing import Any
 
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.utils.cache import patch_vary_headers
 
-from dashboard.ui.export import csv_response, refusal
+from dashboard.ui.export import download, refusal
 from dashboard.ui.listing import Listing
+from dashboard.ui.redraws import REDRAW_WAIT_SECONDS as REDRAW_WAIT_SECONDS
+from dashboard.ui.redraws import Redraws
 from tenants.freshness import Freshness
 from tenants.kube.resources import Resource
 from tenants.redis import digest
 from tenants.refresh import Outcome, outcome
 from tenants.viewer import Access, ViewerRequest
 
-REDRAW_WAIT_SECONDS = 0.05
-redrawing = Lock()  # one to a process, since its threads share one core anyway
+PUT_OFF = "Porthole-Put-Off"  # in an answer, and then in that page's next poll
+
+redraws = Redraws()  # one to a process, like the threads that it shares out
+redrawing = redraws.lock
 
 
 @dataclass(frozen=True)
@@ -57,49 +60,48 @@ def live_page(
     """
     viewer = request.viewer
     if "format" in request.GET:
-        return export(request, context())
+        return _export(request, context)
     # Read before the rows: a change in between then costs one more render, and is never lost.
     freshness = viewer.freshness(resources)
     refresh = outcome(viewer.identity)
     seen = viewer.version([*resources, *also])
-    standing = digest(seen.standing, refresh, request.get_full_path())
+    username, address = viewer.identity.username, request.get_full_path()
+    standing = digest(seen.standing, refresh, address)
     version = standing + digest(seen.rows, stamp)
     fragment = request.htmx.target == "live"
     shown = request.headers.get("Porthole-Version", "") if fragment else ""
 
     def draw() -> HttpResponse:
         live = Live(fragment, version, viewer.access(resources), freshness, refresh)
-        return render(request, template, {**context(), "live": live})
+        with redraws.timed(username, address):
+            return render(request, template, {**context(), "live": live})
 
     if shown == version:
         response = HttpResponse(status=204)
         if freshness.as_of:
             response["Porthole-Confirmed"] = freshness.as_of.isoformat()
     elif shown.startswith(standing):
-        response = _unless_busy(draw)
+        # Only new rows can wait: a change of rights changes `standing`. The answer confirms
+        # nothing, so the page goes on saying how old it is.
+        with redraws.turn(username, address, overdue=PUT_OFF in request.headers) as now:
+            response = draw() if now else HttpResponse(status=204, headers={PUT_OFF: "true"})
     else:
         response = draw()
-    patch_vary_headers(response, ["HX-Request", "HX-Target", "Porthole-Version"])
+    patch_vary_headers(response, ["HX-Request", "HX-Target", "Porthole-Version", PUT_OFF])
     return response
 
 
-def _unless_busy(draw: Callable[[], HttpResponse]) -> HttpResponse:
-    """Under load, new rows wait for the next poll. A change of rights never does.
-
-    The answer then confirms nothing, so the page goes on saying how old it is.
-    """
-    if not redrawing.acquire(timeout=REDRAW_WAIT_SECONDS):
-        return HttpResponse(status=204)
-    try:
-        return draw()
-    finally:
-        redrawing.release()
-
-
 def export(request: ViewerRequest, context: dict[str, Any]) -> HttpResponseBase:
+    return _export(request, lambda: context)
+
+
+def _export(request: ViewerRequest, context: Callable[[], dict[str, Any]]) -> HttpResponseBase:
+    def chosen() -> Listing | None:
+        listings = (value for value in context().values() if isinstance(value, Listing))
+        return next(
+            (one for one in listings if request.GET.get("table", one.slug) == one.slug), None
+        )
+
     if request.GET["format"].strip().lower() != "csv":
         return refusal(["Format: the only export format is csv."])
-    for value in context.values():
-        if isinstance(value, Listing) and request.GET.get("table", value.slug) == value.slug:
-            return csv_response(request, value)
-    return refusal(["This page has no such table to export."])
+    return download(request, chosen)

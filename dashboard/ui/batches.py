@@ -1,0 +1,36 @@
+"""Reads many rows in order, with no cursor or transaction left open between batches."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+from django.core.exceptions import EmptyResultSet
+from django.db import connections
+from django.db.models import QuerySet
+
+
+def batches(rows: Any, size: int) -> Iterator[list[Any]]:
+    """The rows of a list, or those that a queryset has now, each as it is when its batch is read.
+
+    The order is fixed first, as a list of primary keys. Resuming from the last row's sort value
+    would lose or repeat rows whose value changes meanwhile, as a running job's GPU-hours do.
+    """
+    if not isinstance(rows, QuerySet):
+        yield from (rows[start : start + size] for start in range(0, len(rows), size))
+        return
+    for keys in _packed_keys(rows, size):
+        yield list(rows.filter(pk__in=orjson.loads(keys)))
+
+
+def _packed_keys(rows: QuerySet[Any], size: int) -> list[bytes]:
+    """As JSON: a million UIDs take 39 MB so, and 150 MB as the rows of a `values_list`."""
+    try:
+        sql, params = rows.values_list("pk").query.sql_with_params()
+    except EmptyResultSet:
+        return []
+    packed = []
+    with connections[rows.db].cursor() as cursor:
+        cursor.execute(sql, params)
+        while found := cursor.fetchmany(size):
+            packed.append(orjson.dumps([row[0] for row in found]))
+    return packed

@@ -1,0 +1,71 @@
+"""Shares a web process's time between the open pages that have new rows to draw."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from threading import Lock
+from typing import NamedTuple
+
+from dashboard.ui.shares import Shares
+
+REDRAW_WAIT_SECONDS = 0.05
+COSTLY_SECONDS = 1.0
+# In multiples of the time that a costly page took to draw.
+REST = 2
+LONGEST_WAIT = 6
+MOST_REMEMBERED = 1000
+
+
+class _Drawing(NamedTuple):
+    ended: float
+    seconds: float
+
+    def older_than(self, multiple: int) -> bool:
+        return time.monotonic() > self.ended + multiple * self.seconds
+
+
+class Redraws:
+    """Cheap pages take turns. Costly ones run beside them, and rest after each redraw."""
+
+    def __init__(self) -> None:
+        self.lock = Lock()  # for cheap pages: a process's threads share one core anyway
+        self._any_page = Shares(per_person=2, total=8)
+        self._costly_page = Shares(per_person=1, total=2)
+        self._costly: dict[tuple[str, str], _Drawing] = {}  # by username and address
+        self._guard = Lock()
+
+    @contextmanager
+    def timed(self, username: str, address: str) -> Iterator[None]:
+        """Goes around every drawing of a page, to learn whether it is costly for this person."""
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            ended = time.monotonic()
+            with self._guard:
+                self._costly.pop((username, address), None)
+                if ended - began >= COSTLY_SECONDS:
+                    self._costly[username, address] = _Drawing(ended, ended - began)
+                if len(self._costly) > MOST_REMEMBERED:
+                    del self._costly[next(iter(self._costly))]
+
+    @contextmanager
+    def turn(self, username: str, address: str, *, overdue: bool) -> Iterator[bool]:
+        """Whether to redraw now. `overdue` says that the page's last poll was put off."""
+        with ExitStack() as held:
+
+            def take(shares: Shares) -> bool:
+                if taken := shares.take(username):
+                    held.callback(shares.give_back, username)
+                return taken
+
+            if not take(self._any_page):
+                yield False
+            elif last := self._costly.get((username, address)):
+                starved = overdue and last.older_than(LONGEST_WAIT)
+                yield last.older_than(REST) and (take(self._costly_page) or starved)
+            elif self.lock.acquire(timeout=REDRAW_WAIT_SECONDS):
+                held.callback(self.lock.release)
+                yield True
+            else:
+                yield overdue

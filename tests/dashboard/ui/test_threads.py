@@ -1,0 +1,172 @@
+"""Downloads and costly pages in one real gunicorn process, in front of the test's own cache."""
+
+import re
+import socket
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from http.client import HTTPResponse, IncompleteRead
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from django.conf import settings
+from django.db import connection
+from django.db.models import F
+
+from dashboard.processes import LOOPBACK, Supervisor, free_port, is_listening, wait_until
+from dashboard.ui.downloads import INCOMPLETE
+from tenants.models import Activity
+from tests.support.stack import Session, clean_environment
+from tests.support.tenancy import APPWRAPPERS, grant, reads
+
+pytestmark = [pytest.mark.slow, pytest.mark.django_db(transaction=True)]
+
+ROWS = 4000
+PAUSE_SECONDS = 6
+EXPORT = "/?mine=false&format=csv"
+# The product, with a shorter pause, and a page that draws for as long as the file `hold` exists.
+PORTHOLE = f"""
+import os, sys, time, django
+django.setup()
+from dashboard import cli
+from dashboard.pages import jobs
+from dashboard.ui import downloads
+downloads.PAUSE_SECONDS = {PAUSE_SECONDS}
+context, hold = jobs.jobs_context, sys.argv.pop(1)
+
+def held_context(request, *arguments):
+    while request.GET.get("q") == "costly" and os.path.exists(hold):
+        open(hold + ".reached", "w").close()
+        time.sleep(0.02)
+    return context(request, *arguments)
+
+jobs.jobs_context = held_context
+cli.main()
+"""
+
+
+@pytest.fixture
+def web(site, tenant, provider, redis, tmp_path):
+    port, database = free_port(), connection.settings_dict
+    url = f"http://{LOOPBACK}:{port}"
+    env = clean_environment() | provider.environment()
+    env |= {
+        "DJANGO_SETTINGS_MODULE": "dashboard.settings",
+        "KUBECONFIG": str(site.cluster.porthole_kubeconfig()),
+        "DATABASE_URL": f"sqlite:///{database['NAME']}"
+        if connection.vendor == "sqlite"
+        else "postgres://{USER}@{HOST}:{PORT}/{NAME}".format(**database),
+        "REDIS_URL": redis.url,
+        "PORTHOLE_URL": url,
+        "PORTHOLE_SECRET_KEY": settings.SECRET_KEY,
+        "PORTHOLE_DATA_DIR": str(tmp_path),
+    }
+    others = [f"{tenant.name}-{letter}" for letter in "bc"]
+    grant(site.admin, tenant.home, reads(APPWRAPPERS), users=others)
+    site.sync()
+    cookies = [
+        "; ".join(f"{name}={one.value}" for name, one in site.client(user).cookies.items())
+        for user in (tenant.name, *others)
+    ]
+
+    def get(cookie, path, **headers):
+        with Session(url) as session:
+            return session.get(path, headers={"Cookie": cookie, **headers}, allow_redirects=False)
+
+    def begin(cookie, version="1.1"):
+        """A download of which only the headers have been read."""
+        sock = stack.enter_context(socket.socket())
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 32 * 1024)
+        sock.settimeout(30)
+        sock.connect((LOOPBACK, port))
+        lines = [f"GET {EXPORT} HTTP/{version}", f"Host: {LOOPBACK}", f"Cookie: {cookie}", "", ""]
+        sock.sendall("\r\n".join(lines).encode())
+        response = stack.enter_context(closing(HTTPResponse(sock)))
+        response.begin()
+        return response
+
+    hold = tmp_path / "hold"
+    command = [sys.executable, "-c", PORTHOLE, str(hold), "web", f"--port={port}", "--processes=1"]
+    with ExitStack() as stack:
+        server = Supervisor(tmp_path / "logs").start("web", command, env=env)
+        stack.callback(server.kill)
+        server.wait_ready(lambda: is_listening(port))
+        yield SimpleNamespace(get=get, begin=begin, cookies=cookies, hold=hold, log=server.output)
+
+
+def database_is_held():
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            Activity.objects.update(stamp=F("stamp") + 1)  # something to write back
+            return cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] != 0
+        cursor.execute(
+            "SELECT query FROM pg_stat_activity WHERE pid != pg_backend_pid() "
+            "AND (state = 'idle in transaction' OR query LIKE 'FETCH%')"
+        )
+        return bool(cursor.fetchall())
+
+
+def test_paused_downloads_block_nobody_and_end_visibly(web, tenant):
+    tenant.copy_job(ROWS, message=lambda _: "x" * 500)
+    greedy, second, third = web.cookies
+    assert {web.get(cookie, "/").status_code for cookie in web.cookies} == {200}
+
+    paused = [web.begin(greedy), web.begin(greedy, "1.0"), web.begin(second)]
+    assert [one.status for one in paused] == [200] * 3
+    assert [web.begin(greedy).status for _ in range(14)] == [429] * 14
+    assert "busy with other downloads" in web.get(third, EXPORT).text
+    assert (web.get("", "/healthz").status_code, web.get(third, "/").status_code) == (200, 200)
+    assert not database_is_held()
+    assert "had paused" not in web.log()
+
+    wait_until(lambda: web.log().count("had paused") == 3, "the paused downloads to end", 30)
+    whole = wait_until(lambda: web.get(greedy, EXPORT), "a share", 2)
+    assert (whole.status_code, whole.text.count("\r\n")) == (200, ROWS + 2)
+    for download in paused:
+        with pytest.raises(ConnectionResetError):
+            download.read()
+
+    download = web.begin(greedy)
+    tenant.lose_right()
+    wait_until(lambda: "no rights" in web.get(greedy, "/").text, "the loss", 5)
+    time.sleep(1)  # rights are checked once a second
+    with pytest.raises(IncompleteRead) as cut:
+        download.read()
+    lines = cut.value.partial.decode().splitlines()
+    assert len(lines) < ROWS / 2 and lines[-1] == f'"{INCOMPLETE} Your access changed."'
+    assert "Traceback" not in web.log()
+
+
+def test_a_costly_page_holds_up_nobodys_rows_and_loses_its_right_at_once(site, web, tenant):
+    def poll(cookie, path, page, **more):
+        version = re.search(r'data-version="(\w+)"', page.text)[1]
+        headers = {"HX-Request": "true", "HX-Target": "live", "Porthole-Version": version}
+        return web.get(cookie, path, **headers, **more)
+
+    def change():
+        Activity.objects.update(stamp=F("stamp") + 1)
+
+    heavy, light, _ = web.cookies
+    costly, cheap = web.get(heavy, "/?q=costly"), web.get(light, "/")
+    change()
+    web.hold.touch()
+    with ThreadPoolExecutor(1) as background:
+        try:
+            drawing = background.submit(poll, heavy, "/?q=costly", costly)
+            wait_until(Path(f"{web.hold}.reached").exists, "the costly page to begin", 10)
+            answer = poll(light, "/", cheap)
+            if answer.status_code == 204:
+                again = {"Porthole-Put-Off": answer.headers["Porthole-Put-Off"]}
+                answer = poll(light, "/", cheap, **again)
+            assert "first" in answer.text
+            time.sleep(2)
+        finally:
+            web.hold.unlink()
+    costly = drawing.result()
+    change()
+    resting = poll(heavy, "/?q=costly", costly, **{"Porthole-Put-Off": "true"})
+    assert (resting.status_code, resting.headers.get("Porthole-Confirmed")) == (204, None)
+    tenant.lose_right()
+    wait_until(lambda: "no rights" in poll(heavy, "/?q=costly", costly).text, "the loss", 3)
