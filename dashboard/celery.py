@@ -13,6 +13,7 @@ PERIODIC = {
     "tenants.sync.tasks.restart_lapsed": timers.RESTART_EVERY_SECONDS,
     "tenants.tasks.renew_scopes": timers.RENEW_EVERY_SECONDS,
     "tenants.tasks.forget_sessions": 3600,
+    "tenants.tasks.forget_activity": 3600,
     "dashboard.jobs.tasks.reattribute": timers.REATTRIBUTE_EVERY_SECONDS,
     "dashboard.jobs.tasks.forget_history": 300,
     "dashboard.jobs.detail.tasks.forget_failures": 300,
@@ -34,8 +35,8 @@ app.conf.update(
     broker_connection_max_retries=None,
     beat_scheduler="tenants.sync.beat:PatientScheduler",
     beat_schedule={
-        # A late tick is dropped: the next one does the same work.
-        task: {"task": task, "schedule": every, "options": {"queue": "periodic", "expires": 10}}
+        # No `expires`, which Celery judges by two machines' clocks. The scheduler bounds the queue.
+        task: {"task": task, "schedule": every, "options": {"queue": "periodic"}}
         for task, every in PERIODIC.items()
     },
 )

@@ -65,7 +65,9 @@ def database(env: Env) -> dict[str, Any]:
         }
     elif found.get("ENGINE") == POSTGRESQL:
         # A worker paused inside a transaction must not hold its lock for ever.
-        options = {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=15s"}
+        # With a large history, the planner would have every list query compiled first.
+        server = "-c idle_in_transaction_session_timeout=15s -c jit=off"
+        options = {"connect_timeout": 5, "options": server}
     else:
         raise ImproperlyConfigured(
             "DATABASE_URL must look like postgres://user:password@host/name or sqlite:////path."

@@ -1,16 +1,19 @@
 """The API server's answers about one person, kept in Redis for a short while."""
 
-import time
-from collections.abc import Sequence
+import random
+import secrets
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from math import ceil
 from typing import NamedTuple
 
 import orjson
 from django.dispatch import Signal
 from redis import RedisError
 
+from tenants.clock import TOLERANCE_SECONDS
 from tenants.freshness import CacheState
 from tenants.grants import Question
 from tenants.identity import Identity
@@ -19,10 +22,13 @@ from tenants.kube.client import cluster
 from tenants.kube.deadline import Deadline
 from tenants.kube.errors import ClusterError, Unavailable
 from tenants.redis import digest, key, redis
+from tenants.slots import Slots
 from tenants.sync.placing import read_namespace
 from tenants.timers import BACKED_LIFETIME, LIFETIME, SHORT_LIFETIME
 
-PARALLEL_REVIEWS = 4
+PARALLEL_REVIEWS, MOST_PARALLEL_REVIEWS = 4, 32
+BATCH = 256  # a scope that needs more reviews than this is wide
+WIDE_SCOPES = Slots("access checks", per_person=2, in_all=4)
 
 # Sent with decisions=list[Decision] after each round of reviews.
 reviewed = Signal()
@@ -32,7 +38,7 @@ class Decision(NamedTuple):
     allowed: bool
     reason: str
     namespace_uid: str  # the namespace that had the name when we asked
-    asked: float
+    asked: float  # by the database's clock
     lifetime: float
     backed: bool  # a cached binding explains it, so the watch would show its removal
 
@@ -46,13 +52,18 @@ class Decider:
         self.rbac_settling = state.rbac_settling
         self.renew_within = renew_within
         self.prefix = key("decision", digest(cluster().host, identity.username, identity.groups))
+        self._now = state.timestamp
 
     def decide(self, questions: Sequence[Question], deadline: Deadline) -> list[Decision]:
-        known = self.known(questions)
-        if open_questions := [q for q, found in zip(questions, known, strict=True) if not found]:
-            fresh = iter(self.ask(open_questions, deadline))
-            return [decision or next(fresh) for decision in known]
-        return [decision for decision in known if decision]
+        found = dict(enumerate(self.known(questions)))
+        unknown = [index for index, decision in found.items() if not decision]
+        if len(unknown) > BATCH:
+            with WIDE_SCOPES.hold(self.identity):
+                answers = self._ask_wide([questions[index] for index in unknown], deadline)
+        else:
+            answers = self.ask([questions[index] for index in unknown], deadline) if unknown else []
+        found.update(zip(unknown, answers, strict=True))
+        return [decision for decision in found.values() if decision]
 
     def known(self, questions: Sequence[Question]) -> list[Decision | None]:
         if not questions:
@@ -61,65 +72,118 @@ class Decider:
             stored = redis().mget([f"{self.prefix}:{question.key}" for question in questions])
         except RedisError:
             return [None] * len(questions)
-        horizon = time.time() + self.renew_within
+        now = self._now()
         decisions = (Decision(*orjson.loads(value)) if value else None for value in stored)
-        return [found if found and horizon < self._lapses(found) else None for found in decisions]
+        return [
+            found if found and found.asked - TOLERANCE_SECONDS < now < self.due(found) else None
+            for found in decisions
+        ]
 
-    def ask(self, questions: Sequence[Question], deadline: Deadline) -> list[Decision]:
-        @cache
-        def live_uid(namespace: str) -> str:
-            try:
-                found = read_namespace(namespace, deadline)
-            except Unavailable:
-                raise
-            except ClusterError as error:
-                raise Unavailable("Porthole's own account may not read namespaces.") from error
-            return found[0] if found else ""
+    def due(self, decision: Decision) -> float:
+        """When it must be asked again, by the database's clock."""
+        if decision.backed and self.rbac_current:
+            # Renewed earlier in proportion, since one person can have thousands of these.
+            return decision.asked + BACKED_LIFETIME * (1 - self.renew_within / LIFETIME)
+        return decision.asked + decision.lifetime - self.renew_within
 
-        def review(question: Question) -> Decision:
-            asked = time.time()
-            verdict = cluster().review(
-                self.identity.username,
-                self.identity.reviewed_groups,
-                question.right,
-                deadline,
-                namespace=question.namespace,
-                name=question.name,
-            )
-            uid = question.namespace_uid
-            vouched = uid and question.backing and self.rbac_current
-            if verdict.allowed and question.namespace and not vouched:
-                uid = live_uid(question.namespace)
-            lagging = self._disagrees_for_now(question, verdict.allowed, verdict.reason)
-            backed = verdict.allowed and bool(question.backing) and uid == question.namespace_uid
-            lifetime = SHORT_LIFETIME if lagging else LIFETIME
-            return Decision(verdict.allowed, verdict.reason, uid, asked, lifetime, backed)
-
-        decisions: list[Decision] = []
+    def revision(self) -> bytes | str | None:
+        """Changes whenever this person's stored decisions do. None if Redis has none."""
         try:
-            with breaker.guard(), ThreadPoolExecutor(PARALLEL_REVIEWS) as pool:
-                for decision in pool.map(review, questions):
-                    decisions.append(decision)
+            return redis().get(self.prefix)
+        except RedisError:
+            return None
+
+    def revise(self) -> None:
+        """Make every process work out this person's scopes again."""
+        self._remember([])
+
+    def ask(
+        self, questions: Sequence[Question], deadline: Deadline, *, renew: bool = False
+    ) -> list[Decision]:
+        """Ask the API server, whatever is stored. With `renew`, each answer renews the deadline."""
+        answers: dict[Question, Decision] = {}
+        failures: list[Exception] = []
+        live_uid = cache(partial(_live_uid, deadline=deadline))
+
+        def review(question: Question) -> None:
+            try:
+                if not failures:
+                    answers[question] = self._review(question, deadline, live_uid)
+                    if renew:
+                        deadline.renew()
+            except Exception as error:
+                failures.append(error)
+
+        threads = min(max(PARALLEL_REVIEWS, len(questions) // 4), MOST_PARALLEL_REVIEWS)
+        try:
+            with breaker.guard():
+                with ThreadPoolExecutor(threads) as pool:
+                    pool.map(review, questions)
+                if failures:
+                    raise failures[0]
         finally:
-            # Also after a time-out, so that a very wide scope gets further on the next try.
-            self._remember(questions, decisions)
-            reviewed.send(Decider, decisions=decisions)
-        return decisions
+            # Also after a time-out, so that the next try gets further.
+            if answers:
+                self._remember(answers.items())
+            reviewed.send(Decider, decisions=list(answers.values()))
+        return [answers[question] for question in questions]
+
+    def _ask_wide(self, questions: Sequence[Question], deadline: Deadline) -> list[Decision]:
+        """In batches of random order, so that a person's simultaneous requests share the work."""
+        found: dict[Question, Decision] = {}
+        starts = range(0, len(questions), BATCH)
+        for start in random.sample(starts, len(starts)):
+            batch = questions[start : start + BATCH]
+            found |= {q: known for q, known in zip(batch, self.known(batch), strict=True) if known}
+            if batch := [question for question in batch if question not in found]:
+                found.update(zip(batch, self.ask(batch, deadline, renew=True), strict=True))
+        return [found[question] for question in questions]
+
+    def _review(
+        self, question: Question, deadline: Deadline, live_uid: Callable[[str], str]
+    ) -> Decision:
+        asked = self._now()
+        verdict = cluster().review(
+            self.identity.username,
+            self.identity.reviewed_groups,
+            question.right,
+            deadline,
+            namespace=question.namespace,
+            name=question.name,
+        )
+        breaker.note_answer()
+        uid = question.namespace_uid
+        watched = bool(question.backing) and self.rbac_current
+        if verdict.allowed and question.namespace and not (uid and watched):
+            uid = live_uid(question.namespace)
+        lagging = self._disagrees_for_now(question, verdict.allowed, verdict.reason)
+        backed = verdict.allowed and watched and uid == question.namespace_uid
+        lifetime = SHORT_LIFETIME if lagging else LIFETIME
+        return Decision(verdict.allowed, verdict.reason, uid, asked, lifetime, backed)
 
     def _disagrees_for_now(self, question: Question, allowed: bool, reason: str) -> bool:
-        """Whether the authorizer and our watch seem to be on two sides of one RBAC change."""
+        """Whether the authorizer and our watch disagree, as when only one has seen a change."""
         if allowed:
             return not question.backing and reason.startswith("RBAC:") and self.rbac_current
         return bool(question.backing) and self.rbac_settling
 
-    def _lapses(self, decision: Decision) -> float:
-        lasting = decision.backed and self.rbac_current
-        return decision.asked + (BACKED_LIFETIME if lasting else decision.lifetime)
-
-    def _remember(self, questions: Sequence[Question], decisions: Sequence[Decision]) -> None:
+    def _remember(self, answers: Iterable[tuple[Question, Decision]]) -> None:
+        kept = ceil(BACKED_LIFETIME)
         with suppress(RedisError):
+            # Not Django's cache, whose set_many sends two commands for each key.
             pipeline = redis().pipeline(transaction=False)
-            for question, decision in zip(questions, decisions, strict=False):
+            for question, decision in answers:
                 name = f"{self.prefix}:{question.key}"
-                pipeline.set(name, orjson.dumps(tuple(decision)), px=int(BACKED_LIFETIME * 1000))
+                pipeline.set(name, orjson.dumps(tuple(decision)), ex=kept)
+            pipeline.set(self.prefix, secrets.token_hex(8), ex=kept)
             pipeline.execute()
+
+
+def _live_uid(namespace: str, deadline: Deadline) -> str:
+    try:
+        found = read_namespace(namespace, deadline)
+    except Unavailable:
+        raise
+    except ClusterError as error:
+        raise Unavailable("Porthole's own account may not read namespaces.") from error
+    return found[0] if found else ""

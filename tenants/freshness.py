@@ -1,11 +1,14 @@
 """How current the cache is."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
-from django.utils import timezone
+from django.db.models.functions import Now
 
+from tenants import clock
 from tenants.kube.resources import NAMESPACES, RBAC, Resource
 from tenants.sync.registry import SOURCES
 from tenants.sync.state import CURRENT_FOR, Status, SyncState
@@ -52,7 +55,8 @@ class SourceState:
             return True
         if self.status == Status.FORBIDDEN or self.confirmed is None:
             return False
-        return now - self.confirmed < CURRENT_FOR
+        age = now - self.confirmed
+        return age.total_seconds() > -clock.TOLERANCE_SECONDS and age < CURRENT_FOR
 
 
 @dataclass(frozen=True)
@@ -69,9 +73,17 @@ class CacheState:
     """Every source's state at one moment, from one query."""
 
     def __init__(self) -> None:
-        self.now = timezone.now()
-        rows = SyncState.objects.values_list(*SourceState.__slots__)
-        self.states = {row[0]: SourceState(*row) for row in rows}
+        rows = list(SyncState.objects.values_list(Now(), *SourceState.__slots__))
+        self.now: datetime = rows[0][0] if rows else clock.now()  # by the database's clock
+        self.states = {row[1]: SourceState(*row[1:]) for row in rows}
+        self._read = time.monotonic()
+
+    def age(self) -> float:
+        return time.monotonic() - self._read
+
+    def timestamp(self) -> float:
+        """The database's time at this moment, without another query."""
+        return self.now.timestamp() + self.age()
 
     def of(self, source: str) -> SourceState:
         return self.states.get(source) or SourceState(source)
@@ -94,7 +106,7 @@ class CacheState:
             left_out=tuple(SOURCES[s.source].resource.key for s in states if s.left_out),
         )
 
-    @property
+    @cached_property
     def rbac(self) -> Freshness:
         return self.freshness([NAMESPACES, *RBAC])
 

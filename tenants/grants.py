@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 from django.db.models import Q
 
@@ -13,9 +14,13 @@ from tenants.kube.resources import NAMESPACES, Resource, Right
 from tenants.models import Binding, Role, Subject
 from tenants.redis import digest
 
+if TYPE_CHECKING:
+    from tenants.scope import Decided
+
 Place = tuple[str, str]  # a namespace's name and UID; the UID is empty if unknown
 CLUSTER: Place = ("", "")
-# Of one resource. Each takes a review, and any namespace's admin can bind names to everyone.
+# Caps on `resourceNames` for one resource, since each name takes a review. The second is lower
+# because any namespace's admin can grant names to everyone.
 MOST_NAMED_OBJECTS, MOST_NAMED_TO_EVERYONE = 2000, 100
 
 
@@ -45,6 +50,7 @@ class Grants:
         self.by_place = by_place
         self.uids = dict(by_place.keys())
         self.cut_short = False  # some objects under `resourceNames` are not asked about
+        self.decided: dict[str, Decided] = {}  # by resource key; the viewer keeps this
         self._proposals: dict[str, tuple[Question, list[Question]]] = {}
 
     def question(self, right: Right, namespace: str = "", name: str = "") -> Question:
@@ -101,14 +107,35 @@ class Grants:
         return Question(right, *place, name, tuple(sorted(states)))
 
 
-@lru_cache(maxsize=512)
 def grants_of(identity: Identity, _rbac_version: tuple[object, ...]) -> Grants:
     """Worked out once for each version of the cached RBAC."""
+    latest = _latest(identity)
+    version, grants = latest[0]
+    if grants is None or version != _rbac_version:
+        by_place = _read_grants(identity)
+        # Most changes to RBAC are other people's. The questions and scopes then still hold.
+        if grants is None or grants.by_place != by_place:
+            grants = Grants(by_place)
+        latest[0] = _rbac_version, grants
+    return grants
+
+
+@lru_cache(maxsize=512)
+def _latest(_identity: Identity) -> list[tuple[object, Grants | None]]:
+    """A cell for each person. Older versions are not kept, since a wide one takes megabytes."""
+    return [(None, None)]
+
+
+def _read_grants(identity: Identity) -> dict[Place, list[Grant]]:
     named = Subject.objects.filter(
         Q(kind="User", name=identity.username) | Q(kind="Group", name__in=identity.reviewed_groups)
     )
-    bindings = Binding.objects.filter(uid__in=named.values("binding")).values_list(
-        "uid", "version", "namespace", "namespace_uid", "role_kind", "role_name", named=True
+    bindings = (
+        Binding.objects.filter(uid__in=named.values("binding"))
+        .order_by("uid")
+        .values_list(
+            "uid", "version", "namespace", "namespace_uid", "role_kind", "role_name", named=True
+        )
     )
     roles = {
         (role.namespace, role.name): role
@@ -126,4 +153,4 @@ def grants_of(identity: Identity, _rbac_version: tuple[object, ...]) -> Grants:
             state = f"{binding.uid}@{binding.version} {role.uid}@{role.version}"
             grant = Grant(role.rules, state, binding.uid in public)
             by_place[binding.namespace, binding.namespace_uid].append(grant)
-    return Grants(dict(by_place))
+    return dict(by_place)

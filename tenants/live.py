@@ -1,18 +1,23 @@
 """Reads made as the viewer, so that the API server decides and its audit log names them."""
 
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 from django.conf import settings
 
-from tenants.kube.breaker import breaker
 from tenants.kube.client import Params, cluster
 from tenants.kube.deadline import Deadline
-from tenants.kube.decoding import decode
+from tenants.kube.decoding import collect
 from tenants.kube.errors import ClusterError, Forbidden, PortholeForbidden
 from tenants.kube.resources import Right
 from tenants.raw import Json
+from tenants.slots import Slots
 from tenants.viewer import Viewer
+
+# Of a web process's eight threads. A read can hang on one kubelet or one conversion webhook, so its
+# failure says nothing about the API server and is kept from the breaker.
+READS = Slots("reads from the cluster", per_person=4, in_all=5)
+RELAYED_READS = Slots("reads of logs or queue positions", per_person=2, in_all=3)
 
 
 class MissingRight(ClusterError):
@@ -30,23 +35,25 @@ def read(
     params: Params | None = None,
     *,
     deadline: Deadline | None = None,
+    most: int | None = None,
 ) -> Json:
     """Get one object, or list; a list with a `name` holds just that object.
 
+    A worker passes a `deadline` of its own, and then takes none of the web's slots.
     Raises MissingRight, PortholeForbidden, NotFound, Rejected, TooLarge or Unavailable.
     """
-    with breaker.guard():
+    with nullcontext() if deadline else READS.hold(viewer.identity):
         chunks = _stream(viewer, right, namespace, name, params, deadline or viewer.deadline)
-        return decode(b"".join(chunks))
+        return collect(chunks, most)
 
 
 def read_bytes(
     viewer: Viewer, right: Right, namespace: str, name: str, params: Params, *, most: int
 ) -> bytes:
-    """The start of an answer that is not JSON, such as a log."""
+    """The start of an answer that the API server passes on from elsewhere, such as a log."""
     data = b""
     chunks = _stream(viewer, right, namespace, name, params, viewer.deadline)
-    with closing(chunks):
+    with RELAYED_READS.hold(viewer.identity), closing(chunks):
         for chunk in chunks:
             data += chunk
             if len(data) >= most:

@@ -3,7 +3,7 @@
 from django.db import models
 
 from tenants.sync.rows import Marked
-from tenants.sync.state import Activity, SyncState
+from tenants.sync.state import Activity, SyncState, Tombstone
 
 __all__ = [
     "Activity",
@@ -14,6 +14,7 @@ __all__ = [
     "Role",
     "Subject",
     "SyncState",
+    "Tombstone",
 ]
 
 

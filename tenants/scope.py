@@ -61,6 +61,15 @@ class Scope:
         )
 
 
+class Decided(NamedTuple):
+    """A scope that later requests share, and so must not change."""
+
+    scope: Scope
+    basis: tuple[object, ...]  # it holds only while this stays the same
+    since: float
+    until: float  # when the first of its decisions is due
+
+
 def condition(scopes: Iterable[Scope]) -> Q:
     """A few `IN` terms whatever the scope's size: SQLite overflows on a thousand ORs."""
     terms: list[Q] = []

@@ -1,6 +1,8 @@
 """Background work on behalf of people: refreshes, renewals and the namespace sweep."""
 
 import logging
+import random
+import threading
 import time
 from collections.abc import Sequence
 from math import ceil
@@ -8,13 +10,14 @@ from math import ceil
 from celery import shared_task
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
+from django.core.cache import cache
 from kombu.exceptions import OperationalError
 
-from tenants import presence, refresh
+from tenants import clock, presence, refresh
 from tenants.identity import Identity
 from tenants.kube.errors import ClusterError, Unavailable
 from tenants.limits import REFRESHES
-from tenants.models import Namespace
+from tenants.models import Activity, Namespace, SyncState, Tombstone
 from tenants.probing import probe
 from tenants.redis import digest, key, redis
 from tenants.signin import ended
@@ -31,57 +34,79 @@ from tenants.viewer import Viewer
 logger = logging.getLogger(__name__)
 
 SWEEP_NAMESPACES_PER_TASK = 50
+# Of a worker's eight task threads. The rest stay free for periodic tasks.
+_refreshing = threading.BoundedSemaphore(4)
 
 
-def request_refresh(identity: Identity, namespaces: Sequence[str] = ()) -> None:
-    """Queue a refresh, unless this person has one under way."""
+def request_refresh(
+    identity: Identity, namespaces: Sequence[str] = (), resources: Sequence[str] = ()
+) -> None:
+    """Queue a refresh of these resources or else of jobs, unless this person has one under way."""
     REFRESHES.spend(identity)
     latest = refresh.outcome(identity)
     if latest and latest.state in ("queued", "running"):
         return
-    refresh.report(identity, refresh.Outcome("queued"))
+    keys = refresh.resources_named(resources)
+    refresh.report(identity, refresh.Outcome("queued", resources=keys))
+    expires = clock.now().timestamp() + QUEUED_SECONDS
     try:
-        refresh_jobs.delay(identity.username, identity.groups, namespaces)
+        refresh_jobs.delay(identity.username, identity.groups, namespaces, keys, expires)
     except OperationalError as error:
         raise Unavailable("Redis cannot be reached.") from error
 
 
-@shared_task(expires=QUEUED_SECONDS)
-def refresh_jobs(username: str, groups: Sequence[str], namespaces: Sequence[str]) -> None:
-    identity = Identity(username, tuple(groups))
-    refresh.report(identity, refresh.Outcome("running"))
-    result = refresh.Outcome("failed", "The refresh stopped on an error in Porthole.")
+@shared_task
+def refresh_jobs(
+    username: str,
+    groups: Sequence[str],
+    namespaces: Sequence[str],
+    resources: Sequence[str] = (),
+    expires: float | None = None,
+) -> None:
+    """`expires` is by the database's clock. Celery's own would compare two machines' clocks."""
+    if expires and clock.now().timestamp() > expires:
+        return
+    if not _refreshing.acquire(blocking=False):
+        refresh_jobs.apply_async((username, groups, namespaces, resources, expires), countdown=1)
+        return
+    identity, keys = Identity(username, tuple(groups)), refresh.resources_named(resources)
+    result = refresh.Outcome("failed", "The refresh stopped on an error in Porthole.", keys)
     try:
-        refresh.refresh(Viewer(identity), namespaces)
-        result = refresh.Outcome("done")
+        refresh.report(identity, refresh.Outcome("running", resources=keys))
+        refresh.refresh(Viewer(identity), namespaces, keys)
+        result = refresh.Outcome("done", resources=keys)
     except ClusterError as error:
-        result = refresh.Outcome("failed", str(error))
+        result = refresh.Outcome("failed", str(error), keys)
     finally:
+        _refreshing.release()
         refresh.report(identity, result)
 
 
 @shared_task
 def renew_scopes() -> None:
-    """Keep the reviews of open pages out of their requests."""
-    if not redis().set(key("renewing"), 1, ex=ceil(RENEWAL_SECONDS), nx=True):
+    """Renew the decisions of people with a page open, so that their requests wait for no review."""
+    if not cache.add("renewing", 1, ceil(RENEWAL_SECONDS)):
         return
     end = time.monotonic() + RENEWAL_SECONDS
     try:
-        for identity, keys in presence.active().items():
+        people = list(presence.active().items())
+        random.shuffle(people)  # so that the same people are not always behind a slow one
+        for identity, keys in people:
             if time.monotonic() > end:
                 break
-            viewer = Viewer(identity, renew_within=RENEW_WITHIN_SECONDS)
-            viewer.scopes([resource for resource in resources_of() if resource.key in keys])
-            if settings.SWEEP_NAMESPACES:
-                _start_sweep(identity)
-    except Unavailable as error:
-        logger.warning("Cannot renew access decisions: %s", error)
+            _renew(identity, keys)
     finally:
-        redis().delete(key("renewing"))
+        cache.delete("renewing")
 
 
-def _start_sweep(identity: Identity) -> None:
-    if redis().set(_sweep_key(identity), 1, ex=ceil(SWEEP_EVERY_SECONDS), nx=True):
+def _renew(identity: Identity, keys: set[str]) -> None:
+    viewer = Viewer(identity, renew_within=RENEW_WITHIN_SECONDS)
+    try:
+        viewer.scopes([resource for resource in resources_of() if resource.key in keys])
+    except Unavailable as error:
+        logger.warning("Cannot renew the access decisions of %r: %s", identity.username, error)
+        return
+    if settings.SWEEP_NAMESPACES and cache.add(_sweep_key(identity), 1, ceil(SWEEP_EVERY_SECONDS)):
         sweep.delay(identity.username, identity.groups, "")
 
 
@@ -100,22 +125,32 @@ def sweep(username: str, groups: Sequence[str], after: str) -> None:
         for name in batch:
             probe(Viewer(identity), name, limited=False)
             time.sleep(SWEEP_PAUSE_SECONDS)
-        redis().expire(_sweep_key(identity), ceil(SWEEP_EVERY_SECONDS))
+        cache.touch(_sweep_key(identity), ceil(SWEEP_EVERY_SECONDS))
         if len(batch) == SWEEP_NAMESPACES_PER_TASK:
             sweep.delay(username, groups, batch[-1])
     except Unavailable as error:
         logger.warning("The namespace sweep stopped: %s", error)
-        redis().delete(_sweep_key(identity))
+        cache.delete(_sweep_key(identity))
     finally:
         if turn.owned():
             turn.release()
 
 
 def _sweep_key(identity: Identity) -> str:
-    return key("swept", digest(identity.username, identity.groups))
+    return f"swept:{digest(identity.username, identity.groups)}"
 
 
 @shared_task
 def forget_sessions() -> None:
     SessionStore.clear_expired()
     ended.forget_old()
+
+
+@shared_task
+def forget_activity() -> None:
+    """Drop the stamps of namespaces that are gone, and tombstones that followers have passed."""
+    cursors = dict(SyncState.objects.values_list("source", "cursor"))
+    for resource in Tombstone.objects.values_list("resource", flat=True).distinct():
+        Tombstone.objects.filter(resource=resource, version__lte=cursors.get(resource, 0)).delete()
+    # At worst a namespace is too new to be cached, and its open pages redraw once more.
+    Activity.objects.exclude(namespace_uid__in=Namespace.objects.values("uid")).delete()

@@ -47,6 +47,8 @@ RENEWAL_SECONDS = _timer("RENEWAL_SECONDS", 15)  # one round of everyone's renew
 ACTIVE_SECONDS = _timer("ACTIVE_SECONDS", 90)  # renewals go on this long after a person's request
 # For all of one request's calls together, so that a 503 comes within 10 s.
 DEADLINE_SECONDS = _timer("DEADLINE_SECONDS", 6)
+# A wide scope may take this long while its reviews keep being answered. Proxies allow 30 s.
+WIDE_DEADLINE_SECONDS = _timer("WIDE_DEADLINE_SECONDS", 25)
 
 # Work that people ask for.
 REFRESH_SECONDS = _timer("REFRESH_SECONDS", 120)

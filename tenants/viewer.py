@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from math import inf
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from django.db.models import Q, Sum
@@ -9,6 +10,7 @@ from django.http import HttpRequest
 from django_htmx.middleware import HtmxDetails
 
 from tenants import presence
+from tenants.clock import TOLERANCE_SECONDS
 from tenants.decisions import Decider, Decision
 from tenants.freshness import CacheState, Freshness
 from tenants.grants import Grants, Question, grants_of
@@ -18,9 +20,9 @@ from tenants.kube.errors import Unavailable
 from tenants.kube.resources import NAMESPACES, RBAC, Resource, Right
 from tenants.models import Activity, NamedNamespace
 from tenants.redis import digest
-from tenants.scope import Scope, condition
+from tenants.scope import Decided, Scope, condition
 from tenants.sync.registry import SOURCES
-from tenants.timers import DEADLINE_SECONDS
+from tenants.timers import DEADLINE_SECONDS, WIDE_DEADLINE_SECONDS
 
 if TYPE_CHECKING:
     from tenants.signin.session import SignIn
@@ -52,7 +54,8 @@ class Viewer:
 
     @cached_property
     def deadline(self) -> Deadline:
-        return Deadline(DEADLINE_SECONDS)
+        # A renewal carries on in its next round, so that it keeps nobody else waiting.
+        return Deadline(DEADLINE_SECONDS, 0 if self.renew_within else WIDE_DEADLINE_SECONDS)
 
     @cached_property
     def cache(self) -> CacheState:
@@ -71,13 +74,18 @@ class Viewer:
         rows = NamedNamespace.objects.filter(username=self.identity.username)
         return sorted(rows.values_list("namespace", flat=True))
 
+    @property
+    def decided(self) -> list[Scope]:
+        """The scopes that this request has used."""
+        return list(self._scopes.values())
+
     def scope(self, resource: Resource) -> Scope:
         return self.scopes([resource])[0]
 
     def scopes(self, resources: Sequence[Resource]) -> list[Scope]:
         """Ask for several at once where you can: that takes two round trips in all."""
         if new := [resource for resource in resources if resource.key not in self._scopes]:
-            self._scopes |= self._decide_scopes(new)
+            self._scopes |= self._shared_scopes(new)
         return [self._scopes[resource.key] for resource in resources]
 
     def condition(self, resources: Sequence[Resource]) -> Q:
@@ -132,26 +140,67 @@ class Viewer:
 
     def forget_scopes(self) -> None:
         self._scopes.clear()
+        self.decider.revise()
+        self.__dict__.pop("_basis", None)
         self.__dict__.pop("named_namespaces", None)
 
     def note_presence(self) -> None:
         """Have the workers renew the scopes that this request used."""
         if self._scopes:
-            presence.note(self.identity, self._scopes)
+            presence.note(self.identity, self._scopes, self.cache.now)
 
     def _has_rows(self, resource: Resource) -> bool:
         return self.cache.of(resource.key).may_have_rows
 
-    def _decide_scopes(self, resources: Sequence[Resource]) -> dict[str, Scope]:
+    @cached_property
+    def _basis(self) -> tuple[object, ...]:
+        """Read before any decision, so that a scope built from older ones is never reused."""
+        revision = self.decider.revision()
+        return (revision, self.decider.rbac_current, self.renew_within) if revision else ()
+
+    def _shared_scopes(self, resources: Sequence[Resource]) -> dict[str, Scope]:
+        """Reuse the scopes of this person's earlier requests while their decisions stand."""
         scopes = {resource.key: Scope(resource) for resource in resources}
-        asked = [resource for resource in resources if self._has_rows(resource)]
-        self._fill(scopes, [self.grants.proposals(resource)[0] for resource in asked])
-        limited = [resource for resource in asked if not scopes[resource.key].everywhere]
+        now, open_resources = self.cache.timestamp(), []
+        for resource in filter(self._has_rows, resources):
+            kept = self.grants.decided.get(resource.key)
+            if kept and kept.basis == self._basis != () and kept.since < now < kept.until:
+                scopes[resource.key] = kept.scope
+            else:
+                open_resources.append(resource)
+        if not open_resources:
+            return scopes
+        basis, decided = self._basis, self._decide_scopes(open_resources)
+        if self.cache.timestamp() - now > DEADLINE_SECONDS and self.decider.revision():
+            # Rights may have changed meanwhile. A second pass finds nearly all answers in Redis.
+            for name in ("cache", "grants", "decider", "_basis"):
+                self.__dict__.pop(name, None)
+            basis, decided = self._basis, self._decide_scopes(open_resources)
+        for scope, until in decided:
+            scopes[scope.resource.key] = scope
+            kept = Decided(scope, basis, now - TOLERANCE_SECONDS, until)
+            self.grants.decided[scope.resource.key] = kept
+        return scopes
+
+    def _decide_scopes(self, resources: Sequence[Resource]) -> list[tuple[Scope, float]]:
+        """Each scope, with the time at which the first of its decisions is due."""
+        scopes = {resource.key: Scope(resource) for resource in resources}
+        until = dict.fromkeys(scopes, inf)
+
+        def fill(questions: list[Question]) -> None:
+            decisions = self.decider.decide(questions, self.deadline)
+            for question, decision in zip(questions, decisions, strict=True):
+                key = question.right.resource.key
+                scopes[key].add(question, decision)
+                until[key] = min(until[key], self.decider.due(decision))
+
+        fill([self.grants.proposals(resource)[0] for resource in resources])
+        limited = [resource for resource in resources if not scopes[resource.key].everywhere]
         if limited and not (rbac := self.cache.freshness(RBAC)).synced:
             waiting = "The cluster's role bindings have not been read yet."
             raise Unavailable(" ".join([waiting, *rbac.problems]))
-        self._fill(scopes, [q for resource in limited for q in self._narrower(resource)])
-        return scopes
+        fill([question for resource in limited for question in self._narrower(resource)])
+        return [(scope, until[key]) for key, scope in scopes.items()]
 
     def _narrower(self, resource: Resource) -> list[Question]:
         questions = self.grants.proposals(resource)[1]
@@ -159,11 +208,6 @@ class Viewer:
             named = [self.grants.inside(resource, name) for name in self.named_namespaces]
             return list({question.key: question for question in questions + named}.values())
         return questions
-
-    def _fill(self, scopes: dict[str, Scope], questions: list[Question]) -> None:
-        decisions = self.decider.decide(questions, self.deadline)
-        for question, decision in zip(questions, decisions, strict=True):
-            scopes[question.right.resource.key].add(question, decision)
 
 
 def _named_versions(scope: Scope) -> list[int]:

@@ -47,7 +47,8 @@ def my_access(request: ViewerRequest) -> HttpResponseBase:
 def refresh(request: ViewerRequest) -> HttpResponse:
     named = [name.strip().lower() for name in request.POST.getlist("namespace")]
     namespaces = [name for name in named if NAMESPACE_NAME.fullmatch(name)]
-    request_refresh(request.viewer.identity, namespaces[:MOST_REFRESHED_NAMESPACES])
+    resources = request.POST.getlist("resource")
+    request_refresh(request.viewer.identity, namespaces[:MOST_REFRESHED_NAMESPACES], resources)
     back = request.POST.get("next", "")
     safe = back.startswith("/") and url_has_allowed_host_and_scheme(back, allowed_hosts=None)
     return HttpResponseRedirect(back if safe else reverse("jobs"), status=303)

@@ -1,6 +1,5 @@
 """When a periodic task last ran. Followers queue their own successors, so they hide a dead beat."""
 
-import time
 from contextlib import suppress
 
 from celery import Task, signals
@@ -14,10 +13,16 @@ from tenants.sync.tasks import restart_lapsed
 def note_tick(sender: "Task[..., object]", **_: object) -> None:
     if sender.name == restart_lapsed.name:
         with suppress(RedisError):
-            redis().set(key("ticked"), time.time())
+            redis().set(key("ticked"), _redis_time())
 
 
 def seconds_since_tick() -> float:
     """Infinite if none is known. Raises RedisError."""
     ticked = redis().get(key("ticked"))
-    return time.time() - float(ticked) if isinstance(ticked, bytes) else float("inf")
+    return _redis_time() - float(ticked) if isinstance(ticked, bytes) else float("inf")
+
+
+def _redis_time() -> float:
+    """The worker and the scraped process may disagree about the time."""
+    seconds, microseconds = redis().time()
+    return float(seconds + microseconds / 1e6)

@@ -1,9 +1,12 @@
 """The connection to the API server. It can send GET requests and access reviews, nothing else."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from functools import cache
 from urllib.parse import urlencode
 
@@ -65,6 +68,16 @@ class Client:
         self._configuration = configuration
         self._pool = RESTClientObject(configuration).pool_manager
         self.host: str = configuration.host.rstrip("/")
+        self._dated = ("", 0.0)  # the latest Date header, and when it came
+
+    def server_time(self) -> datetime | None:
+        """The API server's clock, by its latest answer. It errs early, by a second or so."""
+        header, received = self._dated
+        try:
+            stated = parsedate_to_datetime(header).replace(tzinfo=UTC)
+        except ValueError:
+            return None
+        return stated + timedelta(seconds=time.monotonic() - received)
 
     def get(
         self,
@@ -83,7 +96,7 @@ class Client:
         params: Params | None = None,
         *,
         as_person: Identity | None = None,
-    ) -> Iterator[bytes]:
+    ) -> Generator[bytes]:
         with self.open(path, deadline, params, as_person=as_person) as response:
             size = 0
             for chunk in response.stream(2**18):
@@ -203,6 +216,7 @@ class Client:
                 redirect=False,
                 preload_content=False,
             )
+            self._dated = response.headers.get("Date", ""), time.monotonic()
             if response.status >= 300:
                 raise _refusal(response)
             yield response

@@ -1,23 +1,44 @@
 """JSON from the API server, which allows far deeper nesting than Python's parsers do."""
 
 import re
+from collections.abc import Generator
+from contextlib import closing
 
 import orjson
 
-from tenants.kube.errors import Unavailable
+from tenants.kube.errors import TooLarge, Unavailable
 from tenants.raw import Json
 
 DEEPEST = 200
 STRING_OR_BRACKET = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[\[\]{}]', re.DOTALL)
 
 
-def decode(data: bytes) -> Json:
+class Body(Json):
+    """A decoded answer that knows how many bytes it took."""
+
+    size = 0
+
+
+def collect(chunks: Generator[bytes], most: int | None = None) -> Body:
+    """Decode a streamed answer. Raises TooLarge as soon as it passes `most` bytes."""
+    data = bytearray()
+    with closing(chunks):
+        for chunk in chunks:
+            data += chunk
+            if most and len(data) > most:
+                raise TooLarge(f"The answer is over {most >> 20} MB.")
+    body = Body(decode(data))
+    body.size = len(data)
+    return body
+
+
+def decode(data: bytes | bytearray) -> Json:
     try:
         value = orjson.loads(data)
     except orjson.JSONDecodeError:
         # One tenant's absurd object must not make the list that holds it unreadable.
         try:
-            value = orjson.loads(_without_depths(data).decode(errors="replace"))
+            value = orjson.loads(_without_depths(bytes(data)).decode(errors="replace"))
         except orjson.JSONDecodeError:
             value = None
     if not isinstance(value, dict):

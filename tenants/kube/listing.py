@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from tenants import raw
 from tenants.kube.client import Client, Params
 from tenants.kube.deadline import Deadline
+from tenants.kube.decoding import Body
 from tenants.kube.errors import NotFound, TooLarge
 from tenants.kube.resources import Resource
 
 PAGE_SIZE = 500
+# Decoded JSON takes several times its bytes, and a follower holds two pages at once.
+PAGE_BYTES = 4 * 2**20
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,11 @@ def served_version(client: Client, resource: Resource, deadline: Deadline) -> st
     return None
 
 
+def most_bytes(params: Params) -> int | None:
+    """Where `fetch` should give up on a page, so that a smaller one is asked for."""
+    return None if params.get("limit") == 1 else 2 * PAGE_BYTES
+
+
 def pages(fetch: Callable[[Params], raw.Json]) -> Iterator[Page]:
     """Every page of one consistent list. An expired token raises: start again."""
     size, token = PAGE_SIZE, ""
@@ -54,6 +62,10 @@ def pages(fetch: Callable[[Params], raw.Json]) -> Iterator[Page]:
                 raise
             size = max(1, size // 5)
             continue
-        yield Page(raw.records(page, "items"), resource_version(page))
-        if not (token := raw.dig(page, "metadata", "continue")):
+        items, token = raw.records(page, "items"), raw.dig(page, "metadata", "continue")
+        if isinstance(page, Body) and items:
+            fitting = len(items) * PAGE_BYTES // page.size
+            size = max(1, min(fitting, 2 * size, PAGE_SIZE))
+        yield Page(items, resource_version(page))
+        if not token:
             return

@@ -12,20 +12,20 @@ from importlib.metadata import version as package_version
 from threading import Event
 from typing import Any
 
-from django.utils import timezone
-
-from tenants import raw
+from tenants import clock, raw
 from tenants.kube import errors
 from tenants.kube.client import Params, cluster
 from tenants.kube.deadline import Deadline
-from tenants.kube.listing import Page, pages, resource_version, served_version
+from tenants.kube.decoding import collect
+from tenants.kube.listing import Page, most_bytes, pages, resource_version, served_version
 from tenants.kube.resources import NAMESPACES
 from tenants.kube.watching import watch
 from tenants.sync import store
 from tenants.sync.lease import Lease
 from tenants.sync.placing import place
 from tenants.sync.registry import Source
-from tenants.sync.state import Status, SyncState
+from tenants.sync.state import Status, SyncState, Tombstone
+from tenants.sync.survivors import move_survivors
 from tenants.timers import (
     ABSENT_SECONDS,
     CALL_SECONDS,
@@ -71,7 +71,7 @@ class Follower:
 
     def list(self) -> bool:
         """Replace the rows with the cluster's objects. Says whether the resource is installed."""
-        began = timezone.now()
+        began = clock.now()
         version = served_version(cluster(), self.source.resource, Deadline(CALL_SECONDS))
         if version is None:
             self.delete_missing(set(), self.state.cursor)
@@ -92,7 +92,10 @@ class Follower:
                 with self.lease.held():
                     store.save(self.source, seen)
                     self.lease.record()
+        # From here on, a refresh that read earlier than this list may not add what it lacks.
+        self.lease.record(cursor=as_of, listed_with="")
         self.delete_missing(listed, as_of)
+        move_survivors(self.source, self.lease)
         since = self.state.confirmed if self.state.first_listed else None
         with self.lease.held():
             store.listed.send(self.source.model, source=self.source, since=since, until=began)
@@ -107,7 +110,7 @@ class Follower:
 
     def watch(self) -> None:
         cursor = self.state.cursor
-        began = timezone.now()
+        began = time.monotonic()
         params = self.selecting({"resourceVersion": cursor, "timeoutSeconds": WATCH_SECONDS})
         deadline = Deadline(WATCH_SECONDS + WATCH_GRACE_SECONDS)
         with closing(watch(cluster(), self.path(), params, deadline)) as batches:
@@ -120,19 +123,20 @@ class Follower:
                 )
                 for seen in self.in_slices(read):
                     self.apply(seen)
-        ended = timezone.now()
+        ended = clock.now()
+        lasted = time.monotonic() - began
         # A watch also ends cleanly when etcd is frozen. Only a consistent read shows that the
         # server is keeping up, and that its versions have not gone backwards.
         probe = cluster().get(self.path(), Deadline(CALL_SECONDS), {"limit": 1})
         if resource_version(probe) < cursor:
             raise errors.Expired("The cluster's versions went backwards.")
-        lasted = (ended - began).total_seconds()
         if WATCH_SECONDS - 1 <= lasted <= WATCH_SECONDS + WATCH_GRACE_SECONDS:
             self.confirm(ended, Status.FOLLOWING, cursor=cursor)
         else:
             # Cut short, or we were too slow: events may still be waiting.
             self.lease.record(cursor=cursor)
             self.stopping.wait(FIRST_BACKOFF_SECONDS)
+        move_survivors(self.source, self.lease)
 
     def in_slices(self, read: Iterable[store.Observation]) -> Iterator[Sequence[store.Observation]]:
         """A page of huge workflows would outlast the lease, and hold the database for as long."""
@@ -170,7 +174,8 @@ class Follower:
                 yield page
 
     def fetch_page(self, params: Params) -> raw.Json:
-        return cluster().get(self.path(), Deadline(PAGE_SECONDS), self.selecting(params))
+        chunks = cluster().stream(self.path(), Deadline(PAGE_SECONDS), self.selecting(params))
+        return collect(chunks, most_bytes(params))
 
     def delete_missing(self, listed: set[str], as_of: int) -> None:
         if self.source.label_selector:
@@ -186,6 +191,7 @@ class Follower:
         """After a restore of etcd, stored versions would outrank everything that it holds."""
         with self.lease.held():
             self.source.model.objects.filter(resource=self.source.resource.key).update(version=0)
+            Tombstone.objects.filter(resource=self.source.resource.key).delete()
             self.lease.record(cursor=0)
 
     def confirm(self, as_of: datetime, status: Status, **fields: Any) -> None:

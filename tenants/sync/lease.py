@@ -7,8 +7,9 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
+from django.db.models.functions import Now
 
+from tenants import clock
 from tenants.sync.registry import SOURCES
 from tenants.sync.state import SyncState
 from tenants.timers import LEASE_SECONDS
@@ -40,7 +41,7 @@ class Lease:
             if state.epoch != epoch:
                 return None
             state.epoch += 1
-            state.lease_until = timezone.now() + timedelta(seconds=LEASE_SECONDS)
+            state.lease_until = clock.now() + timedelta(seconds=LEASE_SECONDS)
             state.save(update_fields=["epoch", "lease_until"])
         return cls(state)
 
@@ -53,7 +54,7 @@ class Lease:
 
     def record(self, *, extra_seconds: float = 0, **fields: Any) -> None:
         """Store progress and renew the lease."""
-        until = timezone.now() + timedelta(seconds=LEASE_SECONDS + extra_seconds)
+        until = Now() + timedelta(seconds=LEASE_SECONDS + extra_seconds)
         if not self._row().update(lease_until=until, **fields):
             raise LeaseLost
         for field, value in fields.items():

@@ -7,6 +7,8 @@ An object belongs to a namespace that is older than it and was seen to exist aft
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from django.db.models.functions import Now
+
 from tenants import raw
 from tenants.kube.client import cluster
 from tenants.kube.deadline import Deadline
@@ -17,7 +19,7 @@ from tenants.sync.registry import Source
 from tenants.sync.state import SyncState
 from tenants.sync.store import Observation
 
-CLOCK_SKEW = timedelta(seconds=10)
+CLOCK_SKEW = timedelta(seconds=10)  # between the API servers of one cluster
 
 Incarnation = tuple[str, datetime]  # UID and time of creation
 
@@ -53,14 +55,16 @@ def _place_from_cache(observations: Sequence[Observation]) -> list[Observation]:
     if not observations:
         return []
     state = SyncState.objects.filter(source=NAMESPACES.key)
-    confirmed = state.values_list("confirmed", flat=True).first()
-    if confirmed is None:
+    confirmed, now = state.values_list("confirmed", Now()).first() or (None, None)
+    server_time = cluster().server_time()
+    if not (confirmed and now and server_time) or confirmed > now:
         return list(observations)
     rows = Namespace.objects.live().filter(name__in={seen.namespace for seen in observations})
     # While a list is under way a name can have two live rows. The newer one wins.
     columns = rows.order_by("created").values_list("name", "uid", "created")
     cached = {name: (uid, created) for name, uid, created in columns}
-    vouched_until = confirmed - CLOCK_SKEW
+    # Creation times are by the API server's clock, so only an age can be taken from ours.
+    vouched_until = server_time - (now - confirmed) - CLOCK_SKEW
     for seen in observations:
         if seen.created < vouched_until:
             _put(seen, cached.get(seen.namespace))

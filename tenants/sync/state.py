@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from django.db import models
 from django.db.models import F
-from django.utils import timezone
+from django.db.models.functions import Now
 
 from tenants.timers import CURRENT_SECONDS
 
@@ -22,7 +22,10 @@ class Status(models.TextChoices):
 
 
 class SyncState(models.Model):
-    """Lease, epoch and cursor share a row, so that one lock guards all three."""
+    """Lease, epoch and cursor share a row, so that one lock guards all three.
+
+    Its times are by the database's clock.
+    """
 
     source = models.TextField(primary_key=True)
     epoch = models.BigIntegerField(default=0)
@@ -40,7 +43,7 @@ class SyncState(models.Model):
 
 
 class Activity(models.Model):
-    """Changes per namespace, so that other tenants' work neither wakes a poll nor shows in it."""
+    """A stamp that changes with a namespace's rows, so that a poll ignores other tenants' work."""
 
     resource = models.TextField()
     namespace_uid = models.CharField(max_length=64)
@@ -52,11 +55,20 @@ class Activity(models.Model):
         ]
 
 
+class Tombstone(models.Model):
+    """An object that a refresh found deleted, and whose row is gone with it.
+
+    It stops a follower that is still behind, or a slower refresh, from adding the row again.
+    """
+
+    uid = models.CharField(primary_key=True, max_length=64)
+    resource = models.TextField()
+    version = models.BigIntegerField()
+
+
 def touch(source: str, namespace_uids: Iterable[str], now: datetime | None = None) -> None:
     """Tell polling pages that rows of this source changed in these namespaces."""
-    SyncState.objects.filter(source=source).update(
-        changes=F("changes") + 1, changed=now or timezone.now()
-    )
+    SyncState.objects.filter(source=source).update(changes=F("changes") + 1, changed=now or Now())
     resource = source.partition(":")[0]
     Activity.objects.bulk_create(
         [

@@ -17,13 +17,13 @@ from tenants.kube.listing import resource_version
 from tenants.sync.bulk import upsert
 from tenants.sync.registry import Source
 from tenants.sync.rows import Cached
-from tenants.sync.state import touch
+from tenants.sync.state import Tombstone, touch
 
 logger = logging.getLogger(__name__)
 
 BATCH = 500
 
-# Sent inside the transaction, with sender=the model, source and changes=list[Change].
+# Sent inside the transaction, with sender=the model, source, now and changes=list[Change].
 stored = Signal()
 # Sent inside the transaction that confirms a finished list, with sender=the model, source, since
 # and until. Changes between those two times were not watched. `since` is None on the first list.
@@ -82,9 +82,12 @@ def save(
     """Apply observations in order, and say whether any row changed."""
     now = now or timezone.now()
     rows = source.model.objects.in_bulk({seen.uid for seen in observations})
+    buried = _tombstones(source)
     changes: dict[str, Change] = {}
     for seen in observations:
         before = rows.get(seen.uid)
+        if before is None and seen.version <= buried.get(seen.uid, -1):
+            continue
         if before is None and seen.summary is None and seen.readable:
             continue
         if before and (seen.version < before.version or (before.deleted and not revive)):
@@ -117,6 +120,29 @@ def save_deleted(
         after.version = as_of
         changes.append(Change(before, after))
     _write(source, changes, now)
+
+
+def leave_tombstones(source: Source, uids: Sequence[str], as_of: int) -> None:
+    """For deletions that the source's follower has yet to see."""
+    if not source.model.keeps_history:
+        upsert(Tombstone, [Tombstone(uid, source.resource.key, as_of) for uid in uids])
+
+
+def move(source: Source, uids: Sequence[str], namespace_uid: str) -> None:
+    """Give live rows to the namespace that now has their namespace's name."""
+    changes = []
+    for before in source.model.objects.live().filter(uid__in=uids):
+        after = copy(before)
+        after.namespace_uid = namespace_uid
+        changes.append(Change(before, after))
+    _write(source, changes, timezone.now())
+
+
+def _tombstones(source: Source) -> dict[str, int]:
+    if source.model.keeps_history:
+        return {}
+    rows = Tombstone.objects.filter(resource=source.resource.key)
+    return dict(rows.values_list("uid", "version"))
 
 
 def _older_rows(source: Source, as_of: int) -> QuerySet[Any]:
@@ -159,8 +185,9 @@ def _write(source: Source, changes: list[Change], now: datetime) -> None:
     upsert(model, [row for row in rows if model.keeps_history or not row.deleted])
     if not model.keeps_history and (gone := [row.uid for row in rows if row.deleted]):
         model.objects.filter(uid__in=gone).delete()
-    touch(source.name, (row.namespace_uid for row in rows), now)
-    stored.send(model, source=source, changes=changes)
+    earlier = [change.before for change in changes if change.before]
+    touch(source.name, (row.namespace_uid for row in rows + earlier))
+    stored.send(model, source=source, changes=changes, now=now)
 
 
 def _report(source: Source, seen: Observation, error: Exception) -> None:

@@ -2,24 +2,33 @@
 
 import threading
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any
 
 from celery import shared_task, signals
 from django.db import DatabaseError
-from django.db.models import Q
-from django.utils import timezone
 
+from tenants import clock
+from tenants.redis import key, redis
 from tenants.sync.follower import Follower
 from tenants.sync.lease import Lease, LeaseLost
 from tenants.sync.registry import SOURCES
 from tenants.sync.state import SyncState
-from tenants.timers import LEASE_SECONDS, SHIFT_SECONDS
+from tenants.timers import (
+    LEASE_SECONDS,
+    LONGEST_BACKOFF_SECONDS,
+    LONGEST_RETRY_AFTER,
+    SHIFT_SECONDS,
+)
+
+QUEUE = "follow"
 
 stopping = threading.Event()
 held: dict[int, Lease] = {}
 
 
-@shared_task(expires=LEASE_SECONDS)
+# No `expires`, which Celery judges by two machines' clocks. A late task finds its epoch gone.
+@shared_task
 def follow(source: str, epoch: int) -> None:
     if source not in SOURCES or not (lease := Lease.claim(source, epoch)):
         return
@@ -43,7 +52,13 @@ def create_states() -> None:
 @shared_task
 def restart_lapsed() -> None:
     create_states()
-    lapsed = SyncState.objects.filter(Q(lease_until=None) | Q(lease_until__lt=timezone.now()))
+    if redis().llen(key(QUEUE)) >= len(SOURCES):
+        return  # no worker is taking them
+    now = clock.now()
+    # A lease further ahead than any that is granted dates from before the clock was set back.
+    longest = LEASE_SECONDS + max(LONGEST_BACKOFF_SECONDS, LONGEST_RETRY_AFTER)
+    latest = now + timedelta(seconds=longest + clock.TOLERANCE_SECONDS)
+    lapsed = SyncState.objects.exclude(lease_until__range=(now, latest))
     epochs = dict(lapsed.values_list("source", "epoch"))
     for source in SOURCES:
         if source in epochs:

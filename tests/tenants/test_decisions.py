@@ -1,6 +1,5 @@
 """When the API server is asked, and how long its answers last."""
 
-import time
 from datetime import timedelta
 
 import pytest
@@ -35,21 +34,6 @@ def tenant(site):
     binding = grant(site.admin, namespace, reads(APPWRAPPERS), users=[user])
     site.sync()
     return namespace, user, binding
-
-
-@pytest.fixture
-def later(monkeypatch):
-    """Moves the clock by which decisions age."""
-
-    class Clock:
-        ahead = 0
-
-        def time(self):
-            return time.time() + self.ahead
-
-    clock = Clock()
-    monkeypatch.setattr(decisions, "time", clock)
-    return lambda seconds: setattr(clock, "ahead", seconds)
 
 
 def revoke(site, binding, user):

@@ -1,0 +1,52 @@
+"""Objects that outlive their namespace, as when a stuck one is force-finalized.
+
+Once the name is used again, the API server serves them as part of the new namespace. The cache
+cannot tell them from objects whose deletion it has yet to see, so the API server is asked.
+"""
+
+from tenants import raw
+from tenants.kube.client import Params, cluster
+from tenants.kube.deadline import Deadline
+from tenants.kube.decoding import collect
+from tenants.kube.listing import most_bytes, pages
+from tenants.models import Namespace
+from tenants.sync import store
+from tenants.sync.lease import Lease
+from tenants.sync.placing import read_namespace
+from tenants.sync.registry import Source
+from tenants.timers import CALL_SECONDS
+
+
+def move_survivors(source: Source, lease: Lease) -> None:
+    """Give them to the present namespace. Deleted objects stay with the one that they were in."""
+    if not source.resource.namespaced:
+        return
+    rows = source.model.objects.live().filter(resource=source.resource.key)
+    homes = set(rows.values_list("namespace", "namespace_uid").distinct())
+    # While a list is under way a name can have two rows. The newer one wins.
+    present = dict(Namespace.objects.order_by("created").values_list("name", "uid"))
+    for name in {name for name, uid in homes if present.get(name, uid) != uid}:
+        lease.record()
+        if not (namespace := read_namespace(name, Deadline(CALL_SECONDS))):
+            continue
+        strays = rows.filter(namespace=name).exclude(namespace_uid=namespace[0])
+        if not (uids := set(strays.values_list("uid", flat=True))):
+            continue
+        served = sorted(uids & _served(source, lease, name))
+        # The same namespace before and after the list, so the list was of its objects.
+        if read_namespace(name, Deadline(CALL_SECONDS)) != namespace:
+            continue
+        for start in range(0, len(served), store.BATCH):
+            with lease.held():
+                store.move(source, served[start : start + store.BATCH], namespace[0])
+                lease.record()
+
+
+def _served(source: Source, lease: Lease, namespace: str) -> set[str]:
+    path = source.resource.path(lease.state.api_version, namespace)
+
+    def fetch(params: Params) -> raw.Json:
+        lease.record()
+        return collect(cluster().stream(path, Deadline(CALL_SECONDS), params), most_bytes(params))
+
+    return {raw.text(obj, "metadata", "uid") for page in pages(fetch) for obj in page.items}

@@ -1,0 +1,10 @@
+import pytest
+
+from tenants.freshness import CacheState
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Moves the clock by which decisions age."""
+    age = CacheState.age
+    return lambda seconds: monkeypatch.setattr(CacheState, "age", lambda at: age(at) + seconds)
