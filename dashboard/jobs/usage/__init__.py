@@ -1,1 +1,1 @@
-"""What jobs asked for over a period, by submitter, namespace, queue or day."""
+"""What jobs held over a period, by submitter, namespace, queue or day."""

@@ -16,14 +16,19 @@ router = Router(tags=["usage"])
 
 
 class UsageFigures(Schema):
-    gpu_hours: float | None = Field(description="Requested. Null if no job's demand is known.")
+    gpu_hours: float | None = Field(description="Held. Null if no job's usage is known.")
+    estimated_gpu_hours: float | None = Field(
+        description="The part of `gpu_hours` that comes from engines' times, as no pod was seen."
+    )
     cpu_hours: float | None
-    jobs: int = Field(description="That waited or ran in the period.")
+    jobs: int = Field(description="That waited, ran or held anything in the period.")
     unknown_demand: int = Field(description="Jobs whose hours are missing, or partly so.")
     succeeded: int = Field(description="Of the jobs that ended in the period.")
     failed: int
     failure_rate: float | None = Field(description="failed / (succeeded + failed)")
-    median_wait: float | None = Field(description="In seconds, of jobs that started in the period.")
+    median_wait: float | None = Field(
+        description="In seconds over all attempts, of jobs that started in the period."
+    )
 
 
 class UsageGroup(UsageFigures):
@@ -50,7 +55,7 @@ ROUTE["response"][200] = UsageList
 
 @router.get("/usage", **ROUTE)
 def usage(request: ViewerRequest) -> HttpResponse:
-    """What jobs requested, clipped to the period: most GPU-hours first, or days in order.
+    """What jobs held, clipped to the period: most GPU-hours first, or days in order.
 
     Deleted jobs count. Without `since` and `until`, the period is all that was recorded.
     """

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 
+SECONDS = ("gpu_seconds", "cpu_seconds", "estimated_gpu_seconds")
+
 
 @dataclass(frozen=True)
 class Period:
@@ -28,10 +30,15 @@ class Usage:
     succeeded: int = 0
     failed: int = 0
     median_wait: float | None = None
+    estimated_gpu_seconds: float = 0  # the part of `gpu_seconds` that no pod shows
 
     @property
     def gpu_hours(self) -> float | None:
         return self._hours(self.gpu_seconds)
+
+    @property
+    def estimated_gpu_hours(self) -> float | None:
+        return self._hours(self.estimated_gpu_seconds)
 
     @property
     def cpu_hours(self) -> float | None:

@@ -8,16 +8,12 @@ from django import forms
 from django.http import QueryDict
 
 from dashboard.jobs.filters import JobFilter
-from dashboard.jobs.kinds import argo, flyte
-from dashboard.jobs.models import Job
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.jobs.usage.figures import Period, Usage
 from dashboard.jobs.usage.groupings import GROUPINGS, Grouping
 from dashboard.jobs.usage.report import Report, Selection
 from dashboard.ui.filters import Filter, Flag
 from tenants.viewer import ViewerRequest
-
-WORKFLOWS = (argo.KIND.key, flyte.KIND.key)
 
 
 class OneOf(Filter):
@@ -68,11 +64,7 @@ class UsageFilter(JobFilter):
         active = self.without()
         if self.problems or period.start >= period.end:
             active = holders = holders.none()
-        history = self.values.get("include_deleted", False)
-        launched = Job.objects.visible_to(self.request.viewer, history=history, owned=True).filter(
-            holders.own_the_outer_row(), owner_kind__in=WORKFLOWS
-        )
-        return Report(Selection(period, active, holders, launched), self.grouping.key)
+        return Report(Selection(period, active, holders), self.grouping.key)
 
     @cached_property
     def qs(self) -> list[Usage]:

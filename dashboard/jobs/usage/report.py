@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from fractions import Fraction
 from itertools import chain
+from math import inf
+from statistics import median
 from typing import Any
-
-from django.db.models import OuterRef, Subquery, Value
 
 from dashboard.jobs.models import Job, JobQuerySet
 from dashboard.jobs.usage import sums
-from dashboard.jobs.usage.figures import Period, Usage
+from dashboard.jobs.usage.figures import SECONDS, Period, Usage
+from dashboard.jobs.usage.sql import Listed, Seconds
 from dashboard.jobs.usage.sums import DAY, Group
 
 EPOCH = date(1970, 1, 1)
-SECONDS = ("gpu_seconds", "cpu_seconds")
 ACTIVE = ("jobs", "unknown_demand")
 OUTCOMES = ("succeeded", "failed")
 
@@ -25,10 +25,10 @@ class Selection:
     period: Period
     # Under every filter. These are counted.
     active: JobQuerySet
-    # Under all but the time range, since a failed job can hold its resources after it ends.
+    # Under all but the time range. Their spans are clipped to the period instead.
     holders: JobQuerySet
-    # Jobs that workflows among the holders started. A workflow's own spans leave them out.
-    launched: JobQuerySet
+    # Not read, since an owner's spans cover the jobs that it launched.
+    launched: JobQuerySet | None = None
 
 
 class Report:
@@ -36,21 +36,22 @@ class Report:
         self.selection, self.period = selection, selection.period
         self.total = Usage()
         self.groups: dict[Any, Usage] = defaultdict(Usage)
+        self._waits: dict[Any, list[int]] = defaultdict(list)
+        # Listed once, so that a job which ends between two queries still counts exactly once.
+        crossing = Listed(sums.crossing(selection.holders, self.period, daily=key is None))
+        self._inside = sums.overlapping(selection.holders, self.period).exclude(uid__in=crossing)
+        self._crossing = selection.active.filter(uid__in=crossing)
+        self._clipped = Job.objects.filter(uid__in=crossing)
         self.rows = self._by_day() if key is None else self._by(key)
-        if self.total.jobs:
-            waits = sums.median_waits(selection.active, self.period, Value(""))
-            self.total.median_wait = waits.get("")
+        self.total.median_wait = _median(list(chain.from_iterable(self._waits.values())))
         for name in SECONDS:
             setattr(self.total, name, sum(getattr(row, name) for row in self.rows))
 
     def _by(self, key: Any) -> list[Usage]:
-        owner = Job.objects.filter(uid=OuterRef("owner_uid"))
-        for group in chain(
-            sums.held(self.selection.holders, self.period, key),
-            sums.held(self.selection.launched, self.period, Subquery(owner.values(key=key))),
-        ):
+        self._add_inside(key)
+        for group in sums.held(self._clipped, self.period, key):
             _add(self.groups[group["key"]], group, SECONDS)
-        for group in sums.counted(self.selection.active, self.period, key=key):
+        for group in sums.counted(self._crossing, self.period, key=key):
             _add(self.groups[group["key"]], group, ACTIVE + OUTCOMES)
             _add(self.total, group, ACTIVE + OUTCOMES)
         self._add_waits(key)
@@ -68,34 +69,49 @@ class Report:
             steps[first][name] += Fraction(amount)
             steps[stop][name] -= Fraction(amount)
 
-        for jobs in (self.selection.holders, self.selection.launched):
-            for group in sums.held_by_days(jobs, self.period):
-                first, last = group["first"], group["last"]
-                for name, rate in zip(SECONDS, ("gpu_rate", "cpu_rate"), strict=True):
-                    raise_between(first, last, name, group[rate] * DAY)
-                    raise_between(first, first + 1, name, -group[f"first_{name}"])
-                    raise_between(last, last + 1, name, group[f"last_{name}"])
-        for group in sums.counted_by_days(self.selection.active, self.period):
+        self._add_inside(sums.day_of(Seconds("created")))
+        for group in sums.held_by_days(self._clipped, self.period):
+            first, last = group["first"], group["last"]
+            for name in SECONDS:
+                raise_between(first, last, name, group[f"rate_{name}"] * DAY)
+                raise_between(first, first + 1, name, -group[f"first_{name}"])
+                raise_between(last, last + 1, name, group[f"last_{name}"])
+        first_day = min(self.groups, default=inf)
+        for group in sums.counted_by_days(self._crossing, self.period):
             for name in ACTIVE:
                 raise_between(group["first"], group["last"] + 1, name, group[name])
             _add(self.groups[group["key"]], group, OUTCOMES)
             _add(self.total, group, ACTIVE + OUTCOMES)
-        self._add_waits(sums.day_of(sums.Seconds("started")))
+        self._add_waits(sums.day_of(Seconds("started")))
 
         rows, levels = [], dict.fromkeys(SECONDS + ACTIVE, Fraction())
         stop = -int(-self.period.end // DAY)
-        for day in range(int(min(steps, default=stop)), stop):
+        for day in range(int(min(first_day, stop, *steps)), stop):
             row = self.groups[day]
             row.key = EPOCH + timedelta(days=day)
             for name in levels:
                 levels[name] += steps[day][name]
-                setattr(row, name, float(levels[name]) if name in SECONDS else int(levels[name]))
+                level = float(levels[name]) if name in SECONDS else int(levels[name])
+                setattr(row, name, getattr(row, name) + level)
             rows.append(row)
         return rows
 
+    def _add_inside(self, key: Any) -> None:
+        for group in sums.totals(self._inside, key):
+            _add(self.groups[group["key"]], group, SECONDS + ACTIVE + OUTCOMES)
+            _add(self.total, group, ACTIVE + OUTCOMES)
+            self._waits[group["key"]] += group["waits"]
+
     def _add_waits(self, key: Any) -> None:
-        for name, wait in sums.median_waits(self.selection.active, self.period, key).items():
-            self.groups[name].median_wait = wait
+        for name, waits in sums.waits(self._crossing, self.period, key).items():
+            self._waits[name] += waits
+        for name, waits in self._waits.items():
+            waits.sort()  # the total's median then only merges sorted runs
+            self.groups[name].median_wait = _median(waits)
+
+
+def _median(waits: list[int]) -> float | None:
+    return float(median(waits)) if waits else None
 
 
 def _add(row: Usage, group: Group, names: tuple[str, ...]) -> None:

@@ -1,46 +1,36 @@
 """The SQL behind usage. Each query gives a few rows per group, however many jobs there are.
 
+Most jobs lie wholly inside a period, and their stored totals are summed in one pass over an index.
+Only those that cross one of its bounds have their spans read and clipped.
+
 Times are seconds since 1970, in which SQLite and PostgreSQL do the same arithmetic.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
-from statistics import mean
+from statistics import median
 from typing import Any
 
-from django.db.models import (
-    Case,
-    Count,
-    Expression,
-    F,
-    FloatField,
-    Func,
-    Q,
-    Subquery,
-    Sum,
-    Value,
-    When,
-    Window,
-)
-from django.db.models.functions import Coalesce, Floor, Greatest, Least, RowNumber
+from django.db.models import Case, Count, Expression, F, Q, Subquery, Sum, Value, When
+from django.db.models.functions import Coalesce, Floor, Greatest, Least
+from django.db.models.lookups import LessThan
+from django.utils import timezone
 
-from dashboard.jobs.kinds.summary import ENDED, State
+from dashboard.jobs.kinds.summary import State
 from dashboard.jobs.models import JobQuerySet
-from dashboard.jobs.usage.figures import Period
+from dashboard.jobs.usage.figures import SECONDS, Period
+from dashboard.jobs.usage.sql import Seconds, WholeNumbers
 
 DAY = 86400
 Group = dict[str, Any]
-
-
-class Seconds(Func):
-    """Django's own date functions would call into Python for every row on SQLite."""
-
-    template = "FLOOR(EXTRACT(EPOCH FROM %(expressions)s))::double precision"
-    output_field = FloatField()
-
-    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        template = "CAST(strftime('%%%%s', %(expressions)s) AS REAL)"
-        return self.as_sql(compiler, connection, template=template, **extra)
+# What a span adds to each total in every second.
+RATES = {
+    "gpu_seconds": F("spans__gpus"),
+    "cpu_seconds": F("spans__cpus"),
+    "estimated_gpu_seconds": Case(When(spans__estimated=True, then="spans__gpus"), default=0.0),
+}
+# A job restored from a backup is younger than its own start and end.
+BEGINNING = Least("created", Coalesce("started", "created"), Coalesce("finished", "created"))
+END = Greatest("created", "active_until")
 
 
 def day_of(seconds: Expression | F) -> Expression:
@@ -52,6 +42,37 @@ def during(field: str, period: Period) -> Q:
     return after_start & Q(**{f"{field}__lt": period.until})
 
 
+def overlapping(jobs: JobQuerySet, period: Period) -> JobQuerySet:
+    """Unlike the jobs filter's range, this keeps an ended job whose pods held on."""
+    jobs = jobs.filter(Q(created__lt=period.until) | Q(started__lt=period.until))
+    if not (since := period.since):
+        return jobs
+    return jobs.filter(Q(created__gte=since) | Q(active_until=None) | Q(active_until__gte=since))
+
+
+def crossing(jobs: JobQuerySet, period: Period, *, daily: bool) -> list[str]:
+    """The UIDs of those that lie partly in the period or, if `daily`, in several of its days."""
+    crosses = Q(active_until=None) | Q(active_until__gte=period.until)
+    crosses |= Q(created__gte=period.until)
+    if since := period.since:
+        crosses |= Q(created__lt=since) | Q(started__lt=since) | Q(finished__lt=since)
+    if daily:
+        crosses |= Q(LessThan(day_of(Seconds(BEGINNING)), day_of(Seconds(END))))
+    return list(overlapping(jobs.filter(crosses), period).values_list("uid", flat=True))
+
+
+def totals(jobs: JobQuerySet, key: Expression) -> Iterator[Group]:
+    """Every figure, of jobs that lie wholly inside the period. A key can come several times."""
+    # In the order of the index, so that SQLite need not sort.
+    groups = jobs.values("namespace_uid", key=key).annotate(
+        **_counts(ended=Q()),
+        **{f"all_{name}": Sum(name) for name in SECONDS},
+        waits=WholeNumbers(Case(When(started__isnull=False, then="wait_total"))),
+    )
+    for group in groups:
+        yield group | {name: group[f"all_{name}"] for name in SECONDS}
+
+
 def _spans(jobs: JobQuerySet, period: Period) -> Any:
     """A row for each span that overlaps the period, with its bounds clipped to it."""
     lasts = Q(spans__end=None) | Q(spans__end__gt=period.start)
@@ -61,73 +82,64 @@ def _spans(jobs: JobQuerySet, period: Period) -> Any:
     )
 
 
-def _requested(seconds: Any) -> dict[str, Sum]:
-    return {f"{name}_seconds": Sum(F(f"spans__{name}s") * seconds) for name in ("gpu", "cpu")}
+def _held_for(seconds: Any, prefix: str) -> dict[str, Sum]:
+    return {prefix + name: Sum(rate * seconds) for name, rate in RATES.items()}
 
 
 def held(jobs: JobQuerySet, period: Period, key: Expression | Subquery) -> Iterator[Group]:
     groups = _spans(jobs, period).values(key=key)
-    return groups.annotate(**_requested(F("high") - F("low"))).iterator()
+    for group in groups.annotate(**_held_for(F("high") - F("low"), "all_")):
+        yield group | {name: group[f"all_{name}"] for name in SECONDS}
 
 
 def held_by_days(jobs: JobQuerySet, period: Period) -> Iterator[Group]:
     """Spans that begin and end on the same two days differ only in the hours at either end.
 
-    The sums of seconds are what such spans hold on their last day, less what they lack of their
-    first. From the first day up to the last they hold `gpu_rate` and `cpu_rate` all day.
+    From the first day up to the last they add `rate_` in every second. `first_` is what they lack
+    of their first day, and `last_` what they hold on their last.
     """
     groups = _spans(jobs, period).values(first=day_of(F("low")), last=day_of(F("high")))
-    lacking = _requested(F("low") - day_of(F("low")) * DAY)
     return groups.annotate(
-        gpu_rate=Sum("spans__gpus"),
-        cpu_rate=Sum("spans__cpus"),
-        **{f"first_{name}": total for name, total in lacking.items()},
-        **{
-            f"last_{name}": total
-            for name, total in _requested(F("high") - day_of(F("high")) * DAY).items()
-        },
+        **_held_for(1.0, "rate_"),
+        **_held_for(F("low") - day_of(F("low")) * DAY, "first_"),
+        **_held_for(F("high") - day_of(F("high")) * DAY, "last_"),
     ).iterator()
+
+
+def _counts(ended: Q) -> dict[str, Count]:
+    return {
+        "jobs": Count("*"),
+        "unknown_demand": Count("state", filter=Q(usage_incomplete=True)),
+        "succeeded": Count("state", filter=ended & Q(state=State.SUCCEEDED.value)),
+        "failed": Count("state", filter=ended & Q(state=State.FAILED.value)),
+    }
 
 
 def counted(jobs: JobQuerySet, period: Period, **keys: Expression) -> Iterator[Group]:
     """An outcome belongs to the period in which the job ended."""
     groups = jobs.alias(ended=Coalesce("finished", "created")).values(**keys)
-    ended = during("ended", period)
-    return groups.annotate(
-        jobs=Count("*"),
-        unknown_demand=Count("state", filter=Q(usage_incomplete=True)),
-        succeeded=Count("state", filter=ended & Q(state=State.SUCCEEDED.value)),
-        failed=Count("state", filter=ended & Q(state=State.FAILED.value)),
-    ).iterator()
+    return groups.annotate(**_counts(during("ended", period))).iterator()
 
 
 def counted_by_days(jobs: JobQuerySet, period: Period) -> Iterator[Group]:
-    """By the first and last day of the period on which they waited or ran, and when they ended."""
-    created, final = Seconds("created"), period.end - 0.001
-    begin = Least(created, Coalesce(Seconds("started"), created))
-    end = Case(
-        When(finished__isnull=False, then=Greatest(Seconds("finished"), created)),
-        When(last_state__in=sorted(ENDED), then=created),
-        default=Coalesce(Seconds("deleted"), Value(final)),
-    )
+    """By the first and last day of the period on which they were active, and when they ended."""
+    final = period.end - 0.001
+    end = Case(When(active_until=None, then=Value(final)), default=Seconds(END))
     return counted(
         jobs,
         period,
-        first=day_of(Greatest(begin, period.start)),
+        first=day_of(Greatest(Seconds(BEGINNING), period.start)),
         last=day_of(Least(end, final)),
         key=day_of(Seconds(Coalesce("finished", "created"))),
     )
 
 
+def waits(jobs: JobQuerySet, period: Period, key: Expression) -> dict[Any, list[int]]:
+    """In seconds, over all attempts, of the jobs that started in the period."""
+    started = jobs.filter(during("started", period)).with_totals(timezone.now())
+    groups = started.values(key=key).annotate(waits=WholeNumbers("wait_seconds"))
+    return {group["key"]: group["waits"] for group in groups if group["waits"]}
+
+
 def median_waits(jobs: JobQuerySet, period: Period, key: Expression) -> dict[Any, float]:
-    """From creation to the first start, of the jobs that started in the period."""
-    # A job restored from a backup is younger than its own start.
-    started = jobs.filter(during("started", period), started__gte=F("created"))
-    ranked = started.annotate(key=key, wait=Seconds("started") - Seconds("created")).annotate(
-        off_middle=2 * Window(RowNumber(), partition_by="key", order_by="wait")
-        - Window(Count("*"), partition_by="key")
-    )
-    middles = defaultdict(list)
-    for group, wait in ranked.filter(off_middle__range=(0, 2)).values_list("key", "wait"):
-        middles[group].append(wait)
-    return {group: mean(waits) for group, waits in middles.items()}
+    return {name: median(seconds) for name, seconds in waits(jobs, period, key).items()}

@@ -42,9 +42,12 @@ class UsageTable(Table):
     failure_rate = NumberColumn("Failure rate", default=NOTHING)
     median_wait = NumberColumn("Median wait", default=NOTHING, exclude_from_export=True)
     wait_seconds = NumberColumn("Median wait (seconds)", accessor="median_wait", visible=False)
-    unknown_demand = NumberColumn("Unknown demand")
+    unknown_demand = NumberColumn("Jobs with unknown usage", exclude_from_export=True)
+    # An export keeps its released headings and their order.
+    unknown = NumberColumn("Unknown demand", accessor="unknown_demand", visible=False)
     since = Column("From (UTC)", visible=False, orderable=False)
     until = Column("Until (UTC)", visible=False, orderable=False)
+    estimated_gpu_hours = NumberColumn("Estimated GPU-hours")
 
     def key(self, record: Usage) -> object:
         return record.key

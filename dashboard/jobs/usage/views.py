@@ -45,6 +45,7 @@ def _context(request: ViewerRequest) -> dict[str, Any]:
         "listing": Listing(request, table_for(filters), filters, what="usage"),
         "total": total,
         "failure_rate": "–" if total.failure_rate is None else percent(total.failure_rate),
+        "estimated": _estimated_share(total),
         "all_jobs": jobs_address(filters),
         "period": period,
         "periods": _period_links(filters),
@@ -62,7 +63,15 @@ def _context(request: ViewerRequest) -> dict[str, Any]:
         "recording_began": filters.recording_began,
         "history_days": settings.JOBS.history_days,
         "complete_from": complete_from if period.start < complete_from.timestamp() else None,
+        "recorded_late": complete_from == filters.recording_began,
     }
+
+
+def _estimated_share(total: Usage) -> str:
+    if not (total.gpu_hours and total.estimated_gpu_hours):
+        return ""
+    share = total.estimated_gpu_hours / total.gpu_hours
+    return ">99%" if 0.99 < share < 1 else percent(share)
 
 
 def _period_links(filters: UsageFilter) -> list[Link]:

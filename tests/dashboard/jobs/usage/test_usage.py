@@ -194,14 +194,14 @@ def test_an_owned_job_counts_once_under_its_owner(site, team):
     assert table(site.client(team.wrapped_only), "gpu_hours", "jobs") == {None: (11, 2)}
 
 
-def test_a_launched_job_counts_only_for_those_who_may_see_it(site, team):
+def test_a_workflow_has_the_same_hours_for_those_who_may_not_see_what_it_launched(site, team):
     reader = unique("user")
     grant(site.admin, team.home, reads("workflows.argoproj.io"), users=[reader])
     site.sync("roles.rbac.authorization.k8s.io", "rolebindings.rbac.authorization.k8s.io")
     workflow = team.add("argo", "succeeded", 0, 0, 3, submitter=BEN)
     team.add("pytorchjob", "succeeded", 0, 0, 3, gpus=1, owner=workflow)
     assert table(team.lead, "gpu_hours") == {BEN: (3,)}
-    assert table(site.client(reader), "gpu_hours") == {BEN: (0,)}
+    assert table(site.client(reader), "gpu_hours", "jobs") == {BEN: (3, 1)}
 
 
 def test_an_earlier_namespace_of_the_same_name_stays_apart(site, team):
@@ -283,12 +283,13 @@ def test_the_export_has_the_page_s_rows_and_keeps_names_as_text(march):
         "Unknown demand": "0",
         "From (UTC)": "2025-03-01 00:00:00",
         "Until (UTC)": "2025-04-01 00:00:00",
+        "Estimated GPU-hours": "54",
     }
 
 
 def test_the_page_says_what_its_figures_are_and_where_they_begin(march):
     page = march.lead.get("/usage/", MARCH).text
-    for phrase in ("What jobs requested", "Recording began on", "Complete only from"):
+    for phrase in ("What jobs held", "Recording began on", "Complete only from"):
         assert phrase in page
     assert EVE not in page and march.other not in page
     opening = march.lead.get("/usage/").text

@@ -1,0 +1,46 @@
+"""Expressions that SQLite and PostgreSQL spell differently."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+from django.db.models import Aggregate, FloatField, Func, TextField, Value
+
+
+class Seconds(Func):
+    """Django's own date functions would call into Python for every row on SQLite."""
+
+    template = "FLOOR(EXTRACT(EPOCH FROM %(expressions)s))::double precision"
+    output_field = FloatField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        template = "CAST(strftime('%%%%s', %(expressions)s) AS REAL)"
+        return self.as_sql(compiler, connection, template=template, **extra)
+
+
+class Listed(Func):
+    """The right side of an `in`, as one parameter however many values there are."""
+
+    template = "(SELECT json_array_elements_text(%(expressions)s::json))"
+    output_field = TextField()
+
+    def __init__(self, values: Sequence[str]) -> None:
+        super().__init__(Value(orjson.dumps(values).decode()))
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        template = "(SELECT value FROM json_each(%(expressions)s))"
+        return self.as_sql(compiler, connection, template=template, **extra)
+
+
+class WholeNumbers(Aggregate):
+    """A group's values as a list, rounded down and without nulls."""
+
+    template = "STRING_AGG(FLOOR(%(expressions)s)::bigint::text, ',')"
+    output_field = TextField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        template = "GROUP_CONCAT(CAST(%(expressions)s AS INTEGER))"
+        return self.as_sql(compiler, connection, template=template, **extra)
+
+    def convert_value(self, value: str | None, *_: Any) -> list[int]:  # type: ignore[override]
+        return list(orjson.loads(f"[{value or ''}]"))
