@@ -127,8 +127,10 @@ class Admin:
 
     def delete(self, obj: Json) -> None:
         """Deletes without a grace period, which no kubelet would end. Missing is no error."""
+        # By default a batch Job would wait for a garbage collector to orphan its pods.
+        options = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
         try:
-            self.call("DELETE", self._path_of(obj), {"gracePeriodSeconds": 0})
+            self.call("DELETE", self._path_of(obj), options)
         except ApiError as error:
             if error.status != 404:
                 raise

@@ -1,5 +1,6 @@
 """Stands in for the controllers, and for the people: jobs arrive, wait, run, end and go."""
 
+import json
 import logging
 import random
 import threading
@@ -16,6 +17,7 @@ from dashboard.demo.scenario.featured import FAILED_WITHOUT_PODS, short_of_gpus
 from dashboard.demo.scenario.footprint import Footprint, claim, footprint
 from dashboard.demo.scenario.kubelet import Kubelet
 from dashboard.demo.scenario.manifests.objects import now as current_time
+from dashboard.demo.scenario.placement import place
 from dashboard.demo.scenario.queues import (
     DEFAULT_QUEUE,
     LANGUAGE_GPUS,
@@ -61,16 +63,25 @@ class _Mirror:
     def __init__(self, admin: Admin, existing: list[Json]) -> None:
         self.admin = admin
         self.written = {self._key(obj): obj for obj in existing}
+        self.uids: dict[str, str] = {}  # the API server's, by the one that the manifest had
 
     def show(self, objects: list[Json]) -> None:
+        """An owner must come before what refers to it."""
         wanted = {self._key(obj): obj for obj in objects}
         for key, obj in wanted.items():
             if self.written.get(key) != obj:
-                self.admin.apply(obj)
+                stored = self.admin.apply(self._with_real_uids(obj))
+                self.uids[obj["metadata"]["uid"]] = stored["metadata"]["uid"]
                 self.written[key] = obj
         for key in self.written.keys() - wanted.keys():
             self.admin.delete(self.written[key])
             del self.written[key]
+
+    def _with_real_uids(self, obj: Json) -> Json:
+        text = json.dumps(obj)
+        for planned, real in self.uids.items():
+            text = text.replace(planned, real)
+        return dict(json.loads(text))
 
     @staticmethod
     def _key(obj: Json) -> tuple[str, str, str]:
@@ -91,6 +102,7 @@ class Driver:
         self.live: list[_Live] = []
         world = World(seeded_at(admin))
         self.seeded, self.standing_claims = world.seeded, world.claims()
+        self.standing_runs = world.featured
         self.queues = _Mirror(admin, queue_objects(self.standing_claims, self.seeded))
         self.guest = _Mirror(admin, [])
         self.next_arrival = self.next_membership_change = self.seeded
@@ -133,7 +145,7 @@ class Driver:
         missing = held + run.job.pods * run.job.gpus - LANGUAGE_GPUS
         if run.job.queue and missing > 0:
             run.waits_because = short_of_gpus(missing)
-        else:
+        elif place(run, [*self.standing_runs, *(live.run for live in self.live)], now):
             run.started = now
 
     def _advance(self, live: _Live, now: datetime) -> None:

@@ -5,9 +5,10 @@ from typing import Any
 
 from dashboard.demo.scenario import catalog, failures, teams
 from dashboard.demo.scenario.manifests import GPU, Job, compress_nodes, offload_nodes
-from dashboard.demo.scenario.manifests.appwrappers import KEEP_FAILED_PODS
+from dashboard.demo.scenario.manifests.appwrappers import KEEP_FAILED_PODS, never_resumed
+from dashboard.demo.scenario.manifests.argo import behind_lock
 from dashboard.demo.scenario.people import ADA, BEN, CHEN, DARA, EMIL, FARAH, GUS, Person
-from dashboard.demo.scenario.queues import DEFAULT_QUEUE, LOCAL_QUEUES, STOPPED_QUEUE
+from dashboard.demo.scenario.queues import DEFAULT_QUEUE, LOCAL_QUEUES, MODEL_LABEL, STOPPED_QUEUE
 from dashboard.demo.scenario.runs import Run, Stage
 
 FAILED_WITH_LOG = "finetune-13b-long-context"
@@ -52,7 +53,8 @@ def _started(job: Job, minutes: int = 0, outcome: str = "succeeded", **plan: Any
 
 
 def featured_runs(now: datetime) -> list[Run]:
-    return [*_language(now), *_language_waiting(now), *_vision(now), *_workflows(now), *_rest(now)]
+    groups = (_language, _language_waiting, _vision, _workflows, _unqueued, _rest)
+    return [run for group in groups for run in group(now)]
 
 
 def _language(now: datetime) -> list[Run]:
@@ -98,6 +100,7 @@ def _language(now: datetime) -> list[Run]:
             job("pytorchjob", "resume-from-checkpoint", catalog.NOBODY, 48, gpus=1),
             stuck="CrashLoopBackOff",
         ),
+        _started(job("trainjob", "sft-chat-8b", ADA, 110, pods=2, gpus=1)),
         _started(job("rayjob", "rlhf-rollouts", catalog.NOBODY, 130, pods=2, gpus=1)),
         _started(job("raycluster", "shared-ray", catalog.NOBODY, 8600, pods=2, gpus=1)),
     ]
@@ -107,7 +110,7 @@ def _language_waiting(now: datetime) -> list[Run]:
     job = _Desk(now, teams.LANGUAGE_TRAINING).job
     return [
         _waiting(
-            job("appwrapper", "needs-h100", ADA, 140, gpus=8),
+            job("appwrapper", "needs-h100", ADA, 140, gpus=8, node_selector={MODEL_LABEL: "h100"}),
             f"{UNASSIGNED}flavor a100 doesn't match node affinity",
         ),
         _waiting(
@@ -126,6 +129,11 @@ def _language_waiting(now: datetime) -> list[Run]:
             "checking",
         ),
         _waiting(job("appwrapper", "held-ablation", DARA, 1500, gpus=4), state="deactivated"),
+        _waiting(
+            job("appwrapper", "admitted-not-started", CHEN, 45, gpus=1),
+            state="admitted",
+            restyle=never_resumed,
+        ),
         _waiting(job("pytorchjob", "not-yet-considered", catalog.NOBODY, 6, gpus=1)),
     ]
 
@@ -184,6 +192,7 @@ def _workflows(now: datetime) -> list[Run]:
             last_stage=1,
         ),
         _started(argo("argo", "embed-archive", CHEN, 85), stages=endless),
+        _started(argo("argo", "embed-forums", DARA, 65), stages=endless[1:], restyle=behind_lock),
         _waiting(argo("argo", "benchmark-held", CHEN, 15), stages=catalog.SCORES),
         _waiting(
             argo("argo", "wrong-instance-id", DARA, 600, state="unknown"), stages=catalog.SCORES
@@ -196,6 +205,29 @@ def _workflows(now: datetime) -> list[Run]:
             "cancelled",
             stages=catalog.INDEX,
             last_stage=1,
+        ),
+    ]
+
+
+def _unqueued(now: datetime) -> list[Run]:
+    """Without Kueue, only the scheduler stands between a job and the nodes."""
+    language = _Desk(now, teams.LANGUAGE_PIPELINES).job
+    vision = _Desk(now, teams.VISION_DEVELOPMENT).job
+    h100 = {MODEL_LABEL: "h100"}
+    return [
+        _started(language("job", "score-checkpoints", ADA, 52, pods=2, gpus=1)),
+        _started(
+            language("jobset", "evaluate-70b", CHEN, 41, pods=2, gpus=8, node_selector=h100),
+            stuck="Unschedulable",
+        ),
+        _started(
+            vision("job", "export-onnx", FARAH, 28, gpus=1), stuck="CreateContainerConfigError"
+        ),
+        _started(
+            vision(
+                "rayjob", "tune-anchors", catalog.NOBODY, 600, pods=2, gpus=1, keeps_cluster=True
+            ),
+            55,
         ),
     ]
 

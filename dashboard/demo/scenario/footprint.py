@@ -1,8 +1,7 @@
 """Everything that the controllers make for one job: children, Workload, pods, events and logs."""
 
-import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from dashboard.demo.scenario import failures
@@ -12,14 +11,21 @@ from dashboard.demo.scenario.manifests import Job, Step
 from dashboard.demo.scenario.manifests.appwrappers import KEEP_FAILED_PODS
 from dashboard.demo.scenario.manifests.argo import argo_node_id
 from dashboard.demo.scenario.manifests.flyte import flyte_label, flyte_labels
-from dashboard.demo.scenario.manifests.pods import NO_ROOM
-from dashboard.demo.scenario.manifests.training import RAY_HEAD, ray_cluster_name
-from dashboard.demo.scenario.queues import LOCAL_QUEUES, WORKING_NODES, Claim
+from dashboard.demo.scenario.manifests.objects import digest, resource
+from dashboard.demo.scenario.manifests.pods import NO_SECRET
+from dashboard.demo.scenario.manifests.training import RAY_HEAD
+from dashboard.demo.scenario.placement import ON_H100
+from dashboard.demo.scenario.queues import LOCAL_QUEUES, MODEL_LABEL, Claim
 from dashboard.demo.scenario.runs import WORKFLOWS, Run
 from tenants.raw import Json
 
 # The API server forgets events after an hour.
 EVENT_LIFETIME = timedelta(hours=1)
+NO_ROOM = {
+    model: f"0/16 nodes are available: 1 node(s) were unschedulable, {full} Insufficient "
+    f"nvidia.com/gpu, {15 - full} node(s) didn't match Pod's node affinity/selector."
+    for model, full in (("a100", 11), ("h100", 3))
+}
 
 
 @dataclass(frozen=True)
@@ -70,18 +76,14 @@ def footprint(run: Run, job: Job, now: datetime, *, with_pods: bool) -> Footprin
     made = Footprint()
     if asked := claim(run, job):
         made.objects.append(_workload(run, job, manifest, asked))
-    if not (job.started and with_pods):
+    if not with_pods:
         return made
-    wrapper = {"workload.codeflare.dev/appwrapper": job.name}
-    child = replace(job, owner=manifest, uid="", created=job.started, queue="", annotations={})
-    if job.kind == "appwrapper":
-        made.objects.append(build.render(replace(child, kind="pytorchjob", labels=wrapper)))
-    if job.kind == "rayjob" and job.state == "running":
-        name = ray_cluster_name(job)
-        made.objects.append(build.render(replace(child, kind="raycluster", name=name)))
-    for index, slot in enumerate(_slots(job)):
-        # In a distributed job, one pod fails and takes the others down.
-        _add_pod(made, run, manifest, slot, now, blamed=index == 0 or job.kind in WORKFLOWS)
+    # The innermost child is the one that makes the pods.
+    while below := build.child(job, manifest):
+        job, manifest = below, build.render(below)
+        made.objects.append(manifest)
+    for index, slot in enumerate(_slots(job) if job.started else ()):
+        _add_pod(made, run, manifest, slot, now, index=0 if job.kind in WORKFLOWS else index)
     return made
 
 
@@ -115,47 +117,60 @@ def _slots(job: Job) -> Iterator[_Slot]:
                 labels = flyte_labels(job) | {"node-id": f"n{index}"}
                 labels["execution-identity"] = flyte_label(job.subject)
                 yield _Slot(name, job.container(name, step), step, labels)
-    elif job.kind in ("appwrapper", "pytorchjob"):
-        labels = {"training.kubeflow.org/job-name": job.name}
+    elif job.kind == "pytorchjob":
         for role in ("master-0", *(f"worker-{number}" for number in range(job.pods - 1))):
-            yield _Slot(f"{job.name}-{role}", job.container("pytorch"), whole, labels)
-    elif job.kind == "mcad":
+            yield _Slot(f"{job.name}-{role}", job.container("pytorch"), whole, job.labels)
+    elif job.kind == "job":
         for number in range(job.pods):
-            yield _Slot(f"{job.name}-{number}", job.container("main"), whole)
+            name = f"{job.name}-{digest(job.name, str(number))[:5]}"
+            yield _Slot(name, job.container("main"), whole, job.labels)
     elif job.state != "running":
         return
     elif job.kind == "notebook":
         yield _Slot(f"{job.name}-0", job.container(job.name), whole)
-    else:
-        cluster = ray_cluster_name(job)
-        yield _Slot(f"{cluster}-head", job.container("ray-head", RAY_HEAD), whole)
+    elif job.kind == "raycluster":
+        yield _Slot(f"{job.name}-head", job.container("ray-head", RAY_HEAD), whole)
         for number in range(job.pods):
-            yield _Slot(f"{cluster}-worker-{number}", job.container("ray-worker"), whole)
+            yield _Slot(f"{job.name}-worker-{number}", job.container("ray-worker"), whole)
+
+
+def _pod_owner(manifest: Json) -> Json:
+    if manifest["kind"] != "Notebook":
+        return manifest
+    meta = manifest["metadata"]
+    return resource("apps/v1", "StatefulSet", meta["namespace"], meta["name"])
 
 
 def _add_pod(
-    made: Footprint, run: Run, manifest: Json, slot: _Slot, now: datetime, *, blamed: bool
+    made: Footprint, run: Run, manifest: Json, slot: _Slot, now: datetime, *, index: int
 ) -> None:
+    """`index` is the pod's place in `run.nodes`."""
     started, finished = slot.step.started or now, slot.step.finished
     failure = None
     if slot.step.state == "failed":
-        failure = run.failure if blamed else failures.PEER_LOST
-    crashing = run.stuck == "CrashLoopBackOff"
-    state = run.stuck or (failure.exit if failure else "Completed" if finished else "Running")
-    node = WORKING_NODES[zlib.crc32(slot.name.encode()) % len(WORKING_NODES)]
+        # In a distributed job, one pod fails and takes the others down.
+        failure = failures.PEER_LOST if index else run.failure
+    node = run.nodes[index] if index < len(run.nodes) else ""
+    stuck = "" if node and run.stuck == "Unschedulable" else run.stuck
+    crashing = stuck == "CrashLoopBackOff"
+    state = stuck or (failure.exit if failure else "Completed" if finished else "Running")
+    model = "h100" if run.job.namespace in ON_H100 else "a100"
     pod = build.pod(
         manifest,
         slot.name,
         state=state,
         node=node,
+        node_selector={MODEL_LABEL: model},
+        no_room=NO_ROOM[model],
         container=slot.container,
         restarts=11 if crashing else 0,
         started=started,
         finished=finished,
         labels=slot.labels,
+        owner=_pod_owner(manifest),
     )
     made.objects.append(pod)
-    if run.stuck or now - started < EVENT_LIFETIME:
+    if stuck or now - started < EVENT_LIFETIME:
         made.objects += _events(pod, state, started)
     container = slot.container["name"]
     if crashing:
@@ -166,7 +181,7 @@ def _add_pod(
     elif run.job.kind == "notebook":
         text = f"[I {started:%Y-%m-%d %H:%M:%S} ServerApp] Jupyter Server is running\n"
         made.logs.append(Log(slot.name, container, text))
-    elif not run.stuck:
+    elif not stuck:
         text = training_log(slot.name, started, finished or now, failure)
         made.logs.append(Log(slot.name, container, text))
 
@@ -174,7 +189,8 @@ def _add_pod(
 def _events(pod: Json, state: str, at: datetime) -> Iterator[Json]:
     scheduler = "default-scheduler"
     if state == "Unschedulable":
-        yield build.event(pod, "FailedScheduling", NO_ROOM, warning=True, at=at, source=scheduler)
+        message = pod["status"]["conditions"][0]["message"]
+        yield build.event(pod, "FailedScheduling", message, warning=True, at=at, source=scheduler)
         return
     container = pod["spec"]["containers"][0]
     assigned = f"Successfully assigned {pod['metadata']['name']} to {pod['spec']['nodeName']}"
@@ -182,6 +198,9 @@ def _events(pod: Json, state: str, at: datetime) -> Iterator[Json]:
     if state == "ImagePullBackOff":
         message = f'Failed to pull image "{container["image"]}": manifest unknown'
         yield build.event(pod, "Failed", message, warning=True, at=at, count=7)
+        return
+    if state == "CreateContainerConfigError":
+        yield build.event(pod, "Failed", f"Error: {NO_SECRET}", warning=True, at=at, count=31)
         return
     yield build.event(pod, "Started", f"Started container {container['name']}", at=at)
     if state == "CrashLoopBackOff":

@@ -18,6 +18,10 @@ OPERATOR = "appwrapper-system/appwrapper-controller"
 NODES = tuple(f"gpu-{number:02}" for number in range(1, 13))
 CORDONED_NODE, UNHEALTHY_NODE = "gpu-07", "gpu-11"
 WORKING_NODES = tuple(name for name in NODES if name not in (CORDONED_NODE, UNHEALTHY_NODE))
+H100_NODES = ("gpu-13", "gpu-14", "gpu-15")
+MIG_NODE, MIG_SLICE = "mig-01", "nvidia.com/mig-3g.40gb"
+MODEL_LABEL = "example.org/gpu-model"  # the one that Kueue's flavor selects
+A100, H100 = "NVIDIA-A100-SXM4-80GB", "NVIDIA-H100-80GB-HBM3"
 LANGUAGE_GPUS = 56
 
 
@@ -93,16 +97,23 @@ def queue_objects(claims: Iterable[Claim], seeded: datetime) -> list[Json]:
 
 
 def node_objects(seeded: datetime, kubelet_port: int = 0) -> list[Json]:
-    return [
-        build.node(
+    def node(name: str, model: str, product: str, **facts: Any) -> Json:
+        return build.node(
             name,
             cordoned=name == CORDONED_NODE,
             gpu_health="EVICT" if name == UNHEALTHY_NODE else "PASS",
             kubelet_port=kubelet_port,
-            labels={"example.org/gpu-model": "a100"},
+            labels={MODEL_LABEL: model, "nvidia.com/gpu.product": product},
             created=seeded - FOUNDED,
+            **facts,
         )
-        for name in NODES
+
+    # Four GPUs, each cut into seven compute slices as 3 + 2 + 1 + 1.
+    slices = {MIG_SLICE: 4, "nvidia.com/mig-2g.20gb": 4, "nvidia.com/mig-1g.10gb": 8}
+    return [
+        *(node(name, "a100", A100) for name in NODES),
+        *(node(name, "h100", H100) for name in H100_NODES),
+        node(MIG_NODE, "a100-mig", A100, gpus=0, cpus=48, memory_gib=512, devices=slices),
     ]
 
 

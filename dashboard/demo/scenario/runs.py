@@ -32,7 +32,8 @@ class Run:
     waits_as: str = "pending"  # its Workload's state before the start
     waits_because: str = ""
     waits_since: datetime | None = None
-    stuck: str = ""  # the state of pods that never get to run
+    stuck: str = ""  # the state of pods that never get to run; only the last is Unschedulable
+    nodes: tuple[str, ...] = ()  # of each of its pods; a workflow's pods share one
     restyle: Callable[[Json], Json] | None = None
 
     @property
@@ -44,6 +45,12 @@ class Run:
     def finished(self) -> datetime | None:
         return self.started + self.duration if self.started else None
 
+    def holds(self, now: datetime) -> bool:
+        """Whether it has pods on nodes."""
+        if not self.started or now < self.started or self.restyle:
+            return False
+        return now < self.started + self.duration or self.job.keeps_cluster
+
     def changes(self) -> list[datetime]:
         """Every moment at which its controller would write."""
         ends = [end for _, end in self._periods()]
@@ -53,7 +60,13 @@ class Run:
         if not self.started or now < self.started:
             return replace(self.job, steps=self._steps(now))
         if now < self.started + self.duration:
-            return replace(self.job, state="running", started=self.started, steps=self._steps(now))
+            return replace(
+                self.job,
+                state="running",
+                started=self.started,
+                pending=self.stuck not in ("", "CrashLoopBackOff"),
+                steps=self._steps(now),
+            )
         return replace(
             self.job,
             state=self.outcome,
@@ -101,10 +114,9 @@ class Run:
         killed = self.failure.exit == "OOMKilled"
         exited = "OOMKilled (exit code 137)" if killed else "Error (exit code 1)"
         return {
-            "appwrapper": "",
             "mcad": "1 of the job's pods failed",
             "flyte": exited if killed else self.failure.line,
             "argo": f"main: {exited}",
             "pytorchjob": f"{self.job.name} is failed because 1 Master replica(s) failed.",
             "rayjob": f"Job entrypoint command failed, last available logs:\n{self.failure.line}",
-        }[self.job.kind]
+        }.get(self.job.kind, "")

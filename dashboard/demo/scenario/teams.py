@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any
 
+from dashboard import rights
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.manifests.profiles import EDIT
 from dashboard.demo.scenario.manifests.rbac import RBAC, READ
@@ -39,14 +40,7 @@ NIGHTLY_ACCOUNT = f"system:serviceaccount:{LANGUAGE_TRAINING}:nightly"
 # Their AppWrapper labels are both `sam_lee_example.org`, so a job of either is ambiguous.
 LOOKALIKES = ("sam+lee@example.org", "sam_lee@example.org")
 FOUNDED = timedelta(days=400)
-JOB_RESOURCES = {
-    "workload.codeflare.dev": ("appwrappers",),
-    "mcad.ibm.com": ("appwrappers",),
-    "flyte.lyft.com": ("flyteworkflows",),
-    "argoproj.io": ("workflows",),
-    "kubeflow.org": ("pytorchjobs", "notebooks"),
-    "ray.io": ("rayjobs", "rayclusters"),
-}
+JOB_RESOURCES = {group: tuple(names) for group, names in rights.JOBS.items()}
 
 
 def team_objects(now: datetime) -> list[Json]:

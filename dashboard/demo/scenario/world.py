@@ -6,8 +6,10 @@ from dashboard.demo.scenario import catalog
 from dashboard.demo.scenario.audit import audit_objects
 from dashboard.demo.scenario.featured import featured_runs
 from dashboard.demo.scenario.footprint import Footprint, claim, footprint
+from dashboard.demo.scenario.placement import place_all
 from dashboard.demo.scenario.queues import Claim, platform_objects, queue_objects
 from dashboard.demo.scenario.runs import Run
+from dashboard.demo.scenario.standalone import standalone_objects
 from dashboard.demo.scenario.teams import team_objects
 from tenants.raw import Json
 
@@ -27,6 +29,7 @@ class World:
         past = catalog.finished_runs("past", 1000, seeded - HISTORY, last)
         past += catalog.finished_runs("today", 30, seeded - timedelta(hours=22), last)
         self.featured = featured_runs(seeded)
+        place_all([*self.featured, *past], seeded)
         self.finished = [run for run in past if deletion_time(run) > seeded]
         self.deleted = [run for run in past if deletion_time(run) <= seeded]
 
@@ -44,6 +47,7 @@ class World:
             *team_objects(self.seeded),
             *audit_objects(self.seeded),
             *platform_objects(self.seeded),
+            *standalone_objects(self.seeded),
             *queue_objects(self.claims(), self.seeded),
         ]
         for run, made in self.footprints():

@@ -70,8 +70,7 @@ def test_a_pod_waits_for_the_gpus_of_a_deleted_job(scheduler):
     [waiting] = scheduler.unschedulable(second)
     assert "Insufficient nvidia.com/gpu" in waiting["status"]["conditions"][0]["message"]
 
-    path = scheduler.admin.path("batch/v1", "Job", first["metadata"]["name"], "default")
-    scheduler.admin.call("DELETE", path, {"propagationPolicy": "Background"})
+    scheduler.admin.delete(first)
     wait_until(lambda: "deletionTimestamp" in scheduler.pods(first)[0]["metadata"], "collection")
     scheduler.end(holder, 143)
     wait_until(lambda: not scheduler.pods(first), "the pod to go")

@@ -60,6 +60,11 @@ def appwrapper(job: Job) -> Json:
     return manifest
 
 
+def never_resumed(wrapper: Json) -> Json:
+    """A queued AppWrapper that Kueue has let start, and that its controller has not noticed."""
+    return wrapper | {"spec": wrapper["spec"] | {"suspend": False}}
+
+
 def _conditions(job: Job) -> list[Json]:
     if job.state == "queued":
         return [

@@ -131,3 +131,20 @@ def offload_nodes(workflow: Json) -> Json:
     """The workflow with its nodes moved to Argo's own database."""
     status = {key: value for key, value in workflow["status"].items() if key != "nodes"}
     return {**workflow, "status": {**status, "offloadNodeStatusVersion": "fnv:2166136261"}}
+
+
+def behind_lock(workflow: Json) -> Json:
+    """The workflow with its running steps waiting for a semaphore instead. They have no pods."""
+    namespace, status = workflow["metadata"]["namespace"], workflow["status"]
+    lock = f"{namespace}/ConfigMap/limits/gpu-steps"
+    waiting = {
+        "phase": "Pending",
+        "message": f"Waiting for {lock} lock. Lock status: 0/1",
+        "synchronizationStatus": {"waiting": lock},
+    }
+    nodes = {
+        key: node | waiting if (node["type"], node["phase"]) == ("Pod", "Running") else node
+        for key, node in status.get("nodes", {}).items()
+    }
+    held = {"semaphore": {"waiting": [{"semaphore": lock}]}}
+    return workflow | {"status": status | {"nodes": nodes, "synchronization": held}}

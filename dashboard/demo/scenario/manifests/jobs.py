@@ -34,11 +34,14 @@ KIND_STATES = {
     "rayjob": (*_BATCH, "cancelled"),
     "raycluster": _SERVICE,
     "notebook": _SERVICE,
+    "job": _BATCH,
+    "jobset": _BATCH,
+    "trainjob": _BATCH,
 }
 
 
 def render(job: Job) -> Json:
-    if job.state not in KIND_STATES.get(job.kind, _BATCH):
+    if job.state not in KIND_STATES[job.kind]:
         raise ValueError(f"A job of kind {job.kind} cannot be {job.state}")
     return BUILDERS[job.kind](job)
 
