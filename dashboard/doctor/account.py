@@ -10,12 +10,15 @@ from django.db import Error
 from dashboard import rights
 from dashboard.doctor.api_server import soon
 from dashboard.doctor.results import Result, Results, some
+from dashboard.jobs.kinds import KINDS
 from tenants import raw
 from tenants.identity import AUTHENTICATED, Identity
 from tenants.kube.client import cluster
 from tenants.kube.errors import ClusterError, Forbidden, NotFound, PortholeForbidden, Unavailable
+from tenants.kube.listing import served_version
 from tenants.kube.resources import NAMESPACES, Resource, Right
 from tenants.models import Binding
+from tenants.sync.registry import SOURCES, resources_of
 
 NOBODY = Identity("porthole-doctor")
 GRANT = "Install or upgrade the Helm chart, whose ClusterRole has these rights."
@@ -27,8 +30,13 @@ class Ability(NamedTuple):
     resource: str
 
     def __str__(self) -> str:
+        return f"{self.verb} {self.key}"
+
+    @property
+    def key(self) -> str:
+        """As kubectl spells its resource."""
         plural, slash, subresource = self.resource.partition("/")
-        return f"{self.verb} {plural}{self.group and '.'}{self.group}{slash}{subresource}"
+        return f"{plural}{self.group and '.'}{self.group}{slash}{subresource}"
 
     def held(self, name: str = "") -> bool:
         plural, _, subresource = self.resource.partition("/")
@@ -69,14 +77,16 @@ def may_impersonate_group(name: str = "") -> bool:
 def needed() -> Results:
     with suppress(NotFound):  # before Kubernetes 1.28
         yield Result("note", f"Its account is {cluster().own_username(soon())}")
-    if missing := [str(each) for each in abilities(rights.ALWAYS) if not each.held()]:
+    missing, optional = _lacking(abilities(rights.ALWAYS))
+    if missing:
         yield Result("FAIL", f"It may not {some(missing)}.", GRANT)
-    else:
+    elif not optional:
         yield Result("ok", "It may list and watch what it caches, and ask for access reviews.")
     chosen = mode()
     # The right to groups may be limited to some names, which is checked for each person.
     wanted = [each for each in abilities(rights.ON_BEHALF[chosen]) if each.resource != "groups"]
-    if missing := [str(each) for each in wanted if not each.held()]:
+    missing, optional_live = _lacking(wanted)
+    if missing:
         other = "" if chosen == "off" else " If its mode is off, set PORTHOLE_IMPERSONATE=false."
         yield Result("FAIL", f"For live reads, it may not {some(missing)}.", GRANT + other)
     elif chosen == "off":
@@ -89,6 +99,35 @@ def needed() -> Results:
         yield Result("ok", f"Impersonation is {chosen}{limit}.")
         if chosen == "classic":
             yield Result("note", "That equals cluster-admin, so guard this account like one.")
+    yield from _left_out(optional, optional_live)
+
+
+def _lacking(wanted: list[Ability]) -> tuple[list[str], list[Ability]]:
+    """Those that the account lacks: first the required ones, then the optional ones."""
+    followed = {resource.key for resource in resources_of()}
+    turned_off = {resource.key for resource in rights.SUBMITTED} - followed
+    optional = {source.resource.key for source in SOURCES.values() if source.optional}
+    lacking = [each for each in wanted if each.key not in turned_off and not each.held()]
+    required = [str(each) for each in lacking if each.key not in optional]
+    return required, [each for each in lacking if each.key in optional]
+
+
+def _left_out(to_follow: list[Ability], to_read_live: list[Ability]) -> Results:
+    """What the lack of optional rights costs. It costs nothing where a CRD is not installed."""
+    kinds = {resource.key: kind for kind in KINDS.values() for resource in kind.resources}
+    for resource in resources_of():
+        lacking = [str(each) for each in to_follow + to_read_live if each.key == resource.key]
+        if not lacking or not served_version(cluster(), resource, soon()):
+            continue
+        fix = GRANT
+        if not (kind := kinds.get(resource.key)):
+            cost = "GPUs that pods get through DRA claims are not counted"
+        elif any(each.key == resource.key for each in to_follow):
+            cost = f"{resource.kind}s are not listed or counted as jobs"
+            fix += f" To do without them, add {kind.key} to PORTHOLE_DISABLED_KINDS."
+        else:
+            cost = f"the pages of {resource.kind}s have no live status or manifest"
+        yield Result("WARN", f"It may not {some(lacking)}, so {cost}.", fix)
 
 
 def impersonation_works() -> bool:

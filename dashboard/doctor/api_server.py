@@ -11,6 +11,8 @@ from tenants.kube.listing import served_version
 from tenants.kube.resources import RBAC_GROUP
 from tenants.sync.registry import resources_of
 
+BUILT_IN_GROUPS = ("", "batch", "resource.k8s.io", RBAC_GROUP)
+
 
 def soon() -> Deadline:
     return Deadline(15)
@@ -33,7 +35,7 @@ def connection() -> Results:
 
 
 def resources() -> Results:
-    custom = [resource for resource in resources_of() if resource.group not in ("", RBAC_GROUP)]
+    custom = [resource for resource in resources_of() if resource.group not in BUILT_IN_GROUPS]
     versions = {resource: served_version(cluster(), resource, soon()) for resource in custom}
     for resource, version in versions.items():
         if version is None:
@@ -48,4 +50,6 @@ def resources() -> Results:
             )
     if not any(versions.values()):
         fix = "Check that this is the right cluster. Porthole finds new CRDs by itself."
-        yield Result("WARN", "The cluster has none of the resources that Porthole shows.", fix)
+        yield Result(
+            "WARN", "The cluster has none of the custom resources that Porthole shows.", fix
+        )

@@ -56,7 +56,7 @@ class Cluster:
 
 def compare(person: Identity) -> Results:
     viewer = Viewer(person)
-    installed = [each for each in resources_of() if viewer.cache.behind([each])[0].api_version]
+    installed = [each for each in resources_of() if viewer.installed(each.key)]
     if not installed:
         yield Result("FAIL", "The cache is empty.", "Start the workers, then run this again.")
         return

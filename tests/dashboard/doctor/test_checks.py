@@ -10,11 +10,11 @@ from dashboard.demo.crds import Crd, install_crds
 from dashboard.demo.scenario import manifests as build
 from dashboard.doctor import account, api_server, parity, people, services
 from dashboard.doctor.results import Result, show
-from dashboard.processes import wait_until
 from tenants.identity import Identity
 from tenants.redis import key
 from tenants.signin.models import record_person
 from tenants.sync.beat import QUEUE
+from tests.dashboard.doctor.reading import said, trouble
 from tests.support.site import unique
 from tests.support.tenancy import APPWRAPPERS, WORKFLOWS, grant, new_namespace, reads
 
@@ -28,34 +28,6 @@ def cluster(tmp_path_factory):
         )
         install_crds(cluster.admin, crds)
         yield cluster
-
-
-@pytest.fixture
-def run_as(site, cluster, monkeypatch):
-    """Makes Porthole's account a new one that has these rules. Returns its username."""
-
-    def use(rules):
-        name = unique("account")
-        metadata = {"name": name, "namespace": "porthole"}
-        cluster.admin.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})
-        username = f"system:serviceaccount:porthole:{name}"
-        grant(cluster.admin, "", *rules, users=[username])
-        token = cluster.service_account_token("porthole", name)
-        monkeypatch.setenv("KUBECONFIG", str(cluster.kubeconfig_for_token(token)))
-        wait_until(account.abilities(rules)[0].held, "the binding")
-        return username
-
-    return use
-
-
-def said(results, *levels):
-    return "\n".join(f"{r.text} {r.fix}" for r in results if r.level in levels)
-
-
-def trouble(results):
-    results = list(results)
-    assert all(result.fix for result in results if result.level in ("WARN", "FAIL"))
-    return said(results, "WARN", "FAIL")
 
 
 def sign_in(username, *groups):
