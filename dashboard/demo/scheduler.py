@@ -15,9 +15,9 @@ from typing import Self
 
 from dashboard.demo.admin import Json
 from dashboard.demo.cluster import LocalCluster
-from dashboard.demo.programs import program
 from dashboard.demo.scenario.manifests.objects import condition, now, stamp
 from dashboard.processes import Supervisor, wait_until
+from dashboard.programs import program
 
 
 class Scheduler:

@@ -54,7 +54,7 @@ def test_it_keeps_working_says_what_it_lacks_and_takes_up_the_rights(site, run_a
     assert listed() == {"wrapped"}
     status = client.get("/api/v1/status").json()
     assert status["synced"] and status["current"]
-    assert "jobs.batch" in words(client.get("/?mine=false").text)
+    assert "jobs.batch" in words(client.get("/?mine=false"))
     results = [*account.needed(), *account.excess(), *services.cache(), *parity.compare(ada)]
     assert said(results, "FAIL") == ""
     warnings = said(results, "WARN").splitlines()
@@ -67,7 +67,7 @@ def test_it_keeps_working_says_what_it_lacks_and_takes_up_the_rights(site, run_a
     wait_until(account.Ability("list", "batch", "jobs").held, "the new rights")
     follow_once(site)
     assert listed() == {"wrapped", "batch"}
-    assert "jobs.batch" not in words(client.get("/?mine=false").text)
+    assert "jobs.batch" not in words(client.get("/?mine=false"))
     results = [*account.needed(), *account.excess(), *services.cache(), *parity.compare(ada)]
     assert trouble(results) == ""
     assert f"jobs.batch: {team}" in said(results, "ok")

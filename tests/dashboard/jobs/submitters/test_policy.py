@@ -10,11 +10,14 @@ from dashboard.demo.admin import ApiError
 from dashboard.demo.cluster import LocalCluster
 from dashboard.demo.crds import install_crds
 from dashboard.demo.scenario import manifests as build
+from dashboard.demo.scheduler import Scheduler
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.jobs.submitters import People, evidence, resolve
 from dashboard.jobs.submitters.sources import STAMP
 from dashboard.processes import wait_until
 from tests.support.site import unique
+
+pytestmark = pytest.mark.slow
 
 POLICY = Path(__file__).parents[4] / "deploy/submitter-policy.yaml"
 MUTATING, MUTATING_BINDING, VALIDATING, _ = DOCUMENTS = list(yaml.safe_load_all(POLICY.read_text()))
@@ -24,8 +27,8 @@ GROUP = "submitters"
 
 
 class Desk:
-    def __init__(self, admin):
-        self.admin = admin
+    def __init__(self, cluster):
+        self.cluster, self.admin = cluster, cluster.admin
 
     def create(self, user, kind="argo", **facts):
         obj = build.job(kind, "team", unique("job"), **facts)
@@ -58,7 +61,7 @@ def stamp(obj):
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     with LocalCluster(tmp_path_factory.mktemp("policy"), controllers=False) as cluster:
-        admin, desk = cluster.admin, Desk(cluster.admin)
+        admin, desk = cluster.admin, Desk(cluster)
         install_crds(admin)
         admin.create(build.namespace("team"))
         admin.create(build.binding("team", GROUP, "cluster-admin", groups=[GROUP]))
@@ -86,7 +89,8 @@ def test_both_policies_cover_every_job_resource():
         covered = {
             f"{r}.{g}" for rule in rules for g in rule["apiGroups"] for r in rule["resources"]
         }
-        assert covered == {resource.key for resource in JOB_RESOURCES}
+        jobs = {resource.key for resource in JOB_RESOURCES} - {"pods"}
+        assert covered == jobs | {"jobs/status.batch"}
 
 
 @pytest.mark.parametrize("kind", build.KIND_STATES)
@@ -96,7 +100,7 @@ def test_the_creator_is_stamped_whatever_they_claim(installed, kind):
     assert (stamp(forged), forged["metadata"]["annotations"]["kept"]) == (EVE, "yes")
 
 
-@pytest.mark.parametrize("kind", ["appwrapper", "flyte"])
+@pytest.mark.parametrize("kind", ["appwrapper", "flyte", "job"])
 def test_a_changed_or_removed_stamp_is_put_back(installed, kind):
     obj = installed.create(ADA, kind)
     for value in (EVE, "", None):
@@ -107,8 +111,34 @@ def test_a_changed_or_removed_stamp_is_put_back(installed, kind):
     assert stamp(installed.send("PUT", EVE, obj, obj)) == ADA
 
 
-def test_the_status_subresource_cannot_change_it(installed):
-    assert stamp(installed.restamp(EVE, installed.create(ADA, "appwrapper"), EVE, "/status")) == ADA
+@pytest.mark.parametrize("kind", ["appwrapper", "job"])
+def test_the_status_subresource_cannot_change_it(installed, kind):
+    assert stamp(installed.restamp(EVE, installed.create(ADA, kind), EVE, "/status")) == ADA
+
+
+def test_the_job_controller_runs_a_stamped_job_and_its_pod_has_no_stamp(installed):
+    admin = installed.admin
+    admin.create(build.node("gpu-01"))
+    with Scheduler(installed.cluster) as scheduler:
+        job = installed.create(ADA, "job", state="unknown")
+        [pod] = scheduler.placed(job)
+        assert stamp(pod) is None
+        scheduler.end(scheduler.start(pod))
+
+        def completed():
+            current = admin.get("batch/v1", "Job", job["metadata"]["name"], "team")
+            return "completionTime" in current["status"] and current
+
+        assert stamp(wait_until(completed, "the job to complete")) == ADA
+
+
+@pytest.mark.parametrize("kind", ["jobset", "job"])
+def test_a_controller_may_copy_its_owner_s_stamp_to_a_child_and_apply_it_again(installed, kind):
+    child = build.job(kind, "team", unique("child"), state="unknown", annotations={STAMP: ADA})
+    for suspend in (True, False):
+        child["spec"]["suspend"] = suspend
+        applied = installed.admin.apply(child, as_user=ENGINE, as_groups=[GROUP])
+        assert (applied["spec"]["suspend"], stamp(applied)) == (suspend, ENGINE)
 
 
 def test_a_job_from_before_the_policy_can_be_updated_but_not_stamped(installed):
@@ -141,6 +171,8 @@ def test_without_the_mutating_policy_forgery_is_refused_and_jobs_are_not(validat
     for obj, value in ((plain, EVE), (own, EVE), (own, None)):
         with pytest.raises(ApiError, match="cannot be added, changed or removed"):
             desk.restamp(EVE, obj, value)
+    with pytest.raises(ApiError, match="cannot be added, changed or removed"):
+        desk.restamp(EVE, desk.create(ADA, "job"), ADA, "/status")
     assert stamp(desk.patch(ENGINE, own, {"status": {"phase": "Failed"}})) == ADA
 
 
