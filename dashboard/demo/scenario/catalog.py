@@ -74,6 +74,8 @@ RECIPES = (
     Recipe("argo", "ben-workspace", "depth-model", (BEN, FARAH), 3, 55,
            title="Depth model on night scenes", stages=_training(1)),
 )
+# Enough whole-node jobs in the small team's queue to tell how long the next will wait.
+WHOLE_NODE = (Recipe("appwrapper", teams.VISION_TRAINING, "depth-train", VISION, 1, 100, 1, 8),)
 # fmt: on
 
 
@@ -126,13 +128,15 @@ def _name(chance: random.Random, recipe: Recipe) -> str:
     return f"{recipe.name}-" + "".join(chance.choices("bcdfghjklmnpqrstvwxz2456789", k=5))
 
 
-def finished_runs(seed: str, count: int, first: datetime, last: datetime) -> list[Run]:
+def finished_runs(
+    seed: str, count: int, first: datetime, last: datetime, recipes: tuple[Recipe, ...] = RECIPES
+) -> list[Run]:
     """Runs created after `first` and over by `last`, fewer of them at night and at weekends."""
     chance = random.Random(seed)
     runs: list[Run] = []
     while len(runs) < count:
         created = first + timedelta(seconds=chance.randrange(int((last - first).total_seconds())))
-        run = draw(chance, created)
+        run = draw(chance, created, recipes)
         busy = created.weekday() < 5 and 7 <= created.hour < 20
         if run.finished and run.finished < last and (busy or chance.random() < 0.35):
             runs.append(run)

@@ -221,6 +221,12 @@ def _unqueued(now: datetime) -> list[Run]:
             stuck="Unschedulable",
         ),
         _started(
+            vision("job", "convert-dataset", BEN, 75, gpus=1),
+            31,
+            "failed",
+            failure=failures.HOST_MEMORY,
+        ),
+        _started(
             vision("job", "export-onnx", FARAH, 28, gpus=1), stuck="CreateContainerConfigError"
         ),
         _started(

@@ -22,8 +22,8 @@ from tenants.raw import Json
 # The API server forgets events after an hour.
 EVENT_LIFETIME = timedelta(hours=1)
 NO_ROOM = {
-    model: f"0/16 nodes are available: 1 node(s) were unschedulable, {full} Insufficient "
-    f"nvidia.com/gpu, {15 - full} node(s) didn't match Pod's node affinity/selector."
+    model: f"0/18 nodes are available: 1 node(s) were unschedulable, {full} Insufficient "
+    f"nvidia.com/gpu, {17 - full} node(s) didn't match Pod's node affinity/selector."
     for model, full in (("a100", 11), ("h100", 3))
 }
 
@@ -70,7 +70,9 @@ def claim(run: Run, job: Job) -> Claim | None:
     return Claim(job.namespace, job.queue, state, amounts)
 
 
-def footprint(run: Run, job: Job, now: datetime, *, with_pods: bool) -> Footprint:
+def footprint(
+    run: Run, job: Job, now: datetime, *, with_pods: bool, with_logs: bool = True
+) -> Footprint:
     """`job` is the run as of `now`. Its own manifest is not among the objects."""
     manifest = run.manifest(job)
     made = Footprint()
@@ -83,7 +85,14 @@ def footprint(run: Run, job: Job, now: datetime, *, with_pods: bool) -> Footprin
         job, manifest = below, build.render(below)
         made.objects.append(manifest)
     for index, slot in enumerate(_slots(job) if job.started else ()):
-        _add_pod(made, run, manifest, slot, now, index=0 if job.kind in WORKFLOWS else index)
+        place = 0 if job.kind in WORKFLOWS else index
+        pod = _pod(run, manifest, slot, now, place)
+        made.objects.append(pod)
+        state, started = _state(run, slot, place), slot.step.started or now
+        if state == run.stuck or now - started < EVENT_LIFETIME:
+            made.objects += _events(pod, state, started)
+        if with_logs:
+            made.logs += _logs(run, slot, now, place)
     return made
 
 
@@ -141,49 +150,56 @@ def _pod_owner(manifest: Json) -> Json:
     return resource("apps/v1", "StatefulSet", meta["namespace"], meta["name"])
 
 
-def _add_pod(
-    made: Footprint, run: Run, manifest: Json, slot: _Slot, now: datetime, *, index: int
-) -> None:
-    """`index` is the pod's place in `run.nodes`."""
-    started, finished = slot.step.started or now, slot.step.finished
-    failure = None
-    if slot.step.state == "failed":
-        # In a distributed job, one pod fails and takes the others down.
-        failure = failures.PEER_LOST if index else run.failure
-    node = run.nodes[index] if index < len(run.nodes) else ""
-    stuck = "" if node and run.stuck == "Unschedulable" else run.stuck
-    crashing = stuck == "CrashLoopBackOff"
-    state = stuck or (failure.exit if failure else "Completed" if finished else "Running")
+def _failure(run: Run, slot: _Slot, place: int) -> failures.Failure | None:
+    """In a distributed job, one pod fails and takes the others down."""
+    if slot.step.state != "failed":
+        return None
+    return failures.PEER_LOST if place else run.failure
+
+
+def _state(run: Run, slot: _Slot, place: int) -> str:
+    """`place` is the pod's index in `run.nodes`."""
+    if run.stuck and not (run.stuck == "Unschedulable" and place < len(run.nodes)):
+        return run.stuck
+    if failure := _failure(run, slot, place):
+        return failure.exit
+    return "Completed" if slot.step.finished else "Running"
+
+
+def _pod(run: Run, manifest: Json, slot: _Slot, now: datetime, place: int) -> Json:
+    state = _state(run, slot, place)
     model = "h100" if run.job.namespace in ON_H100 else "a100"
-    pod = build.pod(
+    return build.pod(
         manifest,
         slot.name,
         state=state,
-        node=node,
+        node=run.nodes[place] if place < len(run.nodes) else "",
         node_selector={MODEL_LABEL: model},
         no_room=NO_ROOM[model],
         container=slot.container,
-        restarts=11 if crashing else 0,
-        started=started,
-        finished=finished,
+        restarts=11 if state == "CrashLoopBackOff" else 0,
+        started=slot.step.started or now,
+        finished=slot.step.finished,
         labels=slot.labels,
         owner=_pod_owner(manifest),
     )
-    made.objects.append(pod)
-    if stuck or now - started < EVENT_LIFETIME:
-        made.objects += _events(pod, state, started)
-    container = slot.container["name"]
-    if crashing:
+
+
+def _logs(run: Run, slot: _Slot, now: datetime, place: int) -> Iterator[Log]:
+    state, container = _state(run, slot, place), slot.container["name"]
+    started = slot.step.started or now
+    if state == "CrashLoopBackOff":
         for previous, age in ((False, 3), (True, 9)):
             start = now - timedelta(minutes=age)
             text = training_log(slot.name, start, start + timedelta(seconds=20), failures.BAD_STATE)
-            made.logs.append(Log(slot.name, container, text, previous))
+            yield Log(slot.name, container, text, previous)
     elif run.job.kind == "notebook":
         text = f"[I {started:%Y-%m-%d %H:%M:%S} ServerApp] Jupyter Server is running\n"
-        made.logs.append(Log(slot.name, container, text))
-    elif not stuck:
-        text = training_log(slot.name, started, finished or now, failure)
-        made.logs.append(Log(slot.name, container, text))
+        yield Log(slot.name, container, text)
+    elif state != run.stuck:
+        until = slot.step.finished or now
+        text = training_log(slot.name, started, until, _failure(run, slot, place))
+        yield Log(slot.name, container, text)
 
 
 def _events(pod: Json, state: str, at: datetime) -> Iterator[Json]:

@@ -19,6 +19,8 @@ NODES = tuple(f"gpu-{number:02}" for number in range(1, 13))
 CORDONED_NODE, UNHEALTHY_NODE = "gpu-07", "gpu-11"
 WORKING_NODES = tuple(name for name in NODES if name not in (CORDONED_NODE, UNHEALTHY_NODE))
 H100_NODES = ("gpu-13", "gpu-14", "gpu-15")
+EMPTY_NODE, CPU_BOUND_NODE = "l4-01", "l4-02"
+FLAKY_NODE = "gpu-09"
 MIG_NODE, MIG_SLICE = "mig-01", "nvidia.com/mig-3g.40gb"
 MODEL_LABEL = "example.org/gpu-model"  # the one that Kueue's flavor selects
 A100, H100 = "NVIDIA-A100-SXM4-80GB", "NVIDIA-H100-80GB-HBM3"
@@ -113,6 +115,10 @@ def node_objects(seeded: datetime, kubelet_port: int = 0) -> list[Json]:
     return [
         *(node(name, "a100", A100) for name in NODES),
         *(node(name, "h100", H100) for name in H100_NODES),
+        *(
+            node(name, "l4", "NVIDIA-L4", gpus=4, cpus=48, memory_gib=192)
+            for name in (EMPTY_NODE, CPU_BOUND_NODE)
+        ),
         node(MIG_NODE, "a100-mig", A100, gpus=0, cpus=48, memory_gib=512, devices=slices),
     ]
 

@@ -1,11 +1,11 @@
-"""Pods that hold GPUs and belong to no job: a Deployment's, and one that somebody forgot."""
+"""Pods of no job: a Deployment's, a forgotten one, and one that takes a GPU node's CPUs."""
 
 from datetime import datetime, timedelta
 
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario import teams
 from dashboard.demo.scenario.manifests.objects import resource
-from dashboard.demo.scenario.queues import MIG_NODE, MIG_SLICE, UNHEALTHY_NODE
+from dashboard.demo.scenario.queues import CPU_BOUND_NODE, MIG_NODE, MIG_SLICE, UNHEALTHY_NODE
 from tenants.raw import Json
 
 DEPLOYMENT, BARE_POD = "embedding-server", "debug-shell"
@@ -22,7 +22,15 @@ def standalone_objects(seeded: datetime) -> list[Json]:
         container=shell.container("shell"),
         started=seeded - timedelta(days=3, hours=5),
     )
-    return [*_deployment(seeded - timedelta(days=12)), forgotten]
+    encoder = build.Job("pod", teams.VISION_DEVELOPMENT, "transcode-videos", cpus=47, memory_gib=64)
+    in_the_way = build.bare_pod(
+        encoder.namespace,
+        encoder.name,
+        node=CPU_BOUND_NODE,
+        container=encoder.container("main"),
+        started=seeded - timedelta(hours=7),
+    )
+    return [*_deployment(seeded - timedelta(days=12)), forgotten, in_the_way]
 
 
 def _deployment(started: datetime) -> list[Json]:

@@ -28,16 +28,19 @@ class World:
         last = seeded - timedelta(minutes=20)
         past = catalog.finished_runs("past", 1000, seeded - HISTORY, last)
         past += catalog.finished_runs("today", 30, seeded - timedelta(hours=22), last)
+        lately = seeded - timedelta(days=13)
+        past += catalog.finished_runs("whole-node", 14, lately, last, catalog.WHOLE_NODE)
         self.featured = featured_runs(seeded)
         place_all([*self.featured, *past], seeded)
         self.finished = [run for run in past if deletion_time(run) > seeded]
         self.deleted = [run for run in past if deletion_time(run) <= seeded]
 
-    def footprints(self) -> list[tuple[Run, Footprint]]:
-        return [
-            (run, footprint(run, run.at(self.seeded), self.seeded, with_pods=self._has_pods(run)))
-            for run in (*self.featured, *self.finished)
-        ]
+    def footprints(self, *, with_logs: bool = True) -> list[tuple[Run, Footprint]]:
+        def of(run: Run) -> Footprint:
+            job, pods = run.at(self.seeded), self.has_pods(run)
+            return footprint(run, job, self.seeded, with_pods=pods, with_logs=with_logs)
+
+        return [(run, of(run)) for run in (*self.featured, *self.finished)]
 
     def claims(self) -> list[Claim]:
         return [asked for run in self.featured if (asked := claim(run, run.at(self.seeded)))]
@@ -50,11 +53,11 @@ class World:
             *standalone_objects(self.seeded),
             *queue_objects(self.claims(), self.seeded),
         ]
-        for run, made in self.footprints():
+        for run, made in self.footprints(with_logs=False):
             objects += [run.manifest(run.at(self.seeded)), *made.objects]
         return objects
 
-    def _has_pods(self, run: Run) -> bool:
+    def has_pods(self, run: Run) -> bool:
         if run.restyle:
             return False
         if not run.finished or any(run is each for each in self.featured):
