@@ -16,7 +16,7 @@ from tenants.identity import AUTHENTICATED, Identity
 from tenants.kube.client import cluster
 from tenants.kube.errors import ClusterError, Forbidden, NotFound, PortholeForbidden, Unavailable
 from tenants.kube.listing import served_version
-from tenants.kube.resources import NAMESPACES, Resource, Right
+from tenants.kube.resources import NAMESPACES, PODS, Resource, Right
 from tenants.models import Binding
 from tenants.sync.registry import SOURCES, resources_of
 
@@ -107,6 +107,7 @@ def _lacking(wanted: list[Ability]) -> tuple[list[str], list[Ability]]:
     followed = {resource.key for resource in resources_of()}
     turned_off = {resource.key for resource in rights.SUBMITTED} - followed
     optional = {source.resource.key for source in SOURCES.values() if source.optional}
+    optional.discard(PODS.key)  # Porthole runs without pods, but then estimates everything
     lacking = [each for each in wanted if each.key not in turned_off and not each.held()]
     required = [str(each) for each in lacking if each.key not in optional]
     return required, [each for each in lacking if each.key in optional]

@@ -1,8 +1,12 @@
+import subprocess
+
 import pytest
 
+from dashboard.commands.up import PORTHOLE
 from dashboard.doctor import account
 from dashboard.processes import wait_until
 from tests.support.site import unique
+from tests.support.stack import clean_environment
 from tests.support.tenancy import grant
 
 
@@ -22,3 +26,19 @@ def run_as(site, cluster, monkeypatch):
         return username
 
     return use
+
+
+@pytest.fixture
+def doctor(tmp_path):
+    def run(*arguments, **settings):
+        env = (
+            clean_environment() | {"PORTHOLE_DATA_DIR": str(tmp_path), "COLUMNS": "500"} | settings
+        )
+        done = subprocess.run(
+            [*PORTHOLE, "doctor", *arguments], env=env, capture_output=True, text=True
+        )
+        assert done.returncode == 1
+        assert "Traceback" not in done.stderr
+        return done.stdout + done.stderr
+
+    return run

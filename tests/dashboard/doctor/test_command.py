@@ -1,26 +1,6 @@
-import subprocess
-
 import pytest
 
-from dashboard.commands.up import PORTHOLE
 from dashboard.processes import LOOPBACK, free_port
-from tests.support.stack import clean_environment
-
-
-@pytest.fixture
-def doctor(tmp_path):
-    def run(*arguments, **settings):
-        env = (
-            clean_environment() | {"PORTHOLE_DATA_DIR": str(tmp_path), "COLUMNS": "500"} | settings
-        )
-        done = subprocess.run(
-            [*PORTHOLE, "doctor", *arguments], env=env, capture_output=True, text=True
-        )
-        assert done.returncode == 1
-        assert "Traceback" not in done.stderr
-        return done.stdout + done.stderr
-
-    return run
 
 
 def test_with_everything_down_it_gives_each_fix_and_the_redirect_urls(doctor):

@@ -1,5 +1,7 @@
 """An install whose account still has only the rights of release 0.1.0."""
 
+import os
+import re
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,8 @@ from tests.dashboard.doctor.reading import said, trouble
 from tests.support.reading import words
 from tests.support.site import unique
 from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, reads
+
+pytestmark = pytest.mark.slow
 
 RELEASED = yaml.safe_load(Path(__file__).with_name("rights-0.1.0.yaml").read_text())
 NEW = (
@@ -37,7 +41,6 @@ def follow_once(site):
             follower.back_off(error)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["classic", "off"])
 def test_it_keeps_working_says_what_it_lacks_and_takes_up_the_rights(site, run_as, settings, mode):
     settings.IMPERSONATE = mode != "off"
@@ -71,3 +74,17 @@ def test_it_keeps_working_says_what_it_lacks_and_takes_up_the_rights(site, run_a
     results = [*account.needed(), *account.excess(), *services.cache(), *parity.compare(ada)]
     assert trouble(results) == ""
     assert f"jobs.batch: {team}" in said(results, "ok")
+
+
+def test_a_kind_that_is_turned_off_needs_no_right(run_as, doctor):
+    run_as(
+        [rule for rule in RELEASED["always"] if rule["apiGroups"] != ["ray.io"]]
+        + RELEASED["classic"]
+    )
+    report = doctor(
+        KUBECONFIG=os.environ["KUBECONFIG"],
+        PORTHOLE_DISABLED_KINDS="job,trainjob,rayjob,raycluster",
+    )
+    section = report.partition("Porthole's rights\n")[2].partition("Rights in excess")[0]
+    assert "FAIL" not in section
+    assert re.findall(r"WARN +It may not list (\S+),", section) == [NEW[1], NEW[3]]
