@@ -1,5 +1,8 @@
 """Batch Jobs under the real scheduler, job controller and garbage collector."""
 
+import time
+from datetime import datetime
+
 import pytest
 
 from dashboard.demo.cluster import LocalCluster
@@ -8,6 +11,7 @@ from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scheduler import Scheduler
 from dashboard.processes import wait_until
 from tests.support.site import unique
+from tests.support.tenancy import grant, new_namespace, reads
 
 pytestmark = pytest.mark.slow
 
@@ -77,3 +81,51 @@ def test_a_pod_waits_for_the_gpus_of_a_deleted_job(scheduler):
     [placed] = scheduler.placed(second)
     assert placed["spec"]["nodeName"] == "gpu-01"
     scheduler.end(scheduler.start(placed))
+
+
+def test_a_job_that_waits_for_a_gpu_and_then_runs_is_charged_for_the_run_alone(
+    scheduler, make_site
+):
+    site, team = make_site(scheduler.cluster), new_namespace(scheduler.admin)
+    grant(site.admin, team, reads("jobs.batch"), users=["ada"])
+    [holder] = scheduler.placed(submit(scheduler, gpus=8))
+    scheduler.start(holder)
+    site.sync()
+    client, job = site.client("ada"), submit(scheduler, team, gpus=4)
+
+    def answer():
+        site.sync("jobs.batch", "pods")
+        return client.get(f"/api/v1/jobs/{job['metadata']['uid']}").json()
+
+    scheduler.unschedulable(job)
+    assert status_once(scheduler, job, lambda status: status.get("active"))["startTime"]
+    time.sleep(3)  # the cluster's times are in whole seconds
+    waiting = answer()
+    assert (waiting["state"], waiting["started"]) == ("queued", None)
+    assert (waiting["gpus_held"], waiting["gpu_hours"]) == (0, 0)
+
+    scheduler.end(holder)
+    pod = scheduler.start(*scheduler.placed(job))
+    running = answer()
+    assert (running["state"], running["gpus_held"]) == ("running", 4)
+    time.sleep(2)
+    status = scheduler.end(pod)["status"]
+    status_once(scheduler, job, lambda status: "completionTime" in status)
+
+    [placed] = [each for each in status["conditions"] if each["type"] == "PodScheduled"]
+    created, started, ended = (
+        datetime.fromisoformat(moment).timestamp()
+        for moment in (
+            job["metadata"]["creationTimestamp"],
+            placed["lastTransitionTime"],
+            status["containerStatuses"][0]["state"]["terminated"]["finishedAt"],
+        )
+    )
+    assert started - created >= 3 and ended - started >= 2
+    hours = pytest.approx(4 * (ended - started) / 3600, abs=1e-6)
+    done = answer()
+    assert (done["state"], done["gpus_held"], done["estimated"]) == ("succeeded", 0, False)
+    assert (done["wait_seconds"], done["run_seconds"]) == (started - created, ended - started)
+    assert (done["gpu_hours"], done["gpu_type"]) == (hours, "NVIDIA-L4")
+    [used] = client.get("/api/v1/usage", {"by": "namespace"}).json()["items"]
+    assert used["gpu_hours"] == pytest.approx(done["gpu_hours"], abs=5e-4)
