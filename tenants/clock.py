@@ -1,18 +1,27 @@
 """The database's clock. Times that one machine writes and another reads all come from it."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 from django.db import connection
-from django.db.models.functions import Now
-from django.db.models.sql import Query
 
 # A stored time further ahead than this dates from before the clock was set back, and is ignored.
 TOLERANCE_SECONDS = 5
 
 
 def now() -> datetime:
-    query = Query(None)
-    query.add_annotation(Now(), "now")
-    [(moment,)] = query.get_compiler(connection=connection).results_iter()
-    assert isinstance(moment, datetime)
-    return moment
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {sql()}")
+        return parse(cursor.fetchone()[0])
+
+
+def sql() -> str:
+    """What Django's `Now()` compiles to, for a statement without parameters."""
+    if connection.vendor == "postgresql":
+        return "STATEMENT_TIMESTAMP()"
+    return "STRFTIME('%Y-%m-%d %H:%M:%f', 'NOW')"
+
+
+def parse(value: datetime | str) -> datetime:
+    """A time from a cursor. SQLite gives text or a naive datetime, in UTC."""
+    moment = datetime.fromisoformat(value) if isinstance(value, str) else value
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

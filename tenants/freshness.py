@@ -4,9 +4,10 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
-from django.db.models.functions import Now
+from django.db import connection
 
 from tenants import clock
 from tenants.kube.resources import NAMESPACES, RBAC, Resource
@@ -69,13 +70,23 @@ class Freshness:
     left_out: tuple[str, ...] = ()  # keys of optional resources that Porthole may not list
 
 
+@lru_cache(maxsize=256)
+def _source_state(row: tuple[Any, ...]) -> SourceState:
+    values: list[Any] = [clock.parse(v) if isinstance(v, datetime) else v for v in row]
+    return SourceState(*values)
+
+
 class CacheState:
     """Every source's state at one moment, from one query."""
 
     def __init__(self) -> None:
-        rows = list(SyncState.objects.values_list(Now(), *SourceState.__slots__))
-        self.now: datetime = rows[0][0] if rows else clock.now()  # by the database's clock
-        self.states = {row[1]: SourceState(*row[1:]) for row in rows}
+        # In SQL, since every request does this and the ORM takes several times as long.
+        columns = ", ".join(SourceState.__slots__)
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT {clock.sql()}, {columns} FROM {SyncState._meta.db_table}")
+            rows = cursor.fetchall()
+        self.now = clock.parse(rows[0][0]) if rows else clock.now()  # by the database's clock
+        self.states = {row[1]: _source_state(row[1:]) for row in rows}
         self._read = time.monotonic()
 
     def age(self) -> float:

@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from django.db.models import F, Q, TextField, Value
+from django.core.exceptions import EmptyResultSet
+from django.db.models import F, Lookup, Q, TextField, Value
 from django.db.models.functions import Concat
 from django.db.models.lookups import In
 
 from tenants.decisions import Decision
 from tenants.grants import Question
 from tenants.kube.resources import NAMESPACES, Resource
+from tenants.redis import digest
 
 
 class Permit(NamedTuple):
@@ -51,6 +54,16 @@ class Scope:
             Permit(question.right.verb, question.namespace, question.name, decision.reason)
         )
 
+    @cached_property
+    def uids(self) -> frozenset[str]:
+        """Of the namespaces that may be listed. Read it only once the scope is complete."""
+        return frozenset(self.namespaces)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of what it shows. Read it only once the scope is complete."""
+        return digest(self.everywhere, *map(sorted, (self.namespaces, self.objects, self.names)))
+
     def lists(self, namespace_uid: str) -> bool:
         """Whether all that the namespace holds of this resource may be seen."""
         return self.everywhere or namespace_uid in self.namespaces
@@ -70,6 +83,21 @@ class Decided(NamedTuple):
     until: float  # when the first of its decisions is due
 
 
+class OneOf(Lookup):  # type: ignore[type-arg]
+    """`column IN (texts)`. Django's own `__in` inspects each value, each time that it is used."""
+
+    prepare_rhs = False
+
+    def __init__(self, column: str, texts: Iterable[str]) -> None:
+        super().__init__(F(column), tuple(sorted(texts)))
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        if not self.rhs:
+            raise EmptyResultSet
+        column, params = compiler.compile(self.lhs)
+        return f"{column} IN ({', '.join(['%s'] * len(self.rhs))})", (*params, *self.rhs)
+
+
 def condition(scopes: Iterable[Scope]) -> Q:
     """A few `IN` terms whatever the scope's size: SQLite overflows on a thousand ORs."""
     terms: list[Q] = []
@@ -77,7 +105,7 @@ def condition(scopes: Iterable[Scope]) -> Q:
     for scope in scopes:
         key = scope.resource.key
         if scope.everywhere or scope.namespaces:
-            sharing[None if scope.everywhere else frozenset(scope.namespaces)].append(key)
+            sharing[None if scope.everywhere else scope.uids].append(key)
         # History follows the right to list, so a right to a name shows only the live object.
         if scope.names:
             terms.append(Q(resource=key, deleted=None, name__in=sorted(scope.names)))
@@ -87,6 +115,6 @@ def condition(scopes: Iterable[Scope]) -> Q:
             homes = sorted({uid for uid, _ in scope.objects})
             terms.append(Q(wanted, resource=key, deleted=None, namespace_uid__in=homes))
     for uids, keys in sharing.items():
-        where = Q() if uids is None else Q(namespace_uid__in=sorted(uids))
-        terms.append(where & Q(resource__in=keys))
+        where = Q() if uids is None else Q(OneOf("namespace_uid", uids))
+        terms.append(where & Q(OneOf("resource", keys)))
     return Q(*terms, _connector=Q.OR) if terms else Q(pk__in=[])

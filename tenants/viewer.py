@@ -5,7 +5,8 @@ from functools import cached_property
 from math import inf
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from django.db.models import Q, Sum
+from django.db import connection
+from django.db.models import Q
 from django.http import HttpRequest
 from django_htmx.middleware import HtmxDetails
 
@@ -116,25 +117,17 @@ class Viewer:
         scopes = self.scopes(resources)
         wide = [scope.resource for scope in scopes if scope.everywhere]
         narrow = [scope for scope in scopes if scope and scope.resource not in wide]
-        activity = Activity.objects.filter(
-            resource__in=[scope.resource.key for scope in narrow],
-            namespace_uid__in={uid for scope in narrow for uid in scope.namespaces}
-            | {uid for scope in narrow for uid, _ in scope.objects},
-        )
         fresh = self.freshness(resources)
         standing = digest(
             self.identity.username,
-            [
-                (s.everywhere, sorted(s.namespaces), sorted(s.objects), sorted(s.names))
-                for s in scopes
-            ],
+            [scope.fingerprint for scope in scopes],
             [state.absent for state in self.cache.behind(resources)],
             (fresh.synced, fresh.current, fresh.problems, fresh.left_out),
         )
         rows = digest(
             [state.changes for state in self.cache.behind(wide)],
             [_named_versions(scope) for scope in narrow if scope.names],
-            activity.aggregate(sum=Sum("stamp"))["sum"] if narrow else 0,
+            _activity(narrow),
         )
         return Version(standing, rows)
 
@@ -208,6 +201,23 @@ class Viewer:
             named = [self.grants.inside(resource, name) for name in self.named_namespaces]
             return list({question.key: question for question in questions + named}.values())
         return questions
+
+
+def _activity(scopes: Sequence[Scope]) -> int:
+    """The sum of the stamps of their namespaces. In SQL, since every poll asks for it."""
+    keys = [scope.resource.key for scope in scopes]
+    uids = set().union(*(scope.uids for scope in scopes))
+    uids |= {uid for scope in scopes for uid, _ in scope.objects}
+    if not uids:
+        return 0
+    resources, homes = (", ".join(["%s"] * len(values)) for values in (keys, uids))
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT SUM(stamp) FROM {Activity._meta.db_table} "
+            f"WHERE resource IN ({resources}) AND namespace_uid IN ({homes})",
+            [*keys, *uids],
+        )
+        return int(cursor.fetchone()[0] or 0)
 
 
 def _named_versions(scope: Scope) -> list[int]:

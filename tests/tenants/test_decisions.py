@@ -11,6 +11,7 @@ from dashboard.processes import wait_until
 from dashboard.queues.sources import WORKLOADS
 from tenants import decisions, tasks
 from tenants.models import SyncState
+from tenants.sync.registry import SOURCES
 from tests.support.site import unique
 from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, reads, visible_jobs
 
@@ -64,6 +65,20 @@ def test_other_tenants_changes_retire_no_decision(site, tenant, reviews):
     site.sync()
     assert visible_jobs(site.viewer(user)) == {(namespace, "train")}
     assert reviews == []
+
+
+def test_a_warm_request_reads_no_decision_until_one_changes(site, tenant, monkeypatch):
+    _, user, binding = tenant
+    for _ in range(2):
+        assert visible_jobs(site.viewer(user))
+    with monkeypatch.context() as patch:
+        patch.setattr(decisions.Decider, "known", pytest.fail)
+        assert visible_jobs(site.viewer(user))
+    revoke(site, binding, user)
+    elsewhere = site.viewer(user)
+    [question] = elsewhere.grants.proposals(SOURCES[APPWRAPPERS].resource)[1]
+    elsewhere.decider.ask([question], elsewhere.deadline)
+    assert visible_jobs(site.viewer(user)) == set()
 
 
 def test_decisions_belong_to_the_whole_identity(site):
