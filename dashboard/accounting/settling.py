@@ -143,6 +143,8 @@ class _Settlement:
 
         said = estimate.of_job(kind, ledger, [(KINDS[c.kind], of.estimate) for c, of in children])
         unseen = estimate.unseen(said, record, self.gaps, job.created.timestamp())
+        if job.deleted and job.active_until and not (job.engine_state or record.pods):
+            return _Covered(record, said, [])  # stored by 0.1.0, and kept as it is
         job.span_values = set_totals(job, ledger, record, unseen)
         job.gpu_type = job.gpu_type or next((pod.gpu_type for pod in pods if pod.gpu_type), "")
         job.trouble, again = troubles.decide(job, signs, self.now.timestamp())

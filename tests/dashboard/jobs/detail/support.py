@@ -3,7 +3,6 @@ from tenants.sync.registry import SOURCES
 from tests.support.reading import words
 from tests.support.tenancy import reads
 
-POD_SOURCES = [name for name in SOURCES if name.startswith("pods:")]
 JOB_RULES = [reads(name) for name, source in SOURCES.items() if source.model is Job]
 PARTS = ("", "cause/", "pods/", "logs/", "events/", "manifest/")
 HTMX = {"HX-Request": "true"}

@@ -13,16 +13,14 @@ from dashboard.jobs.detail.tasks import forget_failures
 from dashboard.jobs.models import Job
 from dashboard.jobs.tasks import forget_history
 from tenants.sync import follower as follower_module
-from tests.dashboard.jobs.detail.support import HTMX, POD_SOURCES, read
-
-WRAPPED_PODS = "pods:workload.codeflare.dev/appwrapper"
+from tests.dashboard.jobs.detail.support import HTMX, read
 
 
 @pytest.fixture
 def follower(site, team, monkeypatch):
     monkeypatch.setattr(follower_module, "WATCH_SECONDS", 1)
     site.sync()
-    return site.follower(WRAPPED_PODS)
+    return site.follower("pods")
 
 
 def kept(team):
@@ -51,7 +49,7 @@ def test_a_failure_outlives_its_pod(site, team, member, follower, kubelet):
     assert "OOMKilled" not in read(site.client(team.guest), job, "pods/")
 
 
-def test_healthy_pods_write_nothing(site, team, follower):
+def test_healthy_pods_leave_no_failure(site, team, follower):
     job = team.job()
     pod = team.pod(job, state="Unschedulable")
     become(site, job, state="Running")
@@ -60,7 +58,7 @@ def test_healthy_pods_write_nothing(site, team, follower):
     with CaptureQueriesContext(connection) as queries:
         follower.watch()
     writes = [query["sql"] for query in queries if query["sql"].startswith(("INSERT", "UPDATE"))]
-    assert len(writes) == 1 and "syncstate" in writes[0]  # the cursor, at the watch's end
+    assert writes and not any("failedpod" in write for write in writes)
 
 
 def test_pods_killed_by_their_deletion_are_no_failures(site, team, follower):
@@ -86,14 +84,14 @@ def test_a_crash_loop_keeps_each_of_its_latest_exits_once(site, team, follower):
     assert [failure.number for failure in pod.failures()] == list(range(5, MOST_EXITS + 5))
 
 
-def test_one_watch_follows_a_pod_with_two_labels_and_none_a_pod_without(site, team):
+def test_a_pod_with_two_labels_is_kept_once_and_a_pod_without_is_not(site, team):
     job = team.job(state="failed")
     team.pod(job, state="Error", labels={"training.kubeflow.org/job-name": "inner"})
     stranger = build.pod(job, "stranger", state="Error")
     stranger["metadata"]["labels"] = {}
     site.create(stranger)
-    site.sync("namespaces", *(source for source in POD_SOURCES if source != WRAPPED_PODS))
-    assert kept(team) == []
+    site.sync("namespaces", "pods")
+    assert kept(team) == [("train-0", "Error", 1)]
     inner = team.job("pytorchjob", "inner", owner=job)
     site.sync()
     assert kept(team) == [("train-0", "Error", 1)]
@@ -129,7 +127,7 @@ def test_failures_are_forgotten_with_their_job(site, team):
     Job.objects.filter(name="ancient").update(deleted=long_ago)
     FailedPod.objects.update(recorded=long_ago)
     team.pod(build.job("appwrapper", team.namespace, "unseen"), state="Error")
-    site.sync(WRAPPED_PODS)
+    site.sync("pods")
     forget_history()
     forget_failures()
     assert [pod for pod, *_ in kept(team)] == ["live-0", "recent-0", "unseen-0"]

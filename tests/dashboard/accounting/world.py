@@ -1,0 +1,94 @@
+"""Shows objects to the store at set times, as the watches would. Times are in hours."""
+
+from itertools import count
+
+from django.utils import timezone
+
+from dashboard.accounting import tasks
+from dashboard.demo.scenario.manifests.objects import condition, resource
+from dashboard.jobs.models import Job, Span
+from tenants.sync import store
+from tenants.sync.registry import SOURCES
+from tenants.sync.state import Status, SyncState
+from tenants.sync.tasks import create_states
+from tests.dashboard.jobs.kinds.watching import at, iso
+
+GPU = "nvidia.com/gpu"
+
+
+class World:
+    def __init__(self, monkeypatch):
+        self.hours, self.versions = 0, count(1)
+        monkeypatch.setattr(timezone, "now", lambda: at(self.hours))
+        create_states()
+        SyncState.objects.update(status=Status.FOLLOWING)
+
+    def watching_since(self, hours):
+        SyncState.objects.filter(source="pods").update(api_version="v1", first_listed=at(hours))
+
+    def see(self, hours, *objects, gone=False, namespace_uid="home"):
+        self.hours = hours
+        for obj in objects:
+            source = source_for(obj)
+            seen = store.observe(source, obj, gone=gone, as_of=next(self.versions))
+            seen.namespace_uid = namespace_uid if source.resource.namespaced else ""
+            store.save(source, [seen], now=at(hours))
+            assert seen.readable
+        return objects[0]
+
+    def wait_until(self, hours):
+        """Does what the periodic task has to do by then."""
+        self.hours = hours
+        while tasks.recheck(at(hours)) | tasks.fold(at(hours)):
+            pass
+
+    def row(self, obj, hours=None):
+        self.wait_until(self.hours if hours is None else hours)
+        uid = obj if isinstance(obj, str) else obj["metadata"]["uid"]
+        row = Job.objects.with_totals(at(self.hours)).get(uid=uid)
+        now = at(self.hours).timestamp()
+        in_spans = sum(((s.end or now) - s.start) * s.gpus for s in Span.objects.filter(job=uid))
+        assert abs(in_spans / 3600 - (row.gpu_hours or 0)) < 1e-6
+        return row
+
+
+def source_for(obj):
+    group = obj["apiVersion"].rpartition("/")[0]
+    [source] = [
+        source
+        for source in SOURCES.values()
+        if (source.resource.group, source.resource.kind) == (group, obj["kind"])
+    ]
+    return source
+
+
+def pod(name, owner=None, created=0, scheduled=None, ended=None, *, gpus=8, **more):
+    """`more` has `labels`, `waiting` (a container's reason), `code`, `node`, `limits`, `spec`."""
+    limits = more.get("limits") or {"cpu": "1", GPU: str(gpus)}
+    spec = {"containers": [{"name": "main", "resources": {"limits": limits}}]}
+    placed = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+    status = {"phase": "Pending", "conditions": [placed | {"lastTransitionTime": iso(created)}]}
+    if scheduled is not None:
+        spec["nodeName"] = more.get("node", "gpu-01")
+        status["conditions"] = [condition("PodScheduled", True, "", at(scheduled))]
+        status["phase"], state = "Running", {"running": {"startedAt": iso(scheduled)}}
+        if "waiting" in more:
+            status["phase"], state = "Pending", {"waiting": {"reason": more["waiting"]}}
+        if ended is not None:
+            code = more.get("code", 0)
+            status["phase"] = "Failed" if code else "Succeeded"
+            times = {"startedAt": iso(scheduled), "finishedAt": iso(ended)}
+            state = {"terminated": {"exitCode": code, "reason": more.get("reason", ""), **times}}
+        status["containerStatuses"] = [{"name": "main", "state": state}]
+    return resource(
+        *("v1", "Pod", "team", name),
+        created=at(created),
+        owner=owner,
+        labels=more.get("labels"),
+        spec=spec | more.get("spec", {}),
+        status=status,
+    )
+
+
+def deleted(obj, hours):
+    return obj | {"metadata": obj["metadata"] | {"deletionTimestamp": iso(hours)}}
