@@ -7,6 +7,7 @@ import pytest
 from django.utils.text import slugify
 
 from dashboard import urls
+from dashboard.jobs.kinds.summary import Trouble
 from dashboard.ownership.audit.rules import RULES
 from dashboard.queues.reasons import Code
 from dashboard.settings import KNOWN_SETTINGS
@@ -30,13 +31,19 @@ def test_every_rule_and_waiting_code_is_described():
     assert set(rows("queues.md")) == set(Code)
 
 
+def test_every_trouble_is_described():
+    assert set(rows("accounting.md")) == {"trouble", *Trouble}
+
+
 def test_every_api_route_is_listed_with_its_filters():
     listed = rows("api.md")
     paths = urls.api.get_openapi_schema(path_prefix="")["paths"]
     assert {f"/{name}" for name in listed} == set(paths)
     for name, row in listed.items():
         filters = row.replace("those of `jobs`", listed["jobs"]).rstrip("| ")
-        taken = {one["name"] for one in paths[f"/{name}"]["get"]["parameters"]}
+        taken = {
+            one["name"] for one in paths[f"/{name}"]["get"]["parameters"] if one["in"] == "query"
+        }
         assert taken - {"limit", "offset"} <= set(re.findall(r"`(\w+)`", filters)), name
 
 

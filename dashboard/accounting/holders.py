@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from uuid import NAMESPACE_URL, uuid5
 
+from dashboard.accounting.record import Record
 from dashboard.jobs.attribution import recent_attributor
 from dashboard.jobs.kinds import demand
-from dashboard.jobs.kinds.ledger import Ledger
+from dashboard.jobs.kinds.ledger import Ledger, to_time
 from dashboard.jobs.kinds.pod import KIND
 from dashboard.jobs.kinds.summary import Component, Demand, State
 from dashboard.jobs.models import Job, Pod
@@ -46,7 +47,9 @@ def describe(job: Job, pods: Sequence[Pod]) -> None:
     job.namespace_uid = newest.namespace_uid
     job.created = min(job.created, *(pod.created for pod in pods))
     job.search = job.search_text()
-    job.finished = None if unfinished else max(pod.ended for pod in pods if pod.ended)
+    ends = [pod.ended for pod in pods if pod.ended]
+    ends += [to_time(end) for _, end in Record.from_json(job.held).lives]
+    job.finished = None if unfinished else max(ends)
     deletions = [pod.deleted for pod in pods if pod.deleted]
     job.deleted = max(deletions) if len(deletions) == len(pods) else None
     if any(pod.node for pod in unfinished):

@@ -88,14 +88,14 @@ class _Candidates:
         known = self.by_uid.get(pod.job_uid)
         return known.uid if known and known.namespace_uid == pod.namespace_uid else ""
 
-    def _labelled(self, pod: Pod) -> Iterator[tuple[int, bool, bool, float, str]]:
+    def _labelled(self, pod: Pod) -> Iterator[tuple[int, bool, float, str]]:
         """Sort keys: the innermost job first, and of namesakes the one of the pod's time."""
         for selector in pod.selectors.split():
             for job in self.by_selector[pod.namespace_uid, selector]:
                 in_time = job.created - CLOCK_SKEW <= pod.created <= (job.deleted or pod.created)
                 if in_time and job.kind != pod.owner_kind:
-                    later, other = job.created > pod.created, job.uid != pod.job_uid
-                    yield KINDS[job.kind].rank, other, later, -job.created.timestamp(), job.uid
+                    later = job.created > pod.created
+                    yield KINDS[job.kind].rank, later, -job.created.timestamp(), job.uid
 
 
 def _holds_or_wants_gpus(pod: Pod) -> bool:

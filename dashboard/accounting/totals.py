@@ -1,7 +1,6 @@
 """One job's state, times and totals, from its pods' record and its engine's estimate."""
 
 from collections.abc import Iterator
-from datetime import datetime
 
 from dashboard.accounting.estimate import ENGINE_LAG, Estimate
 from dashboard.accounting.record import Record
@@ -43,7 +42,7 @@ def set_totals(job: Job, ledger: Ledger, record: Record, unseen: Estimate) -> li
     job.run_total = length(runs, at) if job.started else None
     job.wait_total = length(waits, at) if _wait_is_known(job, waits) else None
     job.clock = Clock.RUN if _lasts(runs) else Clock.WAIT if _lasts(waits) else Clock.STOPPED
-    job.resumed = _resumed(job, ledger)
+    job.resumed = to_time(ledger.resumed) if ledger.resumed else None
     job.active_until = None
     if not (held or (end is None and job.state != State.PAUSED)):
         job.active_until = to_time(max(filter(None, (end, ledger.paused, *moments))))
@@ -108,11 +107,6 @@ def _wait_is_known(job: Job, waits: list[Interval]) -> bool:
         return not (job.usage_incomplete and job.state in (State.SUCCEEDED, State.FAILED))
     # A restored job is younger than its own start, and a notebook may be far older.
     return bool(waits) or job.started == job.created
-
-
-def _resumed(job: Job, ledger: Ledger) -> datetime | None:
-    seen = [end for start, end in ledger.pauses if start or len(ledger.pauses) > 1]
-    return to_time(seen[-1]) if seen and job.started else None
 
 
 def _lasts(intervals: list[Interval]) -> bool:

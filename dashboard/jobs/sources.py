@@ -40,17 +40,22 @@ def replace_spans(changes: list[Change], **_: Any) -> None:
     insert(Span, ("job", *SpanValues._fields), spans)
 
 
-for job_kind in settings.JOBS.kinds.values():
-    # Rows of kind `pod` come from the pod watch.
-    for job_resource in job_kind.resources if job_kind is not pod.KIND else ():
-        register(
-            Source(
-                job_resource,
-                Job,
-                partial(read_job, job_kind),
-                read_with=repr(settings.JOBS),
-                constants={"kind": job_kind.key},
-                optional=job_kind.optional,
-                shared_lock=PODS.key,  # pod accounting writes these rows too
-            )
+def sources_of(kind: Kind) -> list[Source]:
+    return [
+        Source(
+            resource,
+            Job,
+            partial(read_job, kind),
+            read_with=repr(settings.JOBS),
+            constants={"kind": kind.key},
+            optional=kind.optional,
+            shared_lock=PODS.key,  # pod accounting writes these rows too
         )
+        for resource in kind.resources
+        if kind is not pod.KIND  # its rows come from the pod watch
+    ]
+
+
+for job_kind in settings.JOBS.kinds.values():
+    for job_source in sources_of(job_kind):
+        register(job_source)

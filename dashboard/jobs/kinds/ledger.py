@@ -46,6 +46,7 @@ class Ledger:
     ran: list[Interval] = field(default_factory=list)
     pauses: list[Interval] = field(default_factory=list)
     paused: float | None = None  # the start of the present pause
+    resumed: float | None = None  # the end of the latest one
     # The rest of the latest summary that pod accounting needs.
     suspended: bool = False
     leaving: bool = False
@@ -120,7 +121,8 @@ class Ledger:
         if paused and self.paused is None:
             self.paused = at
         elif not paused and self.paused is not None:
-            self.pauses.append((self.paused, at if at > self.paused else now))
+            self.resumed = at if at > self.paused else now
+            self.pauses.append((self.paused, self.resumed))
             self.paused = None
 
     def _record_signs(self, summary: Summary, now: float) -> None:

@@ -127,8 +127,8 @@ def test_a_gated_pod_is_no_trouble(world):
 def test_a_job_that_is_admitted_and_stays_suspended_is_not_resumed(world):
     run = world.see(0, job("pytorchjob", "queued", 0, queue="q", gpus=8))
     workload = build.workload(run, state="admitted", gpus=8)
-    for condition in workload["status"]["conditions"]:
-        condition["lastTransitionTime"] = iso(1)
+    for each in workload["status"]["conditions"]:
+        each["lastTransitionTime"] = iso(1)
     world.see(1, workload)
     assert world.row(run, 1.01).trouble == ""
     assert world.row(run, 1.1).trouble == "not-resumed"
@@ -313,7 +313,7 @@ def test_an_appwrapper_deleted_through_terminating_keeps_its_last_state(world, s
 
 
 def test_only_a_change_to_a_kept_fact_writes(world):
-    run = world.see(0, job("job", "running", 0, 0), build.node("plain", gpus=0))
+    run = world.see(0, job("job", "running", 0, 0), resource("v1", "Node", "", "plain"))
     running = world.see(0, pod("p", run, 0, 0))
     running["status"]["podIP"] = "192.0.2.7"
     with CaptureQueriesContext(connection) as queries:

@@ -15,6 +15,7 @@ MIB, GIB, GB = 2**20, 2**30, 10**9
 UNKNOWN, NOTHING = (None, None, None), (0, 0, 0)
 BY_KIND = {resource.kind.lower(): kind for kind in KINDS.values() for resource in kind.resources}
 FOLDERS = ("appwrapper", "mcad-appwrapper", "flyteworkflow", "argo-workflow", "pytorchjob", "ray")
+FOLDERS += ("job", "jobset", "trainjob")
 # GPUs, CPUs and memory, then whatever else the sample shows.
 EXPECTED = {
     "appwrapper/kueue-pytorch-sample": ((0, 2, 0), {"queue": "user-queue"}),
@@ -87,6 +88,28 @@ EXPECTED = {
     "ray/ray-cluster.sample": ((0, 2, 6 * GIB), {}),
     "ray/ray-job.sample": ((0, 1.2, 2 * GIB), {}),
     "ray/ray-job.shutdown": ((0, 2, 3 * GIB), {}),
+    "job/active": (NOTHING, {"started": None}),  # no pod is active or ready yet
+    "job/completed": (
+        NOTHING,
+        {
+            "state": "succeeded",
+            "started": datetime.fromisoformat("2025-07-28T19:37:00Z"),
+            "finished": datetime.fromisoformat("2025-07-28T22:15:24Z"),
+        },
+    ),
+    "job/failed": (NOTHING, {"state": "failed", "reason": "ManuallyTerminated"}),
+    "job/suspended": (NOTHING, {"state": "paused"}),
+    "job/terminated": (NOTHING, {"state": "failed", "finished": None}),
+    "jobset/depends-on": (NOTHING, {}),
+    "jobset/failjobset-action": (NOTHING, {}),
+    "jobset/kueue-sample-jobset": ((0, 3, 400 * MIB), {"queue": "user-queue"}),
+    "jobset/multiple-depends-on": (NOTHING, {}),
+    "jobset/restartjobset-action": (NOTHING, {}),
+    "trainjob/01-multi-node": (UNKNOWN, {"title": "torch-distributed"}),  # left to its runtime
+    "trainjob/02-runtime-patches": ((0, 4, 8 * GIB), {}),
+    "trainjob/03-kueue-integration": ((0, 6, 12 * GIB), {"queue": "training-queue"}),
+    "trainjob/04-volcano-integration": ((0, 4, 8 * GIB), {}),
+    "trainjob/05-multi-step": ((0, 4, 8 * GIB), {}),
     "notebook/jupyter_test": ((0, 0.5, GIB), {}),
     "notebook/test-notebook": ((0, 0.5, GIB), {}),
     "notebook/v1_notebook": (NOTHING, {}),
