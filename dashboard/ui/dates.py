@@ -8,6 +8,8 @@ from typing import NamedTuple
 from dateutil import parser
 from dateutil.relativedelta import relativedelta
 
+from dashboard.ui.date_parts import parts_of
+
 DAY, MONTH, YEAR = relativedelta(days=1), relativedelta(months=1), relativedelta(years=1)
 UNIT_SECONDS = {
     **dict.fromkeys(("min", "mins", "minute", "minutes"), 60),
@@ -20,11 +22,19 @@ UNIT_SECONDS = {
 RELATIVE = re.compile(r"(?:last |past |now ?-|-)? ?(\d{1,5}) ?([a-z]+)(?: ago)?")
 CALENDAR = re.compile(r"(this|last) (week|month|quarter|year)")
 # An unescaped + in a URL arrives as a space.
-LOST_PLUS = re.compile(r"((?:t\d\d:\d\d|\d\d:\d\d:\d\d)(?:\.\d+)?) (\d\d:?\d\d)$")
+LOST_PLUS = re.compile(r"((?:t\d\d:\d\d|\d\d:\d\d:\d\d)(?:\.\d+)?) ((?:0\d|1[0-4]):?\d\d)$")
 # dateutil reads "UTC+2" the POSIX way, as two hours behind.
 NAMED_OFFSET = re.compile(r"(?:utc|gmt) ?(?=[+-]\d)")
+HOUR_BEFORE_OFFSET = re.compile(r"(\d ?h)(?=[+-]\d)")  # and it takes this h for a zone's name
 DASHES = re.compile("[\u2010-\u2015\u2212]")
 YEAR_FIRST = re.compile(r"\d{4}")
+# 26-03-31 and 260331 may begin or end with their year.
+SHORT_YEAR = re.compile(r"\d\d-\d\d-\d\d|\d{6}")
+JOINED = re.compile(r"\S ?(?:\.\.+| - |~|→|&|\b(?:to|till?|until|through|thru|and|or)\b) ?\S")
+SEVERAL = (
+    "is a range, or more than one date or time. Give the start as From (since) and the end as "
+    "Until (until)."
+)
 
 
 class BadDate(ValueError):
@@ -43,6 +53,8 @@ def read_span(typed: str, now: datetime) -> Span:
     except BadDate:
         raise
     except (ValueError, ArithmeticError):
+        if JOINED.search(text):
+            raise BadDate(SEVERAL) from None
         raise BadDate("is not a date. Try 2026-03-31, 31 Mar 2026, yesterday or 7d.") from None
     if not 1970 <= span.start.year < 3000:
         raise BadDate("is not between the years 1970 and 2999.")
@@ -73,7 +85,11 @@ def _relative(text: str, now: datetime) -> Span | None:
 
 
 def _absolute(text: str, now: datetime) -> Span:
-    text = NAMED_OFFSET.sub("", LOST_PLUS.sub(r"\1+\2", text)).upper()
+    text = LOST_PLUS.sub(r"\1+\2", text)
+    parts = parts_of(text.upper())
+    if parts.several:
+        raise BadDate(SEVERAL)
+    text = HOUR_BEFORE_OFFSET.sub(r"\1 ", NAMED_OFFSET.sub("", text)).upper()
     if text.isdecimal() and len(text) < 4:
         raise ValueError(text)
     if text.isdecimal() and len(text) in (10, 13):
@@ -87,8 +103,11 @@ def _absolute(text: str, now: datetime) -> Span:
     )
     if (day and not month) or (hour and not day) or not (year or month):
         raise ValueError(text)
-    if year and not re.search(r"\d{4}", text):
+    long_numbers = {int(part) for part in parts.date if part.isdecimal() and len(part) > 2}
+    if year and not long_numbers and (not re.search(r"\d{4}", text) or SHORT_YEAR.match(text)):
         raise BadDate("is ambiguous. Write the year in full, as in 2026-03-31.")
+    if len(parts.date) != year + month + day or long_numbers - {early.year}:
+        raise ValueError(text)  # dateutil dropped a number, or took it for a time
     if YEAR_FIRST.match(text):
         if day and re.match(r"\d{4}\D?(1[3-9]|[2-9]\d)", text):
             raise ValueError(text)  # dateutil would swap month and day to make it fit
@@ -101,6 +120,10 @@ def _absolute(text: str, now: datetime) -> Span:
         early = early.replace(year=now.year)
         if early > now + MONTH:
             early -= YEAR
+    if parts.weekday and not day:
+        raise ValueError(text)
+    if parts.weekday not in ("", f"{early:%a}".upper()):
+        raise BadDate(f"names the wrong weekday: {early.day} {early:%B %Y} is a {early:%A}.")
     length = relativedelta() if hour else DAY if day else MONTH if month else YEAR
     return Span(early.astimezone(UTC), (early + length).astimezone(UTC))
 

@@ -33,6 +33,16 @@ def test_usual_spellings_of_a_day_cover_that_day(typed):
         *("2026-03-04T12:00:00+02:00", "2026-03-04T12:00:00 02:00", "2026-03-04 12:00 UTC+2"),
         *("2026-03-04T05:00:00-0500", "2026-03-04 10:00:00 UTC", "4 Mar 2026 10am"),
         *("2026-03-04T12:00 02:00", "1772618400", "1772618400000"),
+        *("2026-03-04 05:00-05:00", "2026-03-04 00:00 -10:00", "2026-03-04T00:00-10:00"),
+        *("2026-03-04 05:00:00-05", "2026-03-04 - 10:00"),
+        *("2026-03-04T10", "2026-03-04 10", "20260304T100000Z", "202603041000", "20260304 1000"),
+        *("4 Mar 2026 at 10h00", "4 Mar 2026 12h+02:00", "10:00, 4 March 2026"),
+        *(
+            "Wed Mar 4 10:00:00 2026",
+            "Wed Mar  4 10:00:00 UTC 2026",
+            "Wed Mar 4 12:00:00 2026 +0200",
+        ),
+        *("Wed, 04 Mar 26 10:00:00 +0000", "Wed Mar 04 2026 11:00:00 GMT+0100 (CET)"),
     ],
 )
 def test_usual_spellings_of_an_instant(typed):
@@ -71,6 +81,10 @@ def test_ages(typed):
         ("3/4", "3 April or 4 March"),
         ("26-03-31", "year in full"),
         ("2026-03-04 10:00 CST", "time zone"),
+        ("260331", "year in full"),
+        ("26-03-31 10:00 +0100", "year in full"),
+        ("Mon 31 Mar 2026", "31 March 2026 is a Tuesday"),
+        ("Monday Dec 2026", "not a date"),
         ("5m", "minutes or months"),
         ("2026-13-01", "not a date"),
         ("2026-02-30", "not a date"),
@@ -84,6 +98,31 @@ def test_ages(typed):
 def test_what_cannot_be_read_for_sure_is_refused_with_the_cause(typed, why):
     with pytest.raises(BadDate, match=why):
         read_span(typed, NOW)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *("1-5 Dec 2026", "1–5 Dec", "Dec 1-5, 2026", "1st & 5th Dec 2026", "1 Dec - 5 Dec 2026"),
+        *("2026-12-01 - 2026-12-05", "2026-12-01/2026-12-05", "2026-12-01..05", "2026-12-01 - 05"),
+        *("20261201-20261205", "Nov-Dec 2026", "2025-2026", "Mon-Fri", "yesterday to today"),
+        *("2026-12-01 09:00-11:00", "2026-12-01 09:00 - 17:00", "2026-12-01T09:00:00-17:00"),
+        *("1 Dec 2026 9am-5pm", "1 Dec 2026 9-5pm", "1 Dec 2026 10am-2", "7d..1d"),
+    ],
+)
+def test_a_range_is_refused_as_one(typed):
+    with pytest.raises(BadDate, match="is a range"):
+        read_span(typed, NOW)
+
+
+SPELLINGS = st.sampled_from(["%F", "%d/%m/%Y", "%d %b %Y", "%b %d", "%Y%m%d", "%F %H:%M", "%FT%TZ"])
+MOMENTS = st.integers(10**9, 2 * 10**9).map(lambda second: datetime.fromtimestamp(second, UTC))
+
+
+@given(MOMENTS, MOMENTS, SPELLINGS, st.sampled_from(["-", " – ", " to ", "..", " ", ", ", "/"]))
+def test_two_dates_are_never_read_as_one(first, second, spelling, between):
+    with pytest.raises(BadDate, match="is a range"):
+        read_span(f"{first:{spelling}}{between}{second:{spelling}}", NOW)
 
 
 @given(st.dates(at(1970, 1, 1).date(), at(2999, 12, 30).date()), st.data())
