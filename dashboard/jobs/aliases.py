@@ -1,36 +1,36 @@
 """The file that gives people's other names."""
 
-from collections import Counter
+import re
 
-import yaml
+from yaml import MappingNode, ScalarNode, SequenceNode
 
+from dashboard.yaml_file import YamlFile
 from tenants.env import Env
+
+AS_A_LIST = "Write several names as [one, another]."
+NAME_PART = re.compile("(?:ou|dc|o)=", re.IGNORECASE)  # [uid=ada,ou=people] is two items to YAML
 
 
 def read_aliases(env: Env, name: str) -> dict[str, tuple[str, ...]]:
-    if not (path := env.file(name)):
+    file = YamlFile(env, name)
+    if file.root is None:
         return {}
-    try:
-        # The base loader keeps a numeric subject such as 00123 as text.
-        loader = yaml.BaseLoader(path.read_bytes())
-        if (document := loader.get_single_node()) is None:
-            return {}
-        content = loader.construct_document(document)
-    except yaml.YAMLError as error:
-        env.refuse(name, f"is not valid YAML: {' '.join(str(error).split())}")
-    if not isinstance(content, dict):
-        env.refuse(name, "must map each username to a list of that person's other names.")
-    # YAML would silently keep only the last entry.
-    for username, entries in Counter(key.value for key, _ in document.value).items():
-        if entries > 1:
-            env.refuse(name, f"lists {username!r} twice. Give all the names in one list.")
-    aliases, owners = {}, {username: username for username in content}
-    for username, listed in content.items():
-        names = listed if isinstance(listed, list) else [listed]
-        if not username or not all(isinstance(alias, str) and alias for alias in names):
-            env.refuse(name, f"must give {username!r} a name or a list of names.")
-        for alias in names:
+    if not isinstance(file.root, MappingNode):
+        file.refuse(file.root, "must map each username to a list of that person's other names.")
+    entries = file.entries(file.root, if_repeated="Give all the names in one list.")
+    aliases, owners = {}, {username: username for username in entries}
+    for username, listed in entries.items():
+        names = []
+        for node in listed.value if isinstance(listed, SequenceNode) else [listed]:
+            if not (isinstance(node, ScalarNode) and node.value.strip()):
+                file.refuse(node, f"must give {username!r} a name or a list of names.")
+            alias = file.name(node, if_several=AS_A_LIST)
             if owners.setdefault(alias, username) != username:
-                env.refuse(name, f"gives {alias!r} to both {owners[alias]!r} and {username!r}.")
+                file.refuse(node, f"gives {alias!r} to both {owners[alias]!r} and {username!r}.")
+            if names and not node.style and NAME_PART.match(alias):
+                file.refuse(
+                    node, f"may have split {alias!r} from its name. Put the name in quotes."
+                )
+            names.append(alias)
         aliases[username] = tuple(names)
     return aliases

@@ -1,18 +1,21 @@
 """Findings that someone has accepted, each for a reason and until a date."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from fnmatch import fnmatchcase
 
-import yaml
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from dashboard.ownership.audit.rules import RULES
+from dashboard.yaml_file import YamlFile
 from tenants.env import Env
 
 CLUSTER = "(cluster)"  # no namespace can be spelt like this
 REQUIRED = ("rule", "namespace", "reason", "until")
 KEYS = (*REQUIRED, "subject")
+NAMESPACE_PATTERN = re.compile(r"(?:[a-z0-9.*?-]|\[!?[a-z0-9.-]+\])+")  # a Profile may have a dot
 
 
 @dataclass(frozen=True)
@@ -37,38 +40,61 @@ def longest(
 
 
 def read_exemptions(env: Env, name: str) -> tuple[Exemption, ...]:
-    if not (path := env.file(name)):
+    file = YamlFile(env, name)
+    if file.root is None:
         return ()
-    try:
-        # Every value stays text, so that a namespace named `no` or `007` is read as written.
-        entries = yaml.load(path.read_bytes(), yaml.BaseLoader) or []
-    except yaml.YAMLError as error:
-        env.refuse(name, f"is not valid YAML: {' '.join(str(error).split())}")
-    if not isinstance(entries, list):
-        env.refuse(name, f"must hold a list of entries, each with {', '.join(REQUIRED)}.")
-    exemptions = []
-    for number, entry in enumerate(entries, 1):
-        try:
-            exemptions.append(_exemption(entry))
-        except ValueError as problem:
-            env.refuse(name, f"entry {number} {problem}")
-    return tuple(exemptions)
+    if not isinstance(file.root, SequenceNode):
+        problem = (
+            f"must hold a list of entries, each beginning with - and giving {_listed(REQUIRED)}"
+        )
+        file.refuse(file.root, problem)
+    entries = enumerate(file.root.value, 1)
+    return tuple(_exemption(file, entry, f"entry {number}") for number, entry in entries)
 
 
-def _exemption(entry: object) -> Exemption:
-    if not (isinstance(entry, dict) and all(isinstance(text, str) for text in entry.values())):
-        raise ValueError(f"must give one value for each of {', '.join(REQUIRED)}.")
-    values = {key: text.strip() for key, text in entry.items()}
-    if unknown := [key for key in values if key not in KEYS]:
-        raise ValueError(f"has the key {unknown[0]!r}. Use {', '.join(KEYS)}.")
+def _exemption(file: YamlFile, entry: Node, which: str) -> Exemption:
+    if not isinstance(entry, MappingNode):
+        file.refuse(entry, f"{which} must give one value for each of {_listed(REQUIRED)}")
+    nodes = file.entries(entry, if_repeated="Begin each entry with a - of its own.")
+    for key, node in nodes.items():
+        if key not in KEYS:
+            file.refuse(node, f"{which} has the key {key!r}. Use {_listed(KEYS)}")
+        if not isinstance(node, ScalarNode):
+            file.refuse(node, f"{which} must give one value for {key}. Give each its own entry.")
+    values = {key: node.value.strip() for key, node in nodes.items()}
     if missing := [key for key in REQUIRED if not values.get(key)]:
-        raise ValueError(f"lacks {', '.join(missing)}.")
-    if values["rule"] not in RULES:
-        raise ValueError(f"names the rule {values['rule']!r}. Use one of {', '.join(RULES)}.")
+        file.refuse(entry, f"{which} lacks {_listed(missing)}")
+    if (rule := file.name(nodes["rule"])) not in RULES:
+        file.refuse(nodes["rule"], f"{which} names the rule {rule!r}. Use one of {_listed(RULES)}")
     try:
         until = date.fromisoformat(values["until"])
     except ValueError:
-        raise ValueError(f"ends on {values['until']!r}. Write the date as 2027-03-31.") from None
-    return Exemption(
-        values["rule"], values["namespace"], values["reason"], until, values.get("subject", "")
-    )
+        problem = f"ends on {values['until']!r}. Write the date as 2027-03-31."
+        file.refuse(nodes["until"], f"{which} {problem}")
+    namespace = _namespace(file, nodes["namespace"], which)
+    subject = _subject(file, nodes["subject"], which, rule) if "subject" in nodes else ""
+    return Exemption(rule, namespace, values["reason"], until, subject)
+
+
+def _namespace(file: YamlFile, node: Node, which: str) -> str:
+    if re.search(r"[\s,;|]", text := node.value.strip()):
+        file.refuse(node, f"{which} names several namespaces, {text!r}. Give each its own entry.")
+    if file.name(node) != CLUSTER and not NAMESPACE_PATTERN.fullmatch(text):
+        advice = f"Write one name in lower case, a pattern such as team-*, or {CLUSTER}."
+        file.refuse(node, f"{which} has {text!r}, which no namespace can match. {advice}")
+    return str(text)
+
+
+def _subject(file: YamlFile, node: Node, which: str, rule: str) -> str:
+    for_all = "To exempt all of the rule's findings there, remove the line."
+    if not node.value.strip() or (node.style is None and node.value in ("~", "null")):
+        file.refuse(node, f"{which} has a blank subject. Name a person or binding. {for_all}")
+    if not RULES[rule].has_subject:
+        file.refuse(node, f"{which} has a subject, but no finding of {rule} has one. {for_all}")
+    if "*" in (subject := file.name(node)):
+        file.refuse(node, f"{which} has the subject {subject!r}, but it takes no *. {for_all}")
+    return subject
+
+
+def _listed(names: Iterable[str]) -> str:
+    return f"{', '.join(names)}."

@@ -9,6 +9,7 @@ SEVERITIES: tuple[Severity, ...] = ("high", "medium", "info")
 class Rule(NamedTuple):
     title: str
     meaning: str
+    has_subject: bool = False  # its findings name a person or binding, which an exemption can too
 
 
 RULES = {
@@ -20,9 +21,12 @@ RULES = {
     "open-to-everyone": Rule(
         "Open to everyone",
         "Tenant data is granted to everyone who can sign in, or to anonymous requests.",
+        has_subject=True,
     ),
     "external-member": Rule(
-        "External member", "Someone outside your mail domains holds a role binding."
+        "External member",
+        "Someone outside your mail domains holds a role binding.",
+        has_subject=True,
     ),
     "namespace-not-owned": Rule(
         "Namespace not owned",
@@ -33,15 +37,18 @@ RULES = {
     "hidden-access": Rule(
         "Hidden access",
         "A binding gives a person access that Kubeflow’s contributor list omits or misnames.",
+        has_subject=True,
     ),
     "case-twin": Rule(
         "Case twin",
         "Two names differ only in letter case. RBAC tells them apart, so one probably matches "
         "nobody.",
+        has_subject=True,
     ),
     "dangling-binding": Rule(
         "Dangling binding",
         "The bound role does not exist. Whoever creates it decides what these subjects get.",
+        has_subject=True,
     ),
     "quota-drift": Rule("Quota drift", "The quota in force is not the one that the Profile sets."),
     "no-owner": Rule("No owner", "Nothing says who is responsible for the namespace."),
