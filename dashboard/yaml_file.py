@@ -12,6 +12,11 @@ from tenants.env import Env
 CURLY_QUOTES = tuple("“”„‘’‚«»`")
 TWO_ADDRESSES = re.compile(r"@\S*[\s,;]+\S+@")
 DISTINGUISHED_NAME = re.compile(r"\S*\w=.*, ?\w+=.+")  # CN=ML,OU=Groups
+HINTS = {  # by words of the parser's own message
+    "alias": " Put a value that begins with * in quotes.",
+    "mapping values": " Check the indentation, and that a plain space follows each key's colon. "
+    "Put a value that holds a colon in quotes.",
+}
 
 
 class YamlFile:
@@ -29,7 +34,7 @@ class YamlFile:
             marks = filter(None, (error.context_mark, error.problem_mark))
             lines = " and ".join(dict.fromkeys(f"line {mark.line + 1}" for mark in marks))
             cause = ", ".join(filter(None, (error.context, error.problem)))
-            hint = " Put a value that begins with * in quotes." * ("alias" in cause)
+            hint = next((hint for words, hint in HINTS.items() if words in cause), "")
             env.refuse(setting, f"is not valid YAML: {cause}.{hint} See {lines}.")
         except yaml.reader.ReaderError as error:
             cause = f"{error.reason} at position {error.position}"

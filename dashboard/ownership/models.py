@@ -67,7 +67,7 @@ class Pending(models.Model):
     EVERYWHERE, CLUSTER = "*", ""
 
     place = models.TextField()  # a namespace's name, or one of the two above
-    since = models.DateTimeField(default=timezone.now)
+    since = models.DateTimeField(default=timezone.now)  # give Now(): pages use the database's clock
 
 
 class AuditState(models.Model):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models.functions import Now
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -66,7 +67,7 @@ def note_pending(sender: type, source: Source, changes: list[Change], **_: Any) 
         places = {change.after.namespace for change in changes if not _only_use_moved(change)}
     else:
         return
-    Pending.objects.bulk_create(Pending(place=place) for place in places)
+    Pending.objects.bulk_create(Pending(place=place, since=Now()) for place in places)
 
 
 def _only_use_moved(change: Change) -> bool:

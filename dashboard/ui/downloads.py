@@ -91,7 +91,7 @@ class Download:
         again.session = type(again.session)(again.session.session_key)
         if not (sign_in := session.current(again)):
             return "Your sign-in ended."
-        before = list(self.request.viewer._scopes.values())
+        before = self.request.viewer.decided
         after = Viewer(sign_in.identity, sign_in).scopes([scope.resource for scope in before])
         return "" if all(map(_covers, after, before)) else "Your access changed."
 

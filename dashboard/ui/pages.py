@@ -13,12 +13,13 @@ from dashboard.ui.listing import Listing
 from dashboard.ui.redraws import REDRAW_WAIT_SECONDS as REDRAW_WAIT_SECONDS
 from dashboard.ui.redraws import Redraws
 from tenants.freshness import Freshness
-from tenants.kube.resources import Resource
+from tenants.kube.resources import PODS, Resource
 from tenants.redis import digest
-from tenants.refresh import Outcome, outcome
+from tenants.refresh import Outcome, outcome, resources_named
 from tenants.viewer import Access, ViewerRequest
 
 PUT_OFF = "Porthole-Put-Off"  # in an answer, and then in that page's next poll
+UNDER_WAY = ("queued", "running")
 
 redraws = Redraws()  # one to a process, like the threads that it shares out
 redrawing = redraws.lock
@@ -32,7 +33,10 @@ class Live:
     version: str
     access: Access
     freshness: Freshness
-    refresh: Outcome | None
+    refresh: Outcome | None  # of the viewer's latest refresh, if that reads what this page lists
+    keys: tuple[str, ...] = ()  # of all the page's resources, for its Refresh button
+    refreshing_elsewhere: bool = False  # a person has one refresh under way at a time
+    left_out: tuple[str, ...] = ()  # keys of those that Porthole's own account may not read
 
     @property
     def state(self) -> str:
@@ -64,7 +68,8 @@ def live_page(
     # Read before the rows: a change in between then costs one more render, and is never lost.
     freshness = viewer.freshness(resources)
     refresh = outcome(viewer.identity)
-    seen = viewer.version([*resources, *also])
+    used = [*resources, *also]
+    seen = viewer.version(used)
     username, address = viewer.identity.username, request.get_full_path()
     standing = digest(seen.standing, refresh, address)
     version = standing + digest(seen.rows, stamp)
@@ -72,7 +77,17 @@ def live_page(
     shown = request.headers.get("Porthole-Version", "") if fragment else ""
 
     def draw() -> HttpResponse:
-        live = Live(fragment, version, viewer.access(resources), freshness, refresh)
+        own = refresh if refresh and _covers(refresh, resources) else None
+        live = Live(
+            fragment,
+            version,
+            viewer.access(resources),
+            freshness,
+            own,
+            keys=tuple(dict.fromkeys(resource.key for resource in used)),
+            refreshing_elsewhere=bool(refresh and not own and refresh.state in UNDER_WAY),
+            left_out=viewer.cache.freshness(used).left_out,
+        )
         with redraws.timed(username, address):
             return render(request, template, {**context(), "live": live})
 
@@ -89,6 +104,12 @@ def live_page(
         response = draw()
     patch_vary_headers(response, ["HX-Request", "HX-Target", "Porthole-Version", PUT_OFF])
     return response
+
+
+def _covers(refresh: Outcome, resources: Sequence[Resource]) -> bool:
+    listed = set(resources_named(resource.key for resource in resources))
+    # A refresh that names no resource reads every kind of job but bare pods.
+    return (listed - {PODS.key} or listed) <= set(resources_named(refresh.resources))
 
 
 def export(request: ViewerRequest, context: dict[str, Any]) -> HttpResponseBase:

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Collection
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from dashboard.ownership.audit import commands
@@ -23,11 +25,13 @@ from tenants.models import Namespace, Profile
 from tenants.redis import digest, key, redis
 from tenants.sync.bulk import upsert
 from tenants.sync.follower import RELEASE
+from tenants.sync.registry import SOURCES
 from tenants.sync.state import Status
 
 BATCH = 250
 RUN_SECONDS = 15
 LOCK_SECONDS = 30
+LONGEST_WAIT_FOR_FIRST_SYNC = timedelta(minutes=2)
 UNPRINTABLE = "A name here holds control characters, so no command is offered: mend it by hand."
 
 
@@ -43,6 +47,8 @@ def run() -> None:
         RELEASE, repr(settings.OWNERSHIP), sorted(r.key for r in absent), unread, cache.now.date()
     )
     state = AuditState.objects.first()
+    if not state and _first_sync_is_running(cache):
+        return  # the first audit would take a quarter of its time
     if state and state.fingerprint == fingerprint and not Pending.objects.exists():
         return
     turn = redis().lock(key("auditing"), timeout=LOCK_SECONDS, blocking=False)
@@ -61,11 +67,18 @@ def run() -> None:
             turn.release()
 
 
+def _first_sync_is_running(cache: CacheState) -> bool:
+    """Not for ever, so that one list which never ends cannot keep findings away."""
+    listed = [state.first_listed for state in cache.behind(AUDITED) if state.first_listed]
+    recent = bool(listed) and cache.now - max(listed) < LONGEST_WAIT_FOR_FIRST_SYNC
+    return recent and any(cache.of(name).status == Status.PENDING for name in SOURCES)
+
+
 def _start_over(state: AuditState | None, fingerprint: str, unread: list[str]) -> None:
     complete = bool(state and state.complete and state.unread == unread)
     with transaction.atomic():
         AuditState(pk=1, fingerprint=fingerprint, unread=unread, complete=complete).save()
-        Pending.objects.create(place=Pending.EVERYWHERE)
+        Pending.objects.create(place=Pending.EVERYWHERE, since=Now())
     cutoff = timezone.now() - settings.OWNERSHIP.change_log_kept
     Entry.objects.filter(observed__lt=cutoff).delete()
 
@@ -85,7 +98,9 @@ def _audit_batch(checks: list[Check], absent: frozenset[Resource]) -> bool:
         Pending.objects.filter(pk__in=pending).delete()
         # One full pass ends before the next begins, however often a ClusterRole changes.
         if len(pending) < BATCH and Pending.objects.filter(place=Pending.EVERYWHERE).delete()[0]:
-            Pending.objects.bulk_create(Pending(place=place) for place in _every_place())
+            Pending.objects.bulk_create(
+                Pending(place=place, since=Now()) for place in _every_place()
+            )
             return True
         if len(pending) < BATCH:
             AuditState.objects.filter(complete=False).update(complete=True)

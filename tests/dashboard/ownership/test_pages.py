@@ -11,11 +11,13 @@ from django.utils import timezone
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.audit import FORMER_OWNER, OUTSIDER, RESTRICTED_LABEL
 from dashboard.ownership.exemptions import Exemption
-from dashboard.ownership.models import Pending
+from dashboard.ownership.models import AuditState, Pending
+from dashboard.ownership.tasks import audit
+from tenants.sync.state import Status, SyncState
 from tests.dashboard.ownership.support import findings, found, new_profile, settle
 from tests.support.reading import exported
 from tests.support.site import unique
-from tests.support.tenancy import grant, reads
+from tests.support.tenancy import WORKFLOWS, grant, reads
 
 
 def namespaces(client, **query):
@@ -190,3 +192,20 @@ def test_pages_take_no_more_queries_for_more_findings(site, admin):
     settle(site)
     assert queries() == before
     assert re.search(r"Show all 9\b", admin.get("/findings/").text)
+
+
+def test_the_first_audit_waits_for_the_first_sync_but_not_for_ever(site, admin):
+    def audited():
+        AuditState.objects.all().delete()
+        audit()
+        return AuditState.objects.filter(complete=True).exists()
+
+    SyncState.objects.filter(source=WORKFLOWS).update(status=Status.PENDING, first_listed=None)
+    Pending.objects.create(place="scratch")
+    audit()
+    assert not Pending.objects.exists()  # later audits wait for nothing
+    assert not audited()
+    assert "first audit has not finished" in str(findings(admin)["not_checked"])
+    listed = SyncState.objects.exclude(first_listed=None)
+    listed.update(first_listed=timezone.now() - timedelta(minutes=3))
+    assert audited()

@@ -1,0 +1,63 @@
+"""What every live page says about itself."""
+
+import re
+from dataclasses import replace
+
+from tenants import refresh, tasks
+from tenants.identity import Identity
+from tenants.sync.registry import SOURCES
+from tenants.sync.state import Status, SyncState
+from tests.support.reading import words
+from tests.support.tenancy import APPWRAPPERS, WORKFLOWS, grant, reads
+
+QUOTAS = "resourcequotas"
+
+
+def test_refresh_reads_the_page_that_it_is_on_and_says_so_only_there(site, tenant, monkeypatch):
+    def press(path):
+        form = re.search(r'action="/refresh/".*?</form>', tenant.client.get(path).text, re.DOTALL)
+        fields = re.findall(r'name="(resource|namespace)" value="([^"]*)"', form[0])
+        data = {name: [value for key, value in fields if key == name] for name, _ in fields}
+        assert tenant.client.post("/refresh/", data).status_code == 303
+
+    def button(path):
+        return re.search(r"Refresh(ed|ing[^…]*…)?(?= |$)", words(tenant.client.get(path)))[0]
+
+    queued = []
+    monkeypatch.setattr(tasks.refresh_jobs, "delay", lambda *arguments: queued.append(arguments))
+    grant(site.admin, tenant.home, reads("namespaces"), reads(QUOTAS), users=[tenant.name])
+    site.sync()
+    home = f"/namespaces/{tenant.home}/"
+
+    press("/")
+    assert (button("/"), button("/findings/")) == ("Refreshing…", "Refreshing another page…")
+    tasks.refresh_jobs(*queued.pop())
+    assert [button(path) for path in ("/", "/findings/", home)] == ["Refreshed", *["Refresh"] * 2]
+
+    quota = {"metadata": {"name": "just-made", "namespace": tenant.home}}
+    site.create(
+        {"apiVersion": "v1", "kind": "ResourceQuota", "spec": {"hard": {"pods": "3"}}} | quota
+    )
+    assert "just-made" not in tenant.client.get(home).text
+    press(home)
+    tasks.refresh_jobs(*queued.pop())
+    assert button(home) == "Refreshed" and "just-made" in tenant.client.get(home).text
+
+    for path, key in [("/queues/", "localqueues.kueue.x-k8s.io"), ("/findings/", QUOTAS)]:
+        press(path)
+        tasks.refresh_jobs(*queued.pop())
+        assert key in refresh.outcome(Identity(tenant.name, ())).resources
+        assert button(path) == "Refreshed"
+    assert button("/") == "Refresh"
+
+
+def test_pages_say_what_portholes_own_account_may_not_read(tenant, monkeypatch):
+    page = tenant.client.get("/")
+    assert "Not counted here" not in page.text
+    monkeypatch.setitem(SOURCES, WORKFLOWS, replace(SOURCES[WORKFLOWS], optional=True))
+    SyncState.objects.filter(source=WORKFLOWS).update(status=Status.FORBIDDEN, first_listed=None)
+    for answer in (tenant.poll(page), *map(tenant.client.get, ("/usage/", "/namespaces/"))):
+        said = words(answer)
+        assert f"Not counted here: {WORKFLOWS}, which" in said and "porthole doctor" in said
+        assert "Out of date" not in said and APPWRAPPERS not in said
+    assert "Not counted here" not in tenant.client.get("/findings/").text
