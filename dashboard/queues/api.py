@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
+from datetime import datetime
 from typing import Any, Literal
 
 from django.conf import settings
@@ -9,8 +10,13 @@ from django.http import HttpResponse
 from ninja import Field, Router, Schema
 
 from dashboard.queues import models, slack
-from dashboard.queues.filters import ClusterQueueFilter, LocalQueueFilter
-from dashboard.queues.sources import CLUSTER_QUEUES, LOCAL_QUEUES
+from dashboard.queues.filters import ClusterQueueFilter, LocalQueueFilter, WorkloadListFilter
+from dashboard.queues.owners import outermost_jobs
+from dashboard.queues.quota import gpu_quotas
+from dashboard.queues.reasons import Code
+from dashboard.queues.sources import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
+from dashboard.queues.waiting import for_workloads
+from dashboard.queues.workloads import UNFINISHED
 from dashboard.ui.api import as_json, list_response, list_route
 from tenants.viewer import ViewerRequest
 
@@ -56,6 +62,7 @@ class LocalQueue(Queue):
     cpus: float | None
     memory: float | None
     usage: list[Usage]
+    gpu_quota: float | None = Field(description="Its ClusterQueue's, if you may read that.")
     slack: None = Field(description="Only a ClusterQueue can be the slack queue.")
 
 
@@ -68,13 +75,68 @@ class ClusterQueue(Queue):
     )
 
 
+class WorkloadReason(Schema):
+    code: Code
+    message: str
+    advice: str
+    original: str | None = Field(description="What Kueue wrote.")
+
+
+class StoredWorkload(Schema):
+    uid: str
+    name: str
+    namespace: str
+    queue: str | None
+    stage: Literal["pending", "reserved", "admitted"]
+    since: datetime | None = Field(description="Its admission, or the start of its present wait.")
+    owner_kind: str | None
+    title: str = Field(description="Its owner's name, or else its own.")
+    gpus: float | None
+    flavor: str | None = Field(description="The one assigned to its GPUs.")
+    priority: int | None
+    priority_class: str | None
+
+
+class Workload(StoredWorkload):
+    evictions: int
+    job: str | None = Field(description="The name of the job that it is part of.")
+    job_uid: str | None
+    submitter: str | None = Field(description="Of that job.")
+    waiting: WorkloadReason | None
+
+
+@router.get("/workloads", **list_route(Workload, WorkloadListFilter))
+def list_workloads(request: ViewerRequest) -> HttpResponse:
+    """Kueue's Workloads that wait or hold quota, oldest first."""
+
+    def items(page: Iterable[models.Workload]) -> Iterable[dict[str, Any]]:
+        jobs, waits = outermost_jobs(request.viewer, page), for_workloads(request.viewer, page)
+        for workload in page:
+            job, wait = jobs.get(workload.uid), waits.get(workload.uid)
+            yield as_json(workload, StoredWorkload.model_fields) | {
+                "evictions": workload.eviction_count,
+                "job": job and job.name,
+                "job_uid": job and job.uid,
+                "submitter": (job and job.submitter) or None,
+                "waiting": wait and as_json(wait, WorkloadReason.model_fields),
+            }
+
+    filters = WorkloadListFilter.of(request, *UNFINISHED)
+    filters.queryset = filters.queryset.order_by("created", "pk")
+    return list_response(request, [WORKLOADS], filters, items)
+
+
 @router.get("/localqueues", **list_route(LocalQueue, LocalQueueFilter))
 def list_local_queues(request: ViewerRequest) -> HttpResponse:
     """A LocalQueue has use but no quota: that is its ClusterQueue's."""
 
     def items(page: Iterable[models.LocalQueue]) -> list[dict[str, Any]]:
-        stored = [name for name in LocalQueue.model_fields if name != "slack"]
-        return [as_json(queue, stored) | {"slack": None} for queue in page]
+        stored = [name for name in LocalQueue.model_fields if name not in ("slack", "gpu_quota")]
+        quotas = gpu_quotas(request.viewer, page)
+        return [
+            as_json(queue, stored) | {"gpu_quota": quotas.get(queue.cluster_queue), "slack": None}
+            for queue in page
+        ]
 
     return list_response(request, [LOCAL_QUEUES], LocalQueueFilter.of(request), items)
 

@@ -6,25 +6,16 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.queues import slack
-from dashboard.queues.local_tables import QueueTable
+from dashboard.queues.amounts import exact
+from dashboard.queues.local_tables import QueueTable, gauge
 from dashboard.queues.models import Node
 from dashboard.queues.quota import QuotaRow
 from dashboard.queues.slack import Lending
 from dashboard.ui import formats
-from dashboard.ui.components import NOTHING, UNKNOWN, badge, bar
+from dashboard.ui.components import NOTHING, UNKNOWN, badge
 from dashboard.ui.tables import Column, NumberColumn, Table
 
 NO_LIMIT = "No limit"
-
-
-def gauge(used: float | None, nominal: float | None, resource: str = "") -> SafeString:
-    over = bool(used and used > (nominal or 0))
-    return format_html(
-        '<div class="gauge">{}<span>{} of {}</span></div>',
-        bar(used, used if over else nominal, "warning" if over else ""),
-        UNKNOWN if used is None else formats.quantity(used, resource),
-        formats.quantity(nominal, resource),
-    )
 
 
 class AmountColumn(NumberColumn):
@@ -38,6 +29,11 @@ def limit(value: float | None, resource: str, zero: str) -> str:
     if value is None:
         return format_html('<span class="muted">{}</span>', NO_LIMIT)
     return formats.quantity(value, resource) if value else f"0 ({zero})"
+
+
+def _exact_limit(value: float | None, resource: str) -> str:
+    """Two limits that differ must not be rounded to the same figure."""
+    return exact(value, resource) if value else limit(value, resource, "lends nothing")
 
 
 def exported(value: float | None) -> float | str:
@@ -99,6 +95,11 @@ class QuotaTable(Table):
         amount = formats.quantity(held, record.resource)
         return format_html('{}<span class="sub">+{} reserved for checks</span>', shown, amount)
 
+    def render_borrowed(self, record: QuotaRow) -> str:
+        if record.borrowed is None and record.queue:  # a Cohort reports no use of its own
+            return UNKNOWN
+        return formats.quantity(record.borrowed, record.resource) if record.borrowed else NOTHING
+
     def render_borrowing_limit(self, record: QuotaRow) -> str:
         if not record.shared:
             return SafeString('<span class="muted">No cohort</span>')
@@ -149,10 +150,10 @@ class LendingTable(Table):
         return record.resource
 
     def render_expected(self, record: Lending) -> str:
-        return limit(record.expected, record.resource, "lends nothing")
+        return _exact_limit(record.expected, record.resource)
 
     def render_actual(self, record: Lending) -> str:
-        return limit(record.actual, record.resource, "lends nothing")
+        return _exact_limit(record.actual, record.resource)
 
     def render_differs(self, value: bool) -> SafeString:
         return badge("error", "Differs") if value else badge("good", "Matches")

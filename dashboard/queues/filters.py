@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from typing import Self
 
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
 from dashboard.queues.models import ClusterQueue, LocalQueue, Workload
-from dashboard.queues.workloads import Stage
-from dashboard.ui.filters import Choice, FilterSet, Search
+from dashboard.queues.owners import LINKED, outermost_jobs
+from dashboard.queues.workloads import UNFINISHED, Stage
+from dashboard.ui.filters import Choice, FilterSet, Search, fold, search_terms
 from tenants.viewer import ViewerRequest
 
 
@@ -35,7 +38,7 @@ class LocalQueueFilter(FilterSet):
 
 
 class WorkloadFilter(FilterSet):
-    q = Search("title", "name", "namespace", "queue")
+    q = Search(method="containing", help_text="In its name, job, submitter, namespace or queues.")
     namespace = SharedChoice("namespace", among=("namespace", "namespace"), label="Namespace")
     queue = SharedChoice("queue", among=("name", "queue"), label="Queue")
 
@@ -43,6 +46,30 @@ class WorkloadFilter(FilterSet):
     def of(cls, request: ViewerRequest, *stages: Stage) -> Self:
         rows = Workload.objects.visible_to(request.viewer).filter(stage__in=stages)
         return cls(request.GET, rows, request=request)
+
+    def containing(self, rows: QuerySet[Workload], _name: str, typed: str) -> QuerySet[Workload]:
+        """A submitter or a ClusterQueue matches only where the viewer may read it."""
+        viewer = self.request.viewer
+        queue = LocalQueue.objects.visible_to(viewer).filter(
+            namespace_uid=OuterRef("namespace_uid"), name=OuterRef("queue")
+        )
+        jobs = outermost_jobs(viewer, rows.values_list(*LINKED, named=True))
+        texts = {uid: fold(f"{job.name} {job.submitter}") for uid, job in jobs.items()}
+        for term in search_terms(typed):
+            own = [(f"{name}__icontains", term) for name in ("title", "name", "namespace", "queue")]
+            wanted = fold(term)
+            rows = rows.filter(
+                Q(*own, _connector=Q.OR)
+                | Q(Exists(queue.filter(cluster_queue__icontains=term)))
+                | Q(uid__in=[uid for uid, text in texts.items() if wanted in text])
+            )
+        return rows
+
+
+class WorkloadListFilter(WorkloadFilter):
+    """The page has a table for each stage, and the API one list."""
+
+    stage = Choice(choices={stage.value: stage.title() for stage in UNFINISHED}, label="Stage")
 
 
 class ClusterQueueFilter(FilterSet):

@@ -8,16 +8,30 @@ from urllib.parse import urlencode
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from dashboard.jobs.models import LISTED, Job
+from dashboard.jobs.models import Job
 from dashboard.jobs.tables import job_addresses
 from dashboard.queues.models import LocalQueue, Queue, Workload
 from dashboard.queues.notes import waiting_note
-from dashboard.queues.waiting import Waiting
+from dashboard.queues.owners import outermost_jobs
+from dashboard.queues.quota import gpu_quotas
+from dashboard.queues.waiting import for_workloads
 from dashboard.ui import formats
-from dashboard.ui.components import NOTHING, badge, link
+from dashboard.ui.components import NOTHING, UNKNOWN, badge, bar, link
 from dashboard.ui.tables import Column, NumberColumn, Table, TimeColumn
 
+# Exports keep the headings that scripts already read.
+RELEASED_HEADING: dict[str, Any] = {"visible": False, "orderable": False}
 STATE_TONES = {"active": "good", "stopped": "warning", "inactive": "error", "unknown": "unknown"}
+
+
+def gauge(used: float | None, nominal: float | None, resource: str = "") -> SafeString:
+    over = bool(used and used > (nominal or 0))
+    return format_html(
+        '<div class="gauge">{}<span>{} of {}</span></div>',
+        bar(used, used if over else nominal, "warning" if over else ""),
+        UNKNOWN if used is None else formats.quantity(used, resource),
+        formats.quantity(nominal, resource),
+    )
 
 
 class QueueTable(Table):
@@ -52,13 +66,14 @@ class QueueTable(Table):
 
 class LocalQueueTable(QueueTable):
     namespace = Column(labelled=False)
-    cluster_queue = Column("Draws on")
+    cluster_queue = Column("ClusterQueue", exclude_from_export=True)
+    draws_on = Column("Draws on", accessor="cluster_queue", **RELEASED_HEADING)
     gpus = NumberColumn("GPUs in use")
     cpus = NumberColumn("CPUs")
     memory = NumberColumn()
 
     class Meta:
-        sequence = ("name", "state", "namespace", "cluster_queue", "...")
+        sequence = ("name", "state", "namespace", "cluster_queue", "draws_on", "...")
 
     def title(self, queue: LocalQueue) -> SafeString:
         query = urlencode({"namespace": queue.namespace, "queue": queue.name})
@@ -68,8 +83,28 @@ class LocalQueueTable(QueueTable):
         return formats.size(value)
 
 
+class LocalQuotaTable(LocalQueueTable):
+    """For a viewer who may read ClusterQueues."""
+
+    gpu_quota = Column("GPUs of the ClusterQueue's quota", css="used", orderable=False)
+
+    class Meta(LocalQueueTable.Meta):
+        pass
+
+    def prepare(self, records: list[LocalQueue]) -> None:
+        self.quotas = gpu_quotas(self.request.viewer, records)
+
+    def render_gpu_quota(self, record: LocalQueue) -> SafeString:
+        quota = self.value_gpu_quota(record)
+        return NOTHING if quota is None or not (quota or record.gpus) else gauge(record.gpus, quota)
+
+    def value_gpu_quota(self, record: LocalQueue) -> float | None:
+        return self.quotas.get(record.cluster_queue)
+
+
 class WorkloadTable(Table):
-    title = Column("Workload of", css="name")
+    title = Column("Job", css="name", exclude_from_export=True)
+    workload_of = Column("Workload of", accessor="title", **RELEASED_HEADING)
     submitter = Column(labelled=False, orderable=False)
     namespace = Column(labelled=False)
     queue = Column()
@@ -80,24 +115,24 @@ class WorkloadTable(Table):
     eviction_count = Column("Evictions", visible=False, orderable=False)
 
     def prepare(self, records: list[Workload]) -> None:
-        visible = Job.objects.visible_to(self.request.viewer, owned=True).only(*LISTED)
-        jobs = visible.filter(uid__in=[record.owner_uid for record in records])
-        self.jobs = {(job.namespace_uid, job.uid): job for job in jobs}
+        self.jobs = outermost_jobs(self.request.viewer, records)
+        self.waits = for_workloads(self.request.viewer, records)
 
     def job(self, workload: Workload) -> Job | None:
-        return self.jobs.get((workload.namespace_uid, workload.owner_uid))
+        return self.jobs.get(workload.uid)
 
     @cached_property
     def address(self) -> Callable[[Job], str]:
         return job_addresses()
 
     def render_title(self, record: Workload) -> SafeString:
-        job = self.job(record)
+        job, wait = self.job(record), self.waits.get(record.uid)
+        kind = record.owner_kind or "Workload"
         return format_html(
             '{} <span class="muted small">{}</span>{}',
             link(self.address(job), job.name) if job else record.title,
-            record.owner_kind or "Workload",
-            waiting_note(Waiting.of(record)) if record.code else "",
+            f"{kind} {record.title}" if job and job.uid != record.owner_uid else kind,
+            waiting_note(wait) if wait else "",
         )
 
     def render_submitter(self, record: Workload) -> SafeString:
@@ -128,8 +163,15 @@ class PendingTable(WorkloadTable):
     class Meta:
         order_by = "since"
 
+    def value_code(self, record: Workload) -> str:
+        return wait.code if (wait := self.waits.get(record.uid)) else ""
+
+    def value_message(self, record: Workload) -> str:
+        return wait.message if (wait := self.waits.get(record.uid)) else ""
+
     def render_place(self, record: Workload) -> SafeString | str:
-        if not record.in_line:
+        wait = self.waits.get(record.uid)
+        if not (wait and wait.in_line):
             return ""
         return format_html(
             '<span data-keep><a href="{0}" hx-get="{0}" hx-target="closest [data-keep]"'

@@ -1,14 +1,34 @@
 """Summaries of Kueue's objects, and of the Nodes that the slack queue follows."""
 
+from datetime import datetime
+from typing import Self
+
 from django.db import models
+from django.db.models import F, Q
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 
-from dashboard.queues.reasons import Code
+from dashboard.queues.pod_sets import PodSet
+from dashboard.queues.reasons import Basis, Code
 from dashboard.queues.workloads import Stage
-from tenants.sync.rows import Cached
+from tenants.sync.rows import Cached, CachedQuerySet
+
+# Kueue keeps no place for these. A message about a queue may be stale, so it does not count.
+PASSED_OVER = (Code.DEACTIVATED, Code.QUEUE_PROBLEM)
+MAY_BE_STALE = (Basis.NO_QUEUE, Basis.QUEUE_DOWN)
+
+
+class WorkloadQuerySet(CachedQuerySet["Workload"]):
+    def in_line(self) -> Self:
+        placed = ~Q(code__in=PASSED_OVER) | Q(basis__in=MAY_BE_STALE)
+        return self.filter(placed, stage=Stage.PENDING).exclude(queue="")
 
 
 class Workload(Cached):
+    PRIORITY = Coalesce("priority", 0)
+    # Kueue's order, unless fair sharing is on.
+    TURN = (PRIORITY.desc(), F("created").asc(), F("name").asc())
+
     owner_uid = models.TextField(default="")
     owner_kind = models.TextField(default="")
     title = models.TextField(default="")  # its owner's name, or else its own
@@ -18,7 +38,7 @@ class Workload(Cached):
     priority = models.IntegerField(null=True)
     priority_class = models.TextField(default="")
     gpus = models.FloatField(null=True)
-    flavor = models.TextField(default="")  # the one assigned to its GPUs
+    flavor = models.TextField(default="", db_default="")  # the one assigned to its GPUs
     evictions = models.JSONField(default=dict)  # Kueue's reason -> how many
     retry_at = models.DateTimeField(null=True)
     # Why it waits. All empty if it does not.
@@ -26,6 +46,13 @@ class Workload(Cached):
     message = models.TextField(default="")
     advice = models.TextField(default="")
     original = models.TextField(default="")
+    # For weighing that reason against the queue, which differs by viewer.
+    basis = models.TextField(default="", db_default="")  # a reasons.Basis
+    findings = models.JSONField(default=list, db_default=[])  # of Finding, as lists
+    pod_sets = models.JSONField(default=list, db_default=[])  # of PodSet, as lists
+    shape = models.TextField(default="", db_default="")  # the same for identical Workloads
+
+    objects = WorkloadQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         indexes = [
@@ -41,8 +68,16 @@ class Workload(Cached):
     @property
     def in_line(self) -> bool:
         """Whether Kueue's list of the queue's pending Workloads should have it."""
-        passed_over = self.code in (Code.DEACTIVATED, Code.QUEUE_PROBLEM)
-        return self.stage == Stage.PENDING and bool(self.queue) and not passed_over
+        placed = self.code not in PASSED_OVER or self.basis in MAY_BE_STALE
+        return self.stage == Stage.PENDING and bool(self.queue) and placed
+
+    @property
+    def turn(self) -> tuple[int, datetime, str]:
+        """Sorts as TURN does."""
+        return -(self.priority or 0), self.created, self.name
+
+    def read_pod_sets(self) -> list[PodSet]:
+        return [PodSet(*stored) for stored in self.pod_sets]
 
     @property
     def place_url(self) -> str:
@@ -74,6 +109,7 @@ class LocalQueue(Queue):
 class ClusterQueue(Queue):
     cohort = models.TextField(default="")
     quotas = models.JSONField(default=list)  # of api.Quota
+    strict_fifo = models.BooleanField(default=False, db_default=False)
     first_flavor = models.TextField(default="")  # the one whose lending limits a controller sets
     gpu_quota = models.FloatField(default=0)
 
@@ -90,7 +126,12 @@ class Cohort(Cached):
 class ResourceFlavor(Cached):
     node_labels = models.JSONField(default=list)
     taints = models.JSONField(default=list)
+    tolerations = models.JSONField(default=list, db_default=[])  # that Kueue adds to pods
     topology = models.TextField(default="")
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return dict(label.split("=", 1) for label in self.node_labels)
 
 
 class Node(Cached):
@@ -99,9 +140,13 @@ class Node(Cached):
     not_ready = models.BooleanField(default=False)
     gpu_health = models.TextField(default="")  # Autopilot's label
     capacity = models.JSONField(default=dict)
-    gpu_type = models.TextField(default="")
+    allocatable = models.JSONField(default=dict, db_default={})
+    labels = models.JSONField(default=dict, db_default={})
+    taints = models.JSONField(default=list, db_default=[])  # as kubectl writes them
+    conditions = models.JSONField(default=list, db_default=[])  # the types of those that are bad
+    gpu_type = models.TextField(default="", db_default="")
     gpu_replicas = models.IntegerField(null=True)  # how many pods may share one GPU
-    has_gpus = models.BooleanField(default=False)
+    has_gpus = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         indexes = [models.Index(fields=["name"])]

@@ -9,6 +9,8 @@ from dashboard.queues.waiting import Waiting
 
 def waiting_note(wait: Waiting) -> SafeString:
     label = format_html("<b>{}.</b> ", wait.label) if wait.code not in ("", Code.UNKNOWN) else ""
+    if wait.part:
+        label = format_html("{} waits. {}", wait.part, label)
     return format_html(
         '<span class="sub note{}" title="{}">{}{}</span>',
         " failure" if wait.stuck else "",

@@ -4,9 +4,9 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
-import orjson
 import yaml
 from django.conf import settings
+from django.core.cache import cache
 from redis import RedisError
 
 from dashboard.queues.config import ServiceAccount
@@ -15,7 +15,7 @@ from tenants.kube.breaker import breaker
 from tenants.kube.client import cluster
 from tenants.kube.errors import Unavailable
 from tenants.kube.resources import ACCESS_REVIEWS, RBAC_GROUP, Resource, Right
-from tenants.redis import digest, key, redis
+from tenants.redis import digest
 from tenants.viewer import Viewer
 
 NEEDED = (
@@ -34,20 +34,17 @@ class OperatorCheck:
 
     @property
     def missing_verbs(self) -> dict[Resource, list[str]]:
-        verbs = defaultdict(list)
-        for right in self.missing:
-            verbs[right.resource].append(right.verb)
-        return dict(verbs)
+        return _verbs_by_resource(self.missing)
 
     @property
     def manifest(self) -> str:
-        """A ClusterRole with just the missing rules, and its binding."""
+        """A ClusterRole and its binding. It has every rule, since it replaces an earlier one."""
         assert self.account
         namespace, account = self.account.namespace, self.account.name
         name = f"{account[:200]}-slack-queue"
         rules = [
             {"apiGroups": [resource.group], "resources": [resource.plural], "verbs": verbs}
-            for resource, verbs in self.missing_verbs.items()
+            for resource, verbs in _verbs_by_resource(NEEDED).items()
         ]
         head = {"apiVersion": f"{RBAC_GROUP}/v1", "kind": "ClusterRole", "metadata": {"name": name}}
         binding = {
@@ -57,6 +54,13 @@ class OperatorCheck:
         }
         documents = [head | {"rules": rules}, head | binding]
         return yaml.safe_dump_all(documents, sort_keys=False, default_flow_style=None, width=120)
+
+
+def _verbs_by_resource(rights: tuple[Right, ...]) -> dict[Resource, list[str]]:
+    verbs = defaultdict(list)
+    for right in rights:
+        verbs[right.resource].append(right.verb)
+    return dict(verbs)
 
 
 def check_operator(viewer: Viewer) -> OperatorCheck:
@@ -78,14 +82,14 @@ def check_operator(viewer: Viewer) -> OperatorCheck:
 def _remembered(viewer: Viewer, account: ServiceAccount) -> list[bool]:
     # Asked again after any change to RBAC, and once more when the authorizer has caught up.
     rbac = (viewer.cache.rbac_version, viewer.cache.rbac_settling)
-    name = key("operator", digest(cluster().host, settings.QUEUES, rbac))
+    name = f"operator:{digest(cluster().host, settings.QUEUES, rbac)}"
     with suppress(RedisError):
-        if stored := redis().get(name):
-            return list(orjson.loads(stored))
+        if stored := cache.get(name):
+            return list(stored)
     with breaker.guard():
         allowed = [_review(viewer, account, right) for right in NEEDED]
     with suppress(RedisError):
-        redis().set(name, orjson.dumps(allowed), ex=REMEMBERED_SECONDS)
+        cache.set(name, allowed, REMEMBERED_SECONDS)
     return allowed
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from django.conf import settings
 
 from dashboard.jobs.kinds.devices import is_gpu
-from dashboard.queues.models import ClusterQueue, Cohort
+from dashboard.queues.models import ClusterQueue, Cohort, LocalQueue
+from tenants.viewer import Viewer
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,13 @@ class CohortRow:
     pending: int = 0
     gpus: float = 0
     gpu_quota: float = 0
+
+
+def gpu_quotas(viewer: Viewer, queues: Iterable[LocalQueue]) -> dict[str, float]:
+    """The nominal GPU quota of those of their ClusterQueues that the viewer may read, by name."""
+    names = {queue.cluster_queue for queue in queues}
+    rows = ClusterQueue.objects.visible_to(viewer).filter(name__in=names)
+    return dict(rows.values_list("name", "gpu_quota"))
 
 
 def quota_rows(queues: Iterable[ClusterQueue], cohorts: Iterable[Cohort]) -> list[QuotaRow]:

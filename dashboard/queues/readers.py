@@ -6,11 +6,13 @@ from typing import Any
 from dashboard.jobs.config import GPU_RESOURCES
 from dashboard.jobs.kinds import common, devices
 from dashboard.jobs.kinds.demand import GpuNames, amount
+from dashboard.queues.pod_sets import read_taints, read_tolerations
 from tenants import raw
 from tenants.raw import Json
 
 GPU_HEALTH = "autopilot.ibm.com/gpuhealth"
 NOT_READY = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
 
 Key = tuple[str, str]  # a flavor and a resource
 
@@ -45,6 +47,7 @@ def read_cluster_queue(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
         **_health(obj),
         "cohort": common.name(obj, "spec", "cohortName") or common.name(obj, "spec", "cohort"),
         "quotas": quotas,
+        "strict_fifo": raw.dig(obj, "spec", "queueingStrategy") == "StrictFIFO",
         "first_flavor": common.name(first, "name"),
         "gpus": _gpus(quotas, "used", gpu_names),
         "gpu_quota": _gpus(quotas, "nominal", gpu_names) or 0,
@@ -62,13 +65,10 @@ def read_cohort(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
 
 def read_flavor(obj: Json) -> dict[str, Any]:
     spec = raw.mapping(obj, "spec")
-    taints = (
-        [raw.text(taint, part) for part in ("key", "value", "effect")]
-        for taint in raw.records(spec, "nodeTaints")
-    )
     return {
         "node_labels": [f"{k}={v}" for k, v in raw.text_map(spec, "nodeLabels").items()],
-        "taints": [f"{key}{value and '='}{value}:{effect}" for key, value, effect in taints],
+        "taints": read_taints(raw.records(spec, "nodeTaints")),
+        "tolerations": read_tolerations(spec),
         "topology": common.name(spec, "topologyName"),
     }
 
@@ -82,11 +82,28 @@ def read_node(obj: Json, gpu_names: GpuNames = GPU_RESOURCES) -> dict[str, Any]:
         "cordoned": raw.dig(obj, "spec", "unschedulable") is True,
         "not_ready": any(t.get("key") in NOT_READY for t in raw.records(obj, "spec", "taints")),
         "gpu_health": common.word(obj, "metadata", "labels", GPU_HEALTH),
-        "capacity": {common.name(name): amount(value) or 0 for name, value in capacity.items()},
+        "capacity": _amounts(capacity),
+        "allocatable": _amounts(raw.mapping(obj, "status", "allocatable") or capacity),
+        "labels": raw.text_map(labels),
+        "taints": read_taints(raw.records(obj, "spec", "taints")),
+        "conditions": _bad_conditions(obj),
         "gpu_type": gpu_type,
         "gpu_replicas": devices.replicas(labels),
         "has_gpus": bool(gpu_type) or any(devices.is_gpu(name, gpu_names) for name in capacity),
     }
+
+
+def _amounts(quantities: Json) -> dict[str, float]:
+    return {common.name(name): amount(value) or 0 for name, value in quantities.items()}
+
+
+def _bad_conditions(node: Json) -> list[str]:
+    status = {
+        common.word(one, "type"): one.get("status")
+        for one in raw.records(node, "status", "conditions")
+    }
+    unready = ["NotReady"] if status.get("Ready") in ("False", "Unknown") else []
+    return unready + [name for name in PRESSURES if status.get(name) == "True"]
 
 
 def _health(obj: Json) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db.models import Q
 
+from dashboard.queues.amounts import exact
 from dashboard.queues.models import ClusterQueue, Node
 from dashboard.queues.sources import NODES
 from tenants.viewer import Viewer
@@ -49,7 +50,17 @@ class Lending:
 
     @property
     def differs(self) -> bool:
-        return self.expected != self.actual
+        """A limit of the whole quota lends as much as no limit does."""
+        expected, actual = (
+            self.nominal if limit is None else min(limit, self.nominal)
+            for limit in (self.expected, self.actual)
+        )
+        return expected != actual
+
+    @property
+    def to_set(self) -> str:
+        """The expected limit as a Kubernetes quantity. Empty for none."""
+        return "" if self.expected is None else exact(self.expected, self.resource)
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,11 @@ class Slack:
 
     @property
     def stale(self) -> bool:
-        return any(limit.differs for limit in self.limits or ())
+        return bool(self.differing)
+
+    @property
+    def differing(self) -> list[Lending]:
+        return [limit for limit in self.limits or () if limit.differs]
 
     @property
     def short(self) -> list[Lending]:
@@ -77,7 +92,7 @@ def diagnose(viewer: Viewer) -> Slack | None:
     if not (viewer.scope(NODES).everywhere and viewer.cache.of(NODES.key).synced):
         return Slack(queue)
     troubled = Q(cordoned=True) | Q(not_ready=True) | Q(gpu_health__in=UNHEALTHY)
-    nodes = list(Node.objects.visible_to(viewer).filter(troubled, leaving=False))
+    nodes = list(Node.objects.visible_to(viewer).filter(troubled, leaving=False).defer("labels"))
     matching = (
         rules.releases
         for rules in EARLIER

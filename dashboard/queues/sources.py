@@ -20,7 +20,7 @@ FLAVORS = Resource(KUEUE, "resourceflavors", "ResourceFlavor", VERSIONS, namespa
 NODES = Resource("", "nodes", "Node", ("v1",), namespaced=False)
 
 # Raise this when a reader returns something new, so that stored rows are read again.
-READERS_VERSION = 2
+READERS_VERSION = 3
 
 gpu_names = settings.JOBS.gpu_resources
 read_with = repr((READERS_VERSION, gpu_names))

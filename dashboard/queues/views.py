@@ -3,17 +3,21 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import OuterRef, QuerySet, Subquery, Sum
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
-from dashboard.jobs.models import Job
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.queues import cluster_tables as tables
 from dashboard.queues.filters import ClusterQueueFilter, LocalQueueFilter, WorkloadFilter
-from dashboard.queues.local_tables import AdmittedTable, LocalQueueTable, PendingTable
+from dashboard.queues.holders import holders_of
+from dashboard.queues.local_tables import (
+    AdmittedTable,
+    LocalQueueTable,
+    LocalQuotaTable,
+    PendingTable,
+)
 from dashboard.queues.models import Cohort, ResourceFlavor, Workload
 from dashboard.queues.operator_rights import check_operator
 from dashboard.queues.quota import cohort_rows, quota_rows
@@ -27,12 +31,13 @@ from dashboard.queues.sources import (
     WORKLOADS,
 )
 from dashboard.queues.visibility import place_of
-from dashboard.queues.workloads import Stage
+from dashboard.queues.workloads import HOLDING, Stage
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
+from tenants.kube.resources import PODS
 from tenants.viewer import Viewer, ViewerRequest
 
-MOST_HOLDERS = 8
+MOST_HOLDERS = 8  # cards in view; the rest unfold
 
 
 @require_safe
@@ -43,15 +48,18 @@ def local_queues(request: ViewerRequest) -> HttpResponseBase:
         admitted = WorkloadFilter.of(request, Stage.ADMITTED)
         pending = WorkloadFilter.of(request, Stage.PENDING, Stage.RESERVED)
         queues = LocalQueueFilter.of(request)
+        holders = holders_of(viewer, WorkloadFilter.of(request, *HOLDING).qs)
+        queue_table = LocalQuotaTable if viewer.scope(CLUSTER_QUEUES) else LocalQueueTable
         return {
-            "queues": Listing(request, LocalQueueTable, queues, what="local queues"),
+            "queues": Listing(request, queue_table, queues, what="local queues"),
             "admitted": Listing(
                 request, AdmittedTable, admitted, what="admitted workloads", prefix="admitted-"
             ),
             "pending": Listing(
                 request, PendingTable, pending, what="pending workloads", prefix="pending-"
             ),
-            "holders": _holders(viewer, admitted.qs),
+            "holders": holders[:MOST_HOLDERS],
+            "more_holders": holders[MOST_HOLDERS:],
             "sees_queues": bool(viewer.scope(LOCAL_QUEUES)),
             "sees_workloads": bool(viewer.scope(WORKLOADS)),
             "misses_workloads": _misses_workloads(viewer),
@@ -59,16 +67,8 @@ def local_queues(request: ViewerRequest) -> HttpResponseBase:
             "slack": diagnose(viewer),
         }
 
-    also = [CLUSTER_QUEUES, NODES, *JOB_RESOURCES]
+    also = [CLUSTER_QUEUES, COHORTS, FLAVORS, NODES, PODS, *JOB_RESOURCES]
     return live_page(request, "queues/local.html", [LOCAL_QUEUES, WORKLOADS], context, also=also)
-
-
-def _holders(viewer: Viewer, admitted: QuerySet[Workload]) -> QuerySet[Any]:
-    """GPUs by submitter, most first. The name is the job's, so it needs the right to the job."""
-    jobs = Job.objects.visible_to(viewer, owned=True).exclude(submitter="")
-    job = jobs.filter(uid=OuterRef("owner_uid"), namespace_uid=OuterRef("namespace_uid"))
-    by_person = admitted.filter(gpus__gt=0).values(person=Subquery(job.values("submitter")))
-    return by_person.annotate(held=Sum("gpus")).order_by("-held", "person")[:MOST_HOLDERS]
 
 
 def _misses_workloads(viewer: Viewer) -> bool:

@@ -49,7 +49,6 @@ def _search(viewer: Viewer, workload: Workload, version: str) -> Place:
     right = Right("get", queues, "pendingworkloads")
     for offset in range(0, MOST_PAGES * PAGE, PAGE):
         params = {"offset": offset, "limit": PAGE}
-        # Not `live.read`: it would take Kueue's being down for the API server's.
         body = live.read_bytes(
             viewer, right, workload.namespace, workload.queue, params, most=LARGEST_PAGE
         )

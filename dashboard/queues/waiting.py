@@ -1,23 +1,37 @@
 """Why jobs wait: the join of jobs to the Workloads that the viewer may read."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
-from dashboard.jobs.kinds.summary import State
-from dashboard.jobs.models import Job
-from dashboard.queues import reasons
-from dashboard.queues.models import Workload
+from django.db.models import Q
+from django.utils import timezone
+
+from dashboard.jobs.kinds import KINDS
+from dashboard.jobs.kinds.summary import ENDED, State, Trouble
+from dashboard.jobs.models import Job, Ownership
+from dashboard.jobs.sources import JOB_RESOURCES
+from dashboard.queues import reasons, sentences, surroundings
+from dashboard.queues.models import PASSED_OVER, Workload
+from dashboard.queues.outlook import Outlook, outlook_for
+from dashboard.queues.owners import LINKED, POD_OWNERS, jobs_of
+from dashboard.queues.sentences import Code, Reason
 from dashboard.queues.sources import WORKLOADS
+from dashboard.queues.verdicts import reasons_for
 from dashboard.queues.workloads import Stage
 from tenants.kube.resources import Right
 from tenants.viewer import Viewer
 
-RESOURCES = [WORKLOADS]
+RESOURCES = [WORKLOADS, *surroundings.RESOURCES]
 # Kueue can also hold a job that names no queue, or one that its own controller has not seen.
 MAY_WAIT = (State.QUEUED, State.PAUSED, State.UNKNOWN)
-# Workflows and notebooks are queued pod by pod, so no Workload is theirs.
-QUEUED_WHOLE = ("appwrapper", "pytorchjob", "rayjob", "raycluster")
+QUEUED_WHOLE = tuple(key for key, kind in KINDS.items() if kind.queued_whole)
+OUTSIDE_KUEUE = {
+    Trouble.UNSCHEDULABLE.value: sentences.UNSCHEDULABLE,
+    Trouble.WAITING_FOR_LOCK.value: sentences.LOCKED,
+}
+# Kueue makes a Workload, and resumes an admitted job, within seconds.
+OVERDUE = timedelta(minutes=2)
 
 
 @dataclass(frozen=True)
@@ -31,57 +45,151 @@ class Waiting:
     since: datetime | None = None
     workload: Workload | None = None
     outdated: bool = False  # Porthole is behind on Workloads
+    part: str = ""  # the pod or child that waits, if it is not the whole job
+    outlook: Outlook | None = None  # only from `for_job`
 
     @classmethod
-    def of(cls, workload: Workload, *, outdated: bool = False) -> "Waiting":
-        said = (workload.code, workload.message, workload.advice, workload.original)
-        return cls(*said, workload.since, workload, outdated)
+    def of(
+        cls, workload: Workload, *, outdated: bool = False, reason: Reason | None = None
+    ) -> "Waiting":
+        code, message, advice = reason or (workload.code, workload.message, workload.advice)
+        return cls(
+            str(code), message, advice, workload.original, workload.since, workload, outdated
+        )
 
     @property
     def label(self) -> str:
+        if self.advice == sentences.MAYBE_TOO_LARGE.advice:
+            return "May never fit"
         return reasons.LABELS.get(self.code, "")
 
     @property
     def stuck(self) -> bool:
         return self.code in reasons.STUCK
 
+    @property
+    def in_line(self) -> bool:
+        return bool(self.workload and self.workload.in_line) and self.code not in PASSED_OVER
+
 
 def for_job(viewer: Viewer, job: Job) -> Waiting | None:
-    return for_jobs(viewer, [job]).get(job.uid)
+    wait = for_jobs(viewer, [job]).get(job.uid)
+    if wait and wait.workload and wait.in_line and not wait.stuck:
+        return replace(wait, outlook=outlook_for(viewer, job, wait.workload))
+    return wait
+
+
+def stamp(viewer: Viewer, job: Job) -> object:
+    """For the `live_page` of one job: what changes its reason though none of RESOURCES has."""
+    if job.state in ENDED:
+        return None
+    # Its outlook names other jobs, so a change of the rights to those must redraw it.
+    return _is_overdue(job.created), viewer.version(JOB_RESOURCES).standing
+
+
+def for_workloads(viewer: Viewer, workloads: Iterable[Workload]) -> dict[str, Waiting]:
+    """By Workload UID, for those that wait."""
+    rows = {workload.uid: workload for workload in workloads}
+    weighed = reasons_for(viewer, rows.values())
+    return {uid: Waiting.of(rows[uid], reason=reason) for uid, reason in weighed.items()}
 
 
 def for_jobs(viewer: Viewer, jobs: Iterable[Job]) -> dict[str, Waiting]:
-    """By job UID, for those of a page of jobs that have something to tell. At most one query."""
-    held = [job for job in jobs if job.state in MAY_WAIT and not job.deleted]
-    found = {job.uid: _from_mcad(job) for job in held if job.waiting_reason}
-    held = [job for job in held if job.uid not in found]
-    if not (held and viewer.installed(WORKLOADS.key)):
-        return found
-    rows = Workload.objects.visible_to(viewer).filter(owner_uid__in=[job.uid for job in held])
-    # Anyone can write any UID into a Workload, so it counts only in the job's own namespace.
-    newest = {
-        (row.namespace_uid, row.owner_uid): row
-        for row in sorted(rows, key=lambda row: (row.stage != Stage.FINISHED, row.created))
-    }
-    outdated = not viewer.freshness(RESOURCES).current
-    for job in held:
-        workload = newest.get((job.namespace_uid, job.uid))
-        if workload and workload.code:
-            found[job.uid] = Waiting.of(workload, outdated=outdated)
-        elif not workload and _should_have_workload(job):
+    """By job UID, for those of a page of jobs that have something to tell.
+
+    The number of queries does not grow with the number of jobs.
+    """
+    live = [job for job in jobs if job.state not in ENDED and not job.deleted]
+    found = {job.uid: _from_mcad(job) for job in live if job.waiting_reason and _may_wait(job)}
+    live = [job for job in live if job.uid not in found]
+    if live and viewer.installed(WORKLOADS.key):
+        found |= _from_kueue(viewer, live)
+    for job in live:
+        known = job.uid in found and found[job.uid].code
+        if not known and (reason := OUTSIDE_KUEUE.get(job.trouble)):
+            found[job.uid] = _without_kueue(job, reason)
+    return found
+
+
+def _may_wait(job: Job) -> bool:
+    return job.state in MAY_WAIT
+
+
+def _from_kueue(viewer: Viewer, jobs: Sequence[Job]) -> dict[str, Waiting]:
+    own = _own_workloads(viewer, list(filter(_may_wait, jobs)))
+    waiting = {uid: workload for uid, workload in own.items() if workload.code}
+    parts = _waiting_parts(viewer, [job for job in jobs if job.uid not in waiting])
+    weighed = reasons_for(viewer, [*waiting.values(), *parts.values()])
+    outdated, found = not viewer.freshness([WORKLOADS]).current, {}
+    for job in jobs:
+        if workload := waiting.get(job.uid) or parts.get(job.uid):
+            wait = Waiting.of(workload, outdated=outdated, reason=weighed[workload.uid])
+            whole = workload.owner_uid == job.uid
+            part = "" if whole else f"{workload.owner_kind} {workload.title}"
+            found[job.uid] = replace(wait, part=part)
+        elif workload := own.get(job.uid):
+            if not outdated and _not_resumed(job, workload):
+                found[job.uid] = Waiting.of(workload, reason=sentences.NOT_RESUMED)
+        elif _should_have_workload(job) and job.trouble not in OUTSIDE_KUEUE:
             found[job.uid] = _without_workload(viewer, job)
     return found
 
 
+def _own_workloads(viewer: Viewer, jobs: Sequence[Job]) -> dict[str, Workload]:
+    """By job UID. An unfinished Workload goes before a finished one, then the newest."""
+    rows = Workload.objects.visible_to(viewer).filter(owner_uid__in=[job.uid for job in jobs])
+    # Anyone can write any UID into a Workload, so it counts only in the job's own namespace.
+    homes = {job.uid: job.namespace_uid for job in jobs}
+    return {
+        row.owner_uid: row
+        for row in sorted(rows, key=lambda row: (row.stage != Stage.FINISHED, row.created))
+        if row.namespace_uid == homes[row.owner_uid]
+    }
+
+
+def _waiting_parts(viewer: Viewer, jobs: Sequence[Job]) -> dict[str, Workload]:
+    """By job UID, a waiting Workload of one of its pods or children: a stuck one, or the oldest."""
+    uids, visible = {job.uid for job in jobs}, Workload.objects.visible_to(viewer)
+    children = Ownership.objects.filter(owner__in=uids).values("job")
+    rows = visible.filter(
+        Q(owner_kind__in=POD_OWNERS) | Q(owner_uid__in=children),
+        namespace_uid__in={job.namespace_uid for job in jobs},
+        stage__in=(Stage.PENDING, Stage.RESERVED),
+    ).values_list(*LINKED, "code", named=True)
+    if not rows:
+        return {}
+    families, chosen = jobs_of(viewer, rows), dict[str, str]()
+    for row in sorted(rows, key=lambda row: (row.code not in reasons.STUCK, row.created, row.uid)):
+        for job in families.get(row.uid, ()):
+            if job.uid in uids:
+                chosen.setdefault(job.uid, row.uid)
+    whole = visible.exclude(code="").in_bulk(chosen.values())
+    return {job: whole[uid] for job, uid in chosen.items() if uid in whole}
+
+
 def _from_mcad(job: Job) -> Waiting:
-    code, message, advice = reasons.mcad(job.waiting_reason, job.waiting_message)
+    wait = _without_kueue(job, reasons.mcad(job.waiting_reason, job.waiting_message))
+    return replace(wait, original=job.waiting_message)
+
+
+def _without_kueue(job: Job, reason: Reason) -> Waiting:
     # The start of a later wait is not kept.
     since = None if job.started else job.created
-    return Waiting(code.value, message, advice, job.waiting_message, since)
+    return Waiting(reason.code.value, reason.message, reason.advice, since=since)
+
+
+def _is_overdue(since: datetime | None) -> bool:
+    return since is not None and timezone.now() - since > OVERDUE
+
+
+def _not_resumed(job: Job, workload: Workload) -> bool:
+    admitted = workload.stage == Stage.ADMITTED
+    suspended = job.phase == "Suspended" or job.trouble == Trouble.NOT_RESUMED
+    return admitted and suspended and _is_overdue(workload.since)
 
 
 def _should_have_workload(job: Job) -> bool:
-    queued = job.state == State.QUEUED and job.kind in QUEUED_WHOLE and not job.owner_uid
+    queued = job.state == State.QUEUED and KINDS[job.kind].queued_whole and not job.owner_uid
     return queued and bool(job.queue or job.phase == "Suspended")
 
 
@@ -91,10 +199,17 @@ def _without_workload(viewer: Viewer, job: Job) -> Waiting:
         return Waiting(
             "", f"To see why it waits, you need the right to {right} in {job.namespace}."
         )
-    if not viewer.freshness(RESOURCES).current:
+    if not viewer.freshness([WORKLOADS]).current:
         return Waiting("", "Porthole is behind on Workloads, so it cannot say why this waits.")
     if not job.queue:
         message = "It is suspended and names no queue."
         return Waiting("", message, "Set its label kueue.x-k8s.io/queue-name to have it queued.")
-    advice = "That takes seconds. If it lasts, ask an admin whether Kueue manages this kind of job."
-    return Waiting("", "Kueue has made no Workload for it yet.", advice)
+    if not _is_overdue(job.created):
+        return Waiting("", "Kueue has made no Workload for it yet.", sentences.NO_WORKLOAD.advice)
+    if not job.priority:
+        return _without_kueue(job, sentences.NO_WORKLOAD)
+    advice = (
+        f"Check that the WorkloadPriorityClass {job.priority} exists: if it does not, Kueue passes "
+        "over the job and reports nothing. Otherwise ask an admin whether Kueue is running."
+    )
+    return _without_kueue(job, Reason(Code.QUEUE_PROBLEM, sentences.NO_WORKLOAD.message, advice))

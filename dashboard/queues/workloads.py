@@ -1,14 +1,17 @@
-"""Reads a Workload of Kueue v1beta1 or v1beta2. Its pod templates are never kept."""
+"""Reads a Workload of Kueue v1beta1 or v1beta2. Of its pod templates, see `pod_sets`."""
 
+import json
 from collections import Counter
 from datetime import datetime
 from enum import StrEnum
+from hashlib import sha256
 from typing import Any
 
 from dashboard.jobs.kinds import common, demand, devices
 from dashboard.jobs.kinds.demand import GpuNames
 from dashboard.jobs.kinds.summary import Condition
 from dashboard.queues import reasons
+from dashboard.queues.pod_sets import PodSet, read_pod_sets
 from tenants import raw
 from tenants.raw import Json
 
@@ -26,11 +29,17 @@ class Stage(StrEnum):
     FINISHED = "finished"
 
 
+HOLDING = (Stage.RESERVED, Stage.ADMITTED)  # quota
+UNFINISHED = (Stage.PENDING, *HOLDING)
+
+
 def read_workload(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
     spec, status = raw.mapping(obj, "spec"), raw.mapping(obj, "status")
     conditions = common.Conditions(_conditions(status))
     stage = _stage(conditions)
-    reason, original = _why(obj, stage, conditions, gpu_names)
+    pod_sets = read_pod_sets(obj) if stage == Stage.PENDING else []
+    why, original = _why(obj, stage, conditions, pod_sets, gpu_names)
+    reason = why.reason if why else None
     return {
         **_owner(raw.mapping(obj, "metadata")),
         "queue": common.name(spec, "queueName"),
@@ -47,6 +56,10 @@ def read_workload(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
         "message": reason.message if reason else "",
         "advice": reason.advice if reason else "",
         "original": raw.text(original, limit=LONGEST_ORIGINAL),
+        "basis": why.basis.value if why else "",
+        "findings": [list(finding) for finding in why.findings] if why else [],
+        "pod_sets": [list(one) for one in pod_sets],
+        "shape": _shape(spec) if pod_sets else "",
     }
 
 
@@ -68,7 +81,7 @@ def _stage(conditions: common.Conditions) -> Stage:
 
 def _since(stage: Stage, conditions: common.Conditions) -> datetime | None:
     """When it was admitted, or when an eviction began its present wait."""
-    if stage == Stage.ADMITTED:
+    if stage == Stage.ADMITTED and not conditions.get("Evicted"):
         return conditions.since("Admitted")
     return conditions.since("Evicted") or conditions.since("Requeued")
 
@@ -84,24 +97,39 @@ def _owner(metadata: Json) -> dict[str, str]:
     }
 
 
+def _shape(spec: Json) -> str:
+    """The same for Workloads that Kueue would judge alike."""
+    # From the templates, since only an evaluated Workload has Kueue's own sums.
+    pod_sets = read_pod_sets({"spec": spec})
+    affinities = [
+        raw.dig(one, "template", "spec", "affinity") for one in raw.records(spec, "podSets")
+    ]
+    parts = [common.name(spec, "queueName"), raw.integer(spec, "priority"), pod_sets, affinities]
+    return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24] if pod_sets else ""
+
+
 def _why(
-    obj: Json, stage: Stage, conditions: common.Conditions, gpu_names: GpuNames
-) -> tuple[reasons.Reason | None, str]:
+    obj: Json,
+    stage: Stage,
+    conditions: common.Conditions,
+    pod_sets: list[PodSet],
+    gpu_names: GpuNames,
+) -> tuple[reasons.Refusal | None, str]:
     """The reason, if it waits, and Kueue's own words."""
     eviction, refusal = conditions.get("Evicted"), conditions.get("QuotaReserved", "False")
     said = [condition.message for condition in (refusal, eviction) if condition]
     if stage == Stage.FINISHED:
         return None, ""
     if raw.dig(obj, "spec", "active") is False:
-        reason = reasons.deactivated(eviction)
+        why = reasons.Refusal(reasons.deactivated(eviction))
     elif stage == Stage.PENDING or eviction:
-        reason = reasons.pending(refusal, eviction, gpu_names)
+        why = reasons.read_refusal(refusal, eviction, pod_sets, gpu_names)
     elif stage == Stage.RESERVED:
         checks = _open_checks(obj)
-        reason, said = reasons.reserved(checks), [check.message for check in checks]
+        why, said = reasons.Refusal(reasons.reserved(checks)), [check.message for check in checks]
     else:
         return None, ""
-    return reason, "\n".join(dict.fromkeys(filter(None, said)))
+    return why, "\n".join(dict.fromkeys(filter(None, said)))
 
 
 def _open_checks(obj: Json) -> list[reasons.Check]:

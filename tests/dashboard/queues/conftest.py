@@ -1,6 +1,7 @@
 import pytest
 
 from dashboard.demo.scenario import manifests as build
+from tests.dashboard.queues.stage import Stage
 from tests.support.site import unique
 from tests.support.tenancy import grant
 
@@ -34,3 +35,8 @@ def temporary(site):
 @pytest.fixture
 def root(allow):
     return allow("", build.rule("*", "*", verbs=["*"]))
+
+
+@pytest.fixture
+def stage(site, allow):
+    return Stage(site, allow)

@@ -1,4 +1,7 @@
 import re
+from datetime import timedelta
+
+from django.utils import timezone
 
 from dashboard.demo.scenario import manifests as build
 from tests.support.tenancy import APPWRAPPERS, reads
@@ -19,6 +22,15 @@ def submit(admin, namespace, name, kind="appwrapper", *, submitter="", **facts):
     manifest = build.job(kind, namespace, name, state=state, queue="main", submitter=submitter)
     job = admin.create(manifest)
     return job, admin.create(build.workload(job, **{"message": BUSY, **facts}))
+
+
+def queued(name, *, namespace="team", ago=0, submitter="", job_state="", **facts):
+    """The manifests of a job made `ago` minutes ago in the queue `main`, and of its Workload."""
+    created = timezone.now() - timedelta(minutes=ago)
+    state = job_state or ("running" if facts.get("state") == "admitted" else "queued")
+    own = {"queue": "main", "submitter": submitter, "gpus": facts.get("gpus", 0)}
+    job = build.job("appwrapper", namespace, name, state=state, created=created, **own)
+    return job, build.workload(job, created=created, **facts)
 
 
 def items(client, path):

@@ -1,6 +1,7 @@
 """The queue pages and their API routes."""
 
 import pytest
+from django.template import engines
 
 from dashboard.demo.scenario import manifests as build
 from tests.dashboard.queues.helpers import (
@@ -9,11 +10,12 @@ from tests.dashboard.queues.helpers import (
     LOCAL_QUEUES,
     WORKLOADS,
     items,
+    queued,
     submit,
 )
 from tests.support.reading import exported, words
 from tests.support.site import unique
-from tests.support.tenancy import new_namespace
+from tests.support.tenancy import grant, new_namespace
 
 GPU = build.GPU
 
@@ -99,6 +101,80 @@ def test_filters_narrow_every_table_and_hide_what_is_hidden(site, allow, team):
         assert "matches nothing" in words(client.get("/queues/", {"namespace": name}))
 
 
+def test_every_holder_has_a_card_which_counts_reserved_quota(stage):
+    people = [f"person{n}@example.org" for n in range(10)]
+    held = [
+        queued(f"j{n}", state="admitted", gpus=20 - n, submitter=p) for n, p in enumerate(people)
+    ]
+    checked = queued("checked", state="checking", gpus=3, submitter=people[0])
+    stage.show(*(obj for pair in held for obj in pair), *checked)
+    context = stage.client("tenant").get("/queues/").context
+    assert [holder.held for holder in context["holders"] + context["more_holders"]] == [
+        23,
+        *range(19, 10, -1),
+    ]
+    page = words(stage.client("tenant").get("/queues/"))
+    assert "23 GPUs, 3 of them reserved" in page and "2 more submitters" in page
+
+
+def test_search_finds_submitters_and_cluster_queues_where_they_may_be_read(site, allow, team):
+    users = allow(team, JOBS, WORKLOADS, LOCAL_QUEUES), allow(team, WORKLOADS)
+    site.create(build.binding(team, "known", "view", users=["ada@example.org"]))
+    site.sync()
+
+    def found(user, typed):
+        return {row["title"] for row in items(site.client(user), f"workloads?q={typed}").values()}
+
+    assert found(users[0], "ADA@example") == found(users[0], "ada big") == {"runs"}
+    assert found(users[0], "big") == {"runs", "waits", "plain"}
+    assert found(users[1], "ada@example") == found(users[1], "big") == set()
+    rows = exported(site.client(users[0]), "/queues/", table="admitted-workloads", q="ada@")
+    assert [row["Workload of"] for row in rows] == ["runs"]
+
+
+def test_the_api_lists_unfinished_workloads_and_none_to_an_outsider(site, allow, team):
+    users = allow(team, JOBS, WORKLOADS), allow(new_namespace(site.admin), JOBS, WORKLOADS)
+    site.sync()
+    member, outsider = map(site.client, users)
+    rows = {row["title"]: row for row in items(member, "workloads").values()}
+    assert {name: (row["stage"], row["gpus"], row["flavor"]) for name, row in rows.items()} == {
+        "runs": ("admitted", 4, "a100"),
+        "waits": ("pending", 8, None),
+        "plain": ("admitted", 2, "a100"),
+    }
+    assert (rows["waits"]["waiting"]["code"], rows["runs"]["waiting"]) == (
+        "waiting-for-quota",
+        None,
+    )
+    assert member.get("/api/v1/workloads?stage=pending").json()["count"] == 1
+    assert outsider.get("/api/v1/workloads").json() == {"count": 0, "items": [], "access": "some"}
+    assert outsider.get("/api/v1/workloads", {"namespace": team}).status_code == 422
+
+
+def test_a_tenant_sees_their_use_out_of_a_quota_only_if_they_may_read_it(stage, allow, rf):
+    reader = allow("", CLUSTER_QUEUES | {"resourceNames": ["big"]})
+    grant(stage.site.admin, stage.team, LOCAL_QUEUES, users=[reader])
+    stage.site.sync()
+    stage.show(
+        build.local_queue("team", "main", cluster_queue="big", used={GPU: 6}),
+        build.local_queue(stage.other, "theirs", cluster_queue="big", used={GPU: 5}),
+        build.cluster_queue("big", quota={GPU: 37}, used={GPU: 11}),
+    )
+
+    def card(user, namespace):
+        request = rf.get("/")
+        request.viewer = stage.site.viewer(user)
+        template = engines["django"].from_string("{% load queues %}{% namespace_quota uid %}")
+        return template.render({"uid": stage.uids[namespace]}, request)
+
+    for user, quota in ((reader, 37), (stage.users["tenant"], None)):
+        client = stage.site.client(user)
+        assert items(client, "localqueues")["main"]["gpu_quota"] == quota
+        for text in (words(client.get("/queues/")), card(user, stage.team)):
+            assert "main" in text and ("6 of 37" in text) == bool(quota)
+        assert not card(user, stage.other).strip()
+
+
 @pytest.fixture
 def cohort(temporary):
     name = unique("cohort")
@@ -128,6 +204,7 @@ def test_quota_shows_borrowing_and_tells_no_limit_from_zero(site, root, cohort):
     page = words(client.get("/queues/cluster/", {"cohort": cohort}))
     assert f"{GPU} 12 of 8 4 8 0 (never lends)" in page
     assert "cpu 0 of 4 – No limit No limit" in page
+    assert "Adds 2 – No cohort" in page
     assert "unknown of 16" in page and "Adds 2" in page and "12 of 26" in page
     rows = exported(client, "/queues/cluster/", table="quotas", q=f"{cohort}-a")
     assert [row["Lending limit"] for row in rows if row["Queue"]] == ["0", "No limit"]

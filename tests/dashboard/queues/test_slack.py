@@ -77,7 +77,8 @@ def test_a_stale_limit_is_traced_to_the_operator_and_the_yaml_mends_it(
     shown = re.search(r"<pre[^>]*><code>(.*?)</code>", page.text, re.DOTALL)[1]
     role, binding = yaml.safe_load_all(html.unescape(shown))
     assert role["rules"] == [
-        CLUSTER_QUEUES | {"verbs": ["get", "list", "watch", "update", "patch"]}
+        CLUSTER_QUEUES | {"verbs": ["get", "list", "watch", "update", "patch"]},
+        NODES | {"verbs": ["get", "list", "watch"]},  # which it has, perhaps from this same role
     ]
     changed = poller(client, PAGE)
     assert not changed()
@@ -114,6 +115,24 @@ def test_a_matching_limit_still_shows_the_shortfall(site, root, slack, node):
     page = words(site.client(root).get(PAGE))
     assert "Its lending limit matches" in page and f"the slack covers: 4 {GPU}" in page
     assert "operator" not in page
+
+
+def test_a_limit_of_the_whole_quota_is_no_alarm(site, root, slack):
+    slack(12)
+    site.sync()
+    page = words(site.client(root).get(PAGE))
+    assert "Its lending limit matches" in page and "Differs" not in page
+    assert page.index("Quota Use includes") < page.index("Spare capacity")
+
+
+def test_limits_that_round_alike_are_shown_exactly(site, root, operator, node, temporary, settings):
+    quota, limit = {"memory": 3114}, {"memory": 2089}
+    name = settings.QUEUES.slack_queue
+    temporary(build.cluster_queue(name, cohort="all", quota=quota, lending_limit=limit))
+    node(cordoned=True, memory_gib=1024)
+    site.sync()
+    page = words(site.client(root).get(PAGE))
+    assert "2090Gi 2089Gi Differs" in page and "Set the lendingLimit of memory to 2090Gi" in page
 
 
 def test_a_limit_that_an_earlier_release_would_set_is_recognised(site, root, slack, node):
