@@ -4,7 +4,7 @@ from dashboard import health
 from dashboard.api import api
 
 api.add_router("", "dashboard.pages.jobs.router")
-for app in ("jobs.usage", "queues", "ownership"):
+for app in ("jobs.usage", "queues", "capacity", "ownership"):
     api.add_router("", f"dashboard.{app}.api.router")
 
 urlpatterns = [
@@ -13,6 +13,7 @@ urlpatterns = [
     path("", include("dashboard.pages.job")),
     path("", include("dashboard.jobs.usage.urls")),
     path("", include("dashboard.queues.urls")),
+    path("", include("dashboard.capacity.urls")),
     path("", include("dashboard.ownership.urls")),
     path("", include("tenants.signin.urls")),
     path("api/v1/", api.urls),

@@ -1,0 +1,8 @@
+"""The filters that the Capacity page shares with its API route."""
+
+from dashboard.ui.filters import Choice, FilterSet, Search
+
+
+class NodeFilter(FilterSet):
+    q = Search("name", "gpu_type", "state", label="Search nodes")
+    gpu_type = Choice(label="GPU type")

@@ -1,0 +1,57 @@
+"""The sums over the nodes of each GPU type."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from dashboard.capacity.nodes import NodeRow, Offer
+
+
+@dataclass(frozen=True)
+class GpuType:
+    name: str  # empty for nodes with no label that names it
+    nodes: list[NodeRow]
+    # The sums leave out these nodes, whose GPUs cannot be counted. None if that is all of them.
+    uncounted: int
+    gpus: float | None
+    held: float | None
+    free: float | None
+    unavailable: float | None
+    fragmented: float | None
+    stranded: float | None
+    largest: Offer | None
+    taints: list[str]
+
+    @property
+    def label(self) -> str:
+        return self.name or "Unlabelled GPUs"
+
+
+def gpu_types(nodes: Iterable[NodeRow]) -> list[GpuType]:
+    by_type = defaultdict(list)
+    for node in nodes:
+        if node.has_gpus and (node.gpu_type or node.gpus != 0):
+            by_type[node.gpu_type].append(node)
+    return [_summed(name, by_type[name]) for name in sorted(by_type, key=lambda n: (not n, n))]
+
+
+def _summed(name: str, nodes: list[NodeRow]) -> GpuType:
+    counted = [one for one in nodes if None not in (one.gpus_unavailable, one.gpus_stranded)]
+
+    def total(field: str) -> float | None:
+        return round(sum(getattr(node, field) for node in counted), 3) if counted else None
+
+    offers = (node.offer for node in counted if node.offer)
+    return GpuType(
+        name=name,
+        nodes=nodes,
+        uncounted=len(nodes) - len(counted),
+        gpus=total("gpus"),
+        held=total("gpus_held"),
+        free=total("gpus_free"),
+        unavailable=total("gpus_unavailable"),
+        fragmented=total("gpus_fragmented"),
+        stranded=total("gpus_stranded"),
+        largest=max(offers, key=lambda one: (one.gpus, one.cpus, one.memory), default=None),
+        taints=nodes[0].taints,
+    )

@@ -1,0 +1,181 @@
+"""What one node offers, what pods hold of it, and what is left."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from math import floor
+from typing import NamedTuple
+
+from dashboard.jobs.kinds import devices
+from dashboard.jobs.kinds.demand import GpuNames
+from dashboard.queues.models import Node
+from dashboard.queues.pod_sets import taint_key
+from dashboard.queues.readers import NOT_READY
+from dashboard.queues.slack import UNHEALTHY
+
+# A free GPU is stranded with less than this part of its even share of the node's CPU or memory.
+LEAST_SHARE = 0.25
+SUSPECT_FAILURES = 3
+CORDON = "node.kubernetes.io/unschedulable"
+# Kubernetes and autoscalers set these on a node that is out of service.
+OUT_OF_SERVICE = ("node.kubernetes.io/", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupt")
+
+
+@dataclass
+class Load:
+    """The requests of the pods on one node. None is unknown."""
+
+    pods: int = 0
+    cpus: float | None = 0
+    memory: float | None = 0
+    gpus: float | None = 0
+    devices: Counter[str] = field(default_factory=Counter)
+
+
+class Offer(NamedTuple):
+    """The largest pod that fits on a node now."""
+
+    gpus: float
+    devices: float
+    resource: str
+    cpus: float | None
+    memory: float | None
+
+
+@dataclass(slots=True)
+class NodeRow:
+    """None is unknown, or not the viewer's to read."""
+
+    name: str
+    gpu_type: str
+    has_gpus: bool
+    problems: list[str]  # why it takes no new pods
+    taints: list[str]  # that every node of its type has, and pods must tolerate
+    gpus: float | None
+    gpus_held: float | None = None
+    gpus_free: float | None = None
+    gpus_stranded: float | None = None  # of the free ones, for lack of CPU, memory or pod slots
+    cpus_free: float | None = None
+    memory_free: float | None = None
+    offer: Offer | None = None
+    failed_jobs: int | None = None
+
+    @property
+    def schedulable(self) -> bool:
+        return not self.problems
+
+    @property
+    def state(self) -> str:
+        return ", ".join(self.problems) or "Ready"
+
+    @property
+    def suspect(self) -> bool:
+        return (self.failed_jobs or 0) >= SUSPECT_FAILURES
+
+    @property
+    def gpus_unavailable(self) -> float | None:
+        if self.gpus is None or self.gpus_held is None or self.gpus_free is None:
+            return None
+        return max(0.0, round(self.gpus - self.gpus_held - self.gpus_free, 6))
+
+    @property
+    def gpus_fragmented(self) -> float | None:
+        """Free and usable, but beside held ones, so no pod that needs the whole node fits."""
+        if self.gpus_free is None or self.gpus_stranded is None:
+            return None
+        return self.gpus_free - self.gpus_stranded if self.gpus_held else 0.0
+
+
+def repelling_taints(node: Node, gpu_names: GpuNames) -> list[str]:
+    """A taint named for a GPU resource is left out: pods that ask for it tolerate it."""
+    return [
+        taint
+        for taint in node.taints
+        if not taint.endswith(":PreferNoSchedule")
+        and not devices.is_gpu(taint_key(taint), gpu_names)
+    ]
+
+
+def node_row(
+    node: Node, load: Load | None, pool_taints: Collection[str], gpu_names: GpuNames
+) -> NodeRow:
+    """`load` is None if the pods are not known. `pool_taints` are on every node of its type."""
+    taints = repelling_taints(node, gpu_names)
+    usual = [one for one in taints if one in pool_taints and not one.startswith(OUT_OF_SERVICE)]
+    weights = {
+        name: weight
+        for name in node.capacity
+        if (weight := devices.weight(name, gpu_names, node.gpu_replicas, node.gpu_type)) != 0
+    }
+    row = NodeRow(
+        name=node.name,
+        gpu_type=node.gpu_type,
+        has_gpus=node.has_gpus,
+        problems=_problems(node, [taint for taint in taints if taint not in usual]),
+        taints=usual,
+        # A type with no resource is a node whose GPUs come through DRA, or whose plugin is down.
+        gpus=None if node.has_gpus and not weights else _weighed(node.capacity, weights),
+    )
+    if not (row.schedulable and node.has_gpus):
+        row.gpus_free = row.gpus_stranded = 0.0
+    if load is not None:
+        row.gpus_held = None if load.gpus is None else round(load.gpus, 6)
+        # Only on a GPU node is every pod recorded.
+        if node.has_gpus:
+            row.cpus_free = _left(node, "cpu", load.cpus)
+            row.memory_free = _left(node, "memory", load.memory)
+        if row.schedulable and row.gpus is not None and node.has_gpus:
+            _add_what_is_free(row, node, load, weights)
+    return row
+
+
+def _problems(node: Node, taints: list[str]) -> list[str]:
+    unready = node.not_ready or "NotReady" in node.conditions
+    named = {
+        "Being deleted": node.leaving,
+        "Cordoned": node.cordoned,
+        "Not ready": unready,
+        f"GPU health is {node.gpu_health}": node.gpu_health in UNHEALTHY,
+    }
+    problems = [problem for problem, applies in named.items() if applies]
+    problems += [condition for condition in node.conditions if condition != "NotReady"]
+    said = (*NOT_READY, CORDON) if node.cordoned else NOT_READY
+    return problems + [f"Tainted {taint}" for taint in taints if taint_key(taint) not in said]
+
+
+def _add_what_is_free(
+    row: NodeRow, node: Node, load: Load, weights: dict[str, float | None]
+) -> None:
+    left = {name: max(0.0, node.allocatable.get(name, 0) - load.devices[name]) for name in weights}
+    counted = _weighed(load.devices, weights)
+    if counted is None or load.gpus is None:
+        return
+    # What pods hold beyond their requests for devices, they hold through DRA claims.
+    claimed = max(0.0, load.gpus - counted)
+    row.gpus_free = free = max(0.0, round((_weighed(left, weights) or 0) - claimed, 4))
+    if not (free and row.gpus):
+        row.gpus_stranded = 0.0
+        return
+    if row.cpus_free is None or row.memory_free is None:
+        return
+    room = free if load.pods < node.allocatable.get("pods", load.pods + 1) else 0.0
+    for resource, spare in (("cpu", row.cpus_free), ("memory", row.memory_free)):
+        if share := LEAST_SHARE * node.allocatable.get(resource, 0) / row.gpus:
+            room = min(room, spare / share)
+    row.gpus_stranded = 0.0 if room >= free else free - floor(room)
+    if row.gpus_stranded < free:
+        name = max(left, key=lambda name: left[name] * (weights[name] or 0))
+        most = min(free, round(left[name] * (weights[name] or 0), 4))
+        count = round(most / (weights[name] or 1))
+        row.offer = Offer(most, count, name, row.cpus_free, row.memory_free)
+
+
+def _weighed(counts: Mapping[str, float], weights: dict[str, float | None]) -> float | None:
+    present = [(counts[name], weight) for name, weight in weights.items() if counts.get(name)]
+    if any(weight is None for _, weight in present):
+        return None
+    return round(sum(count * (weight or 0) for count, weight in present), 6)
+
+
+def _left(node: Node, resource: str, held: float | None) -> float | None:
+    return None if held is None else max(0.0, round(node.allocatable.get(resource, 0) - held, 6))

@@ -1,0 +1,49 @@
+"""A tile for each node. Built in Python, since a template for each of 2,000 is too slow."""
+
+from collections.abc import Sequence
+from urllib.parse import urlencode
+
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from dashboard.capacity.nodes import NodeRow
+from dashboard.ui import formats
+
+MOST_NAMED = 60
+
+
+def picture(nodes: Sequence[NodeRow]) -> SafeString:
+    """The table of nodes has the same facts, so the keyboard and screen readers skip this."""
+    named = len(nodes) <= MOST_NAMED
+    return format_html(
+        '<div class="tiles{}" aria-hidden="true">{}</div>',
+        " named" if named else "",
+        SafeString("".join(_tile(node, named) for node in nodes)),
+    )
+
+
+def _tile(node: NodeRow, named: bool) -> SafeString:
+    stranded = node.gpus_stranded or 0
+    parts = {
+        "held": node.gpus_held or 0,
+        "free": (node.gpus_free or 0) - stranded,
+        "stranded": stranded,
+        "unavailable": node.gpus_unavailable or 0,
+    }
+    whole, start, bars = max(sum(parts.values()), node.gpus or 0), 0.0, []
+    for css, amount in parts.items():
+        if amount and node.gpus_unavailable is not None:
+            bars.append((css, f"{100 * start / whole:.1f}", f"{100 * amount / whole:.1f}"))
+            start += amount
+    facts = [node.state, f"{formats.number(node.gpus_free)} of {formats.number(node.gpus)} free"]
+    if node.failed_jobs:
+        facts.append(f"{node.failed_jobs} failed job{'s' * (node.failed_jobs != 1)}")
+    return format_html(
+        '<a class="tile{}" href="?{}#nodes" tabindex="-1" title="{}: {}"><svg>{}</svg>{}</a>',
+        " suspect" if node.suspect else "",
+        urlencode({"q": node.name}),
+        node.name,
+        ", ".join(facts),
+        format_html_join("", '<rect class="{}" x="{}%" width="{}%" height="100%"/>', bars),
+        format_html("<span>{}</span>", node.name) if named else "",
+    )

@@ -1,0 +1,71 @@
+"""Reads the nodes, pods and failures that a viewer may see. Four queries, whatever their number."""
+
+from collections import Counter, defaultdict
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import Count, Q, Sum
+from django.utils import timezone
+
+from dashboard.capacity.nodes import Load, NodeRow, node_row, repelling_taints
+from dashboard.jobs.detail.models import FailedPod
+from dashboard.jobs.models import Pod
+from dashboard.queues.models import Node
+from dashboard.queues.surroundings import sees_all
+from tenants.kube.resources import PODS
+from tenants.viewer import Viewer
+
+FAILURE_HOURS = 24
+
+
+def survey(viewer: Viewer) -> list[NodeRow]:
+    """By name. What sums other tenants' pods is None without the right to list all pods."""
+    gpu_names = settings.JOBS.gpu_resources
+    nodes = list(Node.objects.visible_to(viewer).defer("labels").order_by("name"))
+    pools: dict[tuple[bool, str], set[str]] = {}
+    for node in nodes:
+        taints = set(repelling_taints(node, gpu_names))
+        pools.setdefault((node.has_gpus, node.gpu_type), taints).intersection_update(taints)
+    known = bool(nodes) and sees_all(viewer, PODS)
+    loads, failures = (_loads(viewer), _failed_jobs(viewer)) if known else ({}, Counter())
+    rows = []
+    for node in nodes:
+        load = loads.get(node.name, Load()) if known else None
+        rows.append(row := node_row(node, load, pools[node.has_gpus, node.gpu_type], gpu_names))
+        row.failed_jobs = failures[node.name] if known else None
+    return rows
+
+
+def _loads(viewer: Viewer) -> dict[str, Load]:
+    holding, loads = Pod.objects.visible_to(viewer).holding(), dict[str, Load]()
+    amounts = ("cpus", "memory", "gpus")
+    sums = (
+        holding.order_by()
+        .values("node")
+        .annotate(
+            pods=Count("*"),
+            **{f"{name}_sum": Sum(name) for name in amounts},
+            **{f"{name}_known": Count(name) for name in amounts},
+        )
+    )
+    for row in sums:
+        known = (row[f"{n}_sum"] if row[f"{n}_known"] == row["pods"] else None for n in amounts)
+        cpus, memory, gpus = known
+        loads[row["node"]] = Load(row["pods"], cpus, memory, gpus)
+    for node, devices in holding.exclude(gpus=0).values_list("node", "devices"):
+        if node in loads:  # unless the pod was placed between the two queries
+            loads[node].devices.update({name: count or 0 for name, count in devices.items()})
+    return loads
+
+
+def _failed_jobs(viewer: Viewer) -> Counter[str]:
+    """By node. Jobs are counted, not pods, so that one broken job does not make a node look bad."""
+    since = timezone.now() - timedelta(hours=FAILURE_HOURS)
+    pods = FailedPod.objects.visible_to(viewer, history=True)
+    pods = pods.filter(Q(deleted=None) | Q(deleted__gte=since))
+    jobs = defaultdict(set)
+    for uid, job_uid, exits in pods.values_list("uid", "job_uid", "exits"):
+        for failure in exits:
+            if datetime.fromisoformat(failure["at"]) >= since:
+                jobs[failure["node"]].add(job_uid or uid)
+    return Counter({node: len(failed) for node, failed in jobs.items()})

@@ -1,0 +1,132 @@
+"""The tables of the Capacity page."""
+
+from collections import defaultdict
+from urllib.parse import urlencode
+
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from dashboard.capacity.gpu_types import GpuType
+from dashboard.capacity.nodes import NodeRow
+from dashboard.capacity.survey import FAILURE_HOURS
+from dashboard.jobs.models import Job, Pod
+from dashboard.jobs.tables import job_addresses
+from dashboard.ui import formats
+from dashboard.ui.components import NOTHING, UNKNOWN, badge, link
+from dashboard.ui.tables import Column, NumberColumn, Table
+
+MOST_HOLDERS = 3
+
+Holder = tuple[str, str]  # its name, and the address of its page if it has one
+
+
+class GpuTypeTable(Table):
+    label = Column("GPU type", css="name")
+    gpus = NumberColumn("Total")
+    held = NumberColumn()
+    free = NumberColumn()
+    unavailable = NumberColumn()
+    largest = Column("Largest pod that fits now", order_by="largest__gpus")
+    fragmented = NumberColumn()
+    stranded = NumberColumn("Short of CPU or memory")
+    uncounted = NumberColumn("Nodes not counted", visible=False)
+
+    def key(self, record: GpuType) -> str:
+        return record.label
+
+    def render_label(self, record: GpuType) -> SafeString:
+        count = len(record.nodes)
+        notes = [f"{count:,} node{'s' * (count != 1)}"]
+        if record.uncounted:
+            notes.append(f"the GPUs of {record.uncounted:,} cannot be counted, and are left out")
+        if record.taints:
+            notes.append(f"pods must tolerate {', '.join(record.taints)}")
+        address = f"?{urlencode({'gpu_type': record.name})}"
+        name = link(address, record.label) if record.name else record.label
+        return format_html('{}<span class="sub">{}</span>', name, "; ".join(notes))
+
+    def render_largest(self, record: GpuType) -> SafeString:
+        if not (offer := record.largest):
+            return UNKNOWN if record.free is None else SafeString("None")
+        whole = offer.gpus == offer.devices
+        unit = f"GPU{'s' * (offer.gpus != 1)}" if whole else f"of {offer.resource}"
+        return format_html(
+            '<b>{} {}</b><span class="sub">with up to {} CPUs and {}</span>',
+            formats.number(offer.devices),
+            unit,
+            formats.number(offer.cpus),
+            formats.size(offer.memory),
+        )
+
+    def value_largest(self, record: GpuType) -> float | None:
+        return record.largest.gpus if record.largest else None if record.free is None else 0
+
+
+class NodeTable(Table):
+    name = Column("Node", css="name")
+    state = Column(labelled=False)
+    gpu_type = Column("GPU type", default=NOTHING, labelled=False)
+    gpus = NumberColumn("GPUs")
+    gpus_held = NumberColumn("Held")
+    gpus_free = NumberColumn("Free")
+    cpus_free = NumberColumn("Free CPUs")
+    memory_free = NumberColumn("Free memory")
+    holders = Column("Held by", css="held-by", orderable=False)
+    failed_jobs = NumberColumn(f"Failed jobs, {FAILURE_HOURS} h")
+    gpus_stranded = NumberColumn("Short of CPU or memory", visible=False)
+
+    def key(self, record: NodeRow) -> str:
+        return record.name
+
+    def prepare(self, records: list[NodeRow]) -> None:
+        """A holder is named for its job where the viewer may read that, and else for its pod."""
+        viewer = self.request.viewer
+        pods = Pod.objects.visible_to(viewer).holding().exclude(gpus=0)
+        pods = pods.filter(node__in=[record.name for record in records]).order_by("name")
+        jobs = Job.objects.visible_to(viewer, owned=True).only("namespace", "kind", "name")
+        known, address = jobs.in_bulk({pod.job_uid for pod in pods}), job_addresses()
+        self.held: dict[str, dict[Holder, float]] = defaultdict(lambda: defaultdict(float))
+        for pod in pods:
+            job = known.get(pod.job_uid)
+            holder = f"{pod.namespace}/{(job or pod).name}", address(job) if job else ""
+            self.held[pod.node][holder] += pod.gpus or 0
+
+    def _holders(self, node: NodeRow) -> list[tuple[Holder, float]]:
+        return sorted(self.held[node.name].items(), key=lambda held: -held[1])
+
+    def render_state(self, record: NodeRow) -> SafeString:
+        if record.schedulable:
+            return badge("good", "Ready")
+        first, *others = record.problems
+        label, _, taint = first.partition(" ") if first.startswith("Tainted") else (first, "", "")
+        more = ", ".join(filter(None, [taint, *others]))
+        return format_html('{}<span class="sub">{}</span>', badge("warning", label), more)
+
+    def render_gpus_free(self, value: float, record: NodeRow) -> SafeString:
+        note = record.gpus_stranded and f"{formats.number(record.gpus_stranded)} stranded"
+        return format_html('{}<span class="sub">{}</span>', formats.number(value), note or "")
+
+    def render_cpus_free(self, record: NodeRow) -> str:
+        return formats.number(record.cpus_free) if record.has_gpus else NOTHING
+
+    def render_memory_free(self, record: NodeRow) -> str:
+        return formats.size(record.memory_free) if record.has_gpus else NOTHING
+
+    def render_holders(self, record: NodeRow) -> SafeString:
+        holders = self._holders(record)
+        shown = (
+            (link(address, name) if address else name, formats.number(gpus or None))
+            for (name, address), gpus in holders[:MOST_HOLDERS]
+        )
+        more = len(holders) - MOST_HOLDERS
+        return format_html(
+            "{}{}",
+            format_html_join("", '<div>{} <span class="muted">{}</span></div>', shown) or NOTHING,
+            format_html('<span class="sub">and {} more</span>', more) if more > 0 else "",
+        )
+
+    def value_holders(self, record: NodeRow) -> str:
+        return " ".join(name for (name, _), _ in self._holders(record))
+
+    def render_failed_jobs(self, value: int, record: NodeRow) -> str:
+        return badge("error", f"{value:,} jobs") if record.suspect else formats.number(value)

@@ -1,0 +1,5 @@
+from django.urls import path
+
+from dashboard.capacity import views
+
+urlpatterns = [path("capacity/", views.capacity, name="capacity")]

@@ -1,0 +1,43 @@
+"""The Capacity page: where a pod would fit now."""
+
+from typing import Any
+
+from django.http import HttpResponseBase
+from django.views.decorators.http import require_safe
+
+from dashboard.capacity.filters import NodeFilter
+from dashboard.capacity.gpu_types import gpu_types
+from dashboard.capacity.nodes import SUSPECT_FAILURES
+from dashboard.capacity.picture import picture
+from dashboard.capacity.survey import FAILURE_HOURS, survey
+from dashboard.capacity.tables import GpuTypeTable, NodeTable
+from dashboard.jobs.sources import JOB_RESOURCES
+from dashboard.queues.sources import NODES
+from dashboard.queues.surroundings import sees_capacity
+from dashboard.ui.listing import Listing
+from dashboard.ui.pages import live_page
+from tenants.kube.resources import PODS
+from tenants.viewer import ViewerRequest
+
+
+@require_safe
+def capacity(request: ViewerRequest) -> HttpResponseBase:
+    viewer = request.viewer
+
+    def context() -> dict[str, Any]:
+        allowed = sees_capacity(viewer)
+        nodes = survey(viewer) if allowed else []
+        # Those that need a look come first.
+        nodes.sort(key=lambda node: (not node.suspect, not node.has_gpus, node.schedulable))
+        filters = NodeFilter(request.GET, nodes, request=request)
+        types = gpu_types(sorted(filters.qs, key=lambda node: node.name))
+        return {
+            "allowed": allowed,
+            "nodes": Listing(request, NodeTable, filters, what="nodes"),
+            "types": Listing(request, GpuTypeTable, types, what="GPU types", prefix="type-"),
+            "pictures": ((one.label, picture(one.nodes)) for one in types),
+            "suspect_failures": SUSPECT_FAILURES,
+            "failure_hours": FAILURE_HOURS,
+        }
+
+    return live_page(request, "capacity/page.html", [NODES, PODS], context, also=JOB_RESOURCES)
