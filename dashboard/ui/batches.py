@@ -7,6 +7,7 @@ import orjson
 from django.core.exceptions import EmptyResultSet
 from django.db import connections
 from django.db.models import QuerySet
+from django.db.models.sql.where import WhereNode
 
 
 def batches(rows: Any, size: int) -> Iterator[list[Any]]:
@@ -19,7 +20,18 @@ def batches(rows: Any, size: int) -> Iterator[list[Any]]:
         yield from (rows[start : start + size] for start in range(0, len(rows), size))
         return
     for keys in _packed_keys(rows, size):
-        yield list(rows.filter(pk__in=orjson.loads(keys)))
+        yield list(_with_keys(rows, orjson.loads(keys)))
+
+
+def _with_keys(rows: QuerySet[Any], keys: list[object]) -> QuerySet[Any]:
+    """Wraps the filters in NOT NOT, which changes no result but hides them from SQLite's planner.
+
+    It would otherwise prefer the index on namespaces, and read a whole namespace for each batch.
+    """
+    rows = rows.all()
+    negated = WhereNode([WhereNode([rows.query.where], negated=True)], negated=True)
+    rows.query.where = WhereNode([negated])
+    return rows.filter(pk__in=keys)
 
 
 def _packed_keys(rows: QuerySet[Any], size: int) -> list[bytes]:

@@ -1,7 +1,7 @@
 """Small pieces of HTML. Built in Python, since a template per table cell is too slow."""
 
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 
 from django.templatetags.static import static
 from django.utils import timezone
@@ -37,6 +37,7 @@ def icon(name: str) -> SafeString:
     return format_html(markup, static("icons.svg"), name)
 
 
+@lru_cache(maxsize=256, typed=True)  # typed, since a SafeString label is not escaped
 def badge(value: str, label: str = "") -> SafeString:
     """`value` is a job state, a severity, or one of the tones."""
     tone, symbol = (value, TONE_ICONS[value]) if value in TONE_ICONS else look(value)

@@ -95,7 +95,7 @@ def _absolute(text: str, now: datetime) -> Span:
     if text.isdecimal() and len(text) in (10, 13):
         moment = datetime.fromtimestamp(int(text[:10]), UTC)
         return Span(moment, moment)
-    # The parts in which two readings with different defaults agree are the parts that were typed.
+    # Parse twice, with different defaults. A part that is the same in both results was typed.
     early = _parse(text, datetime(2000, 1, 1, 0, tzinfo=UTC))
     late = _parse(text, datetime(2004, 3, 3, 1, tzinfo=UTC))
     year, month, day, hour = (

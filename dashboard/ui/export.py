@@ -19,7 +19,7 @@ from tenants.viewer import ViewerRequest
 from tenants.viewlog import viewed
 
 BATCH = 500
-SMALL_FILE_CHARACTERS = 64 * 1024  # no more than a page, so it needs no watching
+SMALL_FILE_CHARACTERS = 64 * 1024  # fits the socket's buffer, so a paused client holds no thread
 BYTE_ORDER_MARK = "\ufeff"
 FORMULA_START = r"[=+\-@＝＋－＠]"
 FORMULA = re.compile(rf"[\t\r\n]|\s*{FORMULA_START}")

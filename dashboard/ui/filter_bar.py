@@ -77,7 +77,7 @@ class FilterBar:
         choice = self.filters.filters[name]
         labels = choice.labels
         counts = self.filters.counts(name)
-        # A refused value stays ticked, so that changing another filter does not drop it unseen.
+        # Keep an invalid value ticked, or changing another filter would silently remove it.
         refused = self.filters.data.getlist(name)[:MOST_OPTIONS] * (name in self.filters.errors)
         chosen = self.filters.values.get(name) or [text[:LONGEST_VALUE] for text in refused if text]
         largest = sorted(filter(None, counts), key=lambda value: (-counts[value], value))

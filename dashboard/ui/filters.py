@@ -1,6 +1,6 @@
-"""Forgiving, bounded filters. A value that cannot be used is a problem, never ignored.
+"""Filters for typed input. A value that cannot be used gives a message, and is never ignored.
 
-They narrow a queryset or a plain list alike. `method=` works as usual in django-filter.
+They work on a queryset or a plain list. `method=` works as usual in django-filter.
 """
 
 import re
@@ -38,7 +38,7 @@ KUBECTL_SHORT_NAMES = frozenset({"ns", "po", "no", "wf", "aw", "wl", "lq", "cq",
 
 
 def tidy(typed: str) -> str:
-    """Without the stray spaces and invisible characters that come with pasted text."""
+    """Removes the stray spaces and invisible characters that come with pasted text."""
     if len(typed) > LONGEST_VALUE:
         raise forms.ValidationError(f"may be at most {LONGEST_VALUE} characters long.")
     text = unicodedata.normalize("NFC", " ".join(typed.split()))
@@ -86,12 +86,12 @@ def url_with(query: QueryDict, **changes: object) -> str:
 
 
 def switched_on(query: QueryDict, flag: str) -> bool:
-    """For a flag that chooses the rows before any filter applies."""
+    """Reads a flag such as `include_deleted`, which is needed before the FilterSet is built."""
     return any(text.strip().lower() in TRUE for text in query.getlist(flag))
 
 
 def misspelt(query: QueryDict, names: Sequence[str], cutoff: float = 0.75) -> list[str]:
-    """Parameters that were probably meant as filters, and so must not be passed over."""
+    """A message if an unknown parameter looks like a filter's name, and so is probably a typo."""
     unknown = [name[:40] for name in query if name not in names][:MOST_WORDS]
     return [
         f"No filter is named {name!r}. Use {', '.join(names)}."
@@ -101,7 +101,7 @@ def misspelt(query: QueryDict, names: Sequence[str], cutoff: float = 0.75) -> li
 
 
 class TypedField(forms.Field):
-    """Hands every value of a parameter to the filter's own reader."""
+    """Tidies all the values of one parameter, and passes them to the filter's `read_all`."""
 
     widget = forms.MultipleHiddenInput
 
@@ -183,7 +183,7 @@ class Flag(Filter):
 
 
 class Moment(Filter):
-    """A bound in time. With `end`, a typed day or month is included up to its end."""
+    """The start of a time range or, with `end`, its end, which includes a typed day or month."""
 
     def __init__(self, field_name: str | None = None, *, end: bool = False, **options: Any) -> None:
         options.setdefault("label", "Until" if end else "From")
@@ -209,7 +209,7 @@ class Choice(Filter):
 
     `choices` maps each value to its label. Without it, the choices are the values in the visible
     rows, so a hidden value and one that does not exist get the same answer. With `partial`, the
-    beginning of a word stands for the one value that has it.
+    start of a word is enough, if only one value matches it.
     """
 
     def __init__(
@@ -232,7 +232,7 @@ class Choice(Filter):
         return {value: value for value in self.tally(self.parent.queryset) if value}
 
     def has(self, value: str) -> bool:
-        """A short cut for the usual case, which stops at the first row with that value."""
+        """Whether a row has exactly this value. Cheaper than `known`, which reads every row."""
         rows = self.parent.queryset
         if self.choices is not None or self.method or not isinstance(rows, QuerySet):
             return False
@@ -244,7 +244,7 @@ class Choice(Filter):
         return Counter(value for row in rows for value in self.values_of(row))
 
     def values_of(self, row: object) -> Iterable[str]:
-        """A row of a list may have several values, such as its members."""
+        """A row's values for this filter. There may be several, such as a namespace's members."""
         found = self.value_of(row)
         return set(found) if isinstance(found, list | tuple | set | frozenset) else [found]
 
@@ -337,13 +337,13 @@ class FilterSet(django_filters.FilterSet):
 
     @cached_property
     def qs(self) -> Rows:
-        """No rows at all while there is a problem."""
+        """The filtered rows, or none if any value was refused."""
         if self.problems:
             return self.queryset.none() if isinstance(self.queryset, QuerySet) else []
         return self.without()
 
     def without(self, *names: str) -> Rows:
-        """The rows under every filter but these."""
+        """The rows with every filter applied except the named ones."""
         rows = self.queryset
         for name, value in self.values.items():
             if name not in names:
@@ -351,7 +351,7 @@ class FilterSet(django_filters.FilterSet):
         return rows
 
     def unchanged(self, rows: Rows, _name: str, _value: object) -> Rows:
-        """The `method` of a parameter that narrows nothing."""
+        """Use as `method=` for a parameter that does not filter rows."""
         return rows
 
     def counts(self, name: str) -> Mapping[str, int]:

@@ -1,4 +1,4 @@
-"""One table under the filters, order and page that the address asks for."""
+"""A table, filtered, sorted and paged as the query string says."""
 
 from functools import cached_property
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""The one way to serve a page that keeps itself current. One address gives all its forms."""
+"""Pages that update by polling. One URL serves the page, its htmx fragment and its CSV."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -65,7 +65,7 @@ def live_page(
     viewer = request.viewer
     if "format" in request.GET:
         return _export(request, context)
-    # Read before the rows: a change in between then costs one more render, and is never lost.
+    # Read the version before the rows. A change in between is then drawn again at the next poll.
     freshness = viewer.freshness(resources)
     refresh = outcome(viewer.identity)
     used = [*resources, *also]
@@ -96,8 +96,8 @@ def live_page(
         if freshness.as_of:
             response["Porthole-Confirmed"] = freshness.as_of.isoformat()
     elif shown.startswith(standing):
-        # Only new rows can wait: a change of rights changes `standing`. The answer confirms
-        # nothing, so the page goes on saying how old it is.
+        # Only rows have changed, which may wait for the next poll. A change of rights may not.
+        # Without Porthole-Confirmed, the page goes on showing its true age.
         with redraws.turn(username, address, overdue=PUT_OFF in request.headers) as now:
             response = draw() if now else HttpResponse(status=204, headers={PUT_OFF: "true"})
     else:

@@ -5,11 +5,12 @@ runs a template for it.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from datetime import datetime
 from functools import cache
 from inspect import signature
 from operator import itemgetter
-from typing import Any
+from typing import Any, Self
 
 import django_tables2
 from django.core.exceptions import FieldDoesNotExist
@@ -31,6 +32,10 @@ class Column(django_tables2.Column):
     def __init__(self, *args: Any, css: str = "", labelled: bool = True, **options: Any) -> None:
         super().__init__(*args, **options)
         self.css, self.labelled = css, labelled
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        # django-tables2 copies every column for every request, and a shallow copy is enough.
+        return copy(self)
 
 
 class NumberColumn(Column):
@@ -76,7 +81,7 @@ class Table(django_tables2.Table):
 
     def __init__(self, rows: Any, *, request: Any = None, **options: Any) -> None:
         super().__init__(rows if isinstance(rows, QuerySet) else SortedRows(list(rows)), **options)
-        self.request = request  # given one, the library would sort, count and page by itself
+        self.request = request  # not passed up: django-tables2 would then sort, count and page
 
     def prepare(self, records: list[Any]) -> None:
         """Called with each page or batch of an export, to fetch what its cells need at once."""
@@ -152,7 +157,7 @@ def _nulls_last(rows: QuerySet[Any], term: Any) -> Any:
     name = term.removeprefix("-")
     try:
         if not rows.model._meta.get_field(name).null:
-            return term  # so that a plain index still serves
+            return term  # NULLS LAST would keep the database from using an index
     except FieldDoesNotExist:
         pass
     return F(name).desc(nulls_last=True) if term != name else F(name).asc(nulls_last=True)
