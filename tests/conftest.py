@@ -1,7 +1,7 @@
 import os
 import shutil
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import pytest
@@ -12,10 +12,11 @@ from hypothesis import settings as hypothesis_settings
 from dashboard.demo.cluster import LocalCluster
 from dashboard.demo.crds import install_crds
 from dashboard.demo.provider import Provider
+from tests.support.etcd import removing_new_objects
 from tests.support.servers import Postgres, Redis
 from tests.support.site import Site
 
-pytest_plugins = ["tests.support.browser"]
+pytest_plugins = ["tests.support.browser", "tests.support.tiers"]
 pytest.register_assert_rewrite("tests.faults.drill")
 
 UPSTREAM = Path(os.environ.get("UPSTREAM_SAMPLES") or Path(__file__).parents[2] / "shared/upstream")
@@ -29,14 +30,6 @@ hypothesis_settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 hypothesis_settings.load_profile("seeded")
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        uses_database = {"db", "transactional_db"} & set(item.fixturenames)
-        if uses_database or item.get_closest_marker("django_db"):
-            item.add_marker("database")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -87,6 +80,7 @@ def cluster(tmp_path_factory, provider):
     folder = tmp_path_factory.mktemp("cluster")
     with LocalCluster(folder, oidc=provider.trust(), audit=True) as cluster:
         install_crds(cluster.admin)
+        cluster.shared = True
         yield cluster
 
 
@@ -118,4 +112,7 @@ def make_site(db, redis, settings, monkeypatch):
 
 @pytest.fixture
 def site(make_site, cluster):
-    return make_site(cluster)
+    """What a test adds to the shared cluster is removed, or each later sync would be slower."""
+    site = make_site(cluster)
+    with removing_new_objects(cluster) if hasattr(cluster, "shared") else nullcontext():
+        yield site

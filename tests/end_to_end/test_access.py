@@ -3,6 +3,7 @@ import time
 from contextlib import suppress
 
 import pytest
+from playwright.sync_api import expect
 
 from dashboard.demo.scenario import manifests as build
 from dashboard.processes import wait_until
@@ -174,3 +175,17 @@ def test_a_job_cached_before_its_submitter_was_known_becomes_theirs(stack, clust
     wait_until(lambda: submitters() == [zoe["email"]] * 3, "one name")
     assert session.get("/api/v1/jobs", params={"mine": "true"}).json()["count"] == 3
     assert lead.get("/api/v1/jobs", params={"mine": "true"}).json()["count"] == 0
+
+
+def test_a_browser_signs_in_and_is_shown_only_the_persons_jobs(stack, cluster, provider, new_page):
+    ada, namespace = person("ada"), new_namespace(cluster.admin, "my-own-run")
+    new_namespace(cluster.admin, "anothers-run")
+    grant(cluster.admin, namespace, reads(APPWRAPPERS), users=[ada["email"]])
+    provider.add_person(ada)
+    page = new_page(ignore_https_errors=True)
+    page.goto(f"{stack.url}/?mine=false")
+    page.get_by_role("link", name="Sign in").click()
+    page.locator("input[name=sub]").fill(ada["sub"])
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("link", name="my-own-run")).to_be_visible()
+    assert "anothers-run" not in page.content()

@@ -6,12 +6,14 @@ from contextlib import contextmanager, suppress
 from dashboard.demo.scenario import manifests as build
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.processes import wait_until
+from tenants.timers import LEASE_SECONDS
 from tests.support.site import unique
 from tests.support.tenancy import grant, new_namespace, person
 
 REFUSAL_SECONDS = 10
 RECOVERY_SECONDS = 30
 NOTICE_SECONDS = 60
+TAKEOVER_SECONDS = LEASE_SECONDS + 40
 HIDDEN = "theirs"
 
 

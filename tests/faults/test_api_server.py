@@ -3,12 +3,8 @@ import json
 import ssl
 from contextlib import closing, contextmanager
 
-import pytest
-
 from dashboard.processes import LOOPBACK, wait_until
 from tests.faults.drill import killed, paused
-
-pytestmark = pytest.mark.database
 
 FLOW_CONTROL = "flowcontrol.apiserver.k8s.io/v1"
 

@@ -1,12 +1,8 @@
 from dataclasses import replace
 
-import pytest
-
 from dashboard.demo.crds import CRDS, install_crds
 from dashboard.processes import wait_until
 from tests.support.tenancy import WORKFLOWS
-
-pytestmark = pytest.mark.database
 
 [ARGO] = [crd for crd in CRDS if crd.kind == "Workflow"]
 

@@ -4,7 +4,6 @@ from dashboard.demo.provider import Provider
 from dashboard.processes import wait_until
 from tenants.sync.lease import LEASE_SECONDS
 from tests.faults.drill import RECOVERY_SECONDS, killed
-from tests.support.stack import Stack
 
 
 @pytest.fixture(scope="module")
@@ -14,10 +13,8 @@ def provider(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def stack(tmp_path_factory, cluster, provider):
-    folder = tmp_path_factory.mktemp("stack")
-    with Stack(folder, cluster, provider, database="postgresql") as stack:
-        yield stack.wait_synced()
+def stack_options():
+    return {"database": "postgresql"}
 
 
 def refresh(drill):

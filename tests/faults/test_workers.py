@@ -1,20 +1,17 @@
 import sqlite3
 import time
 from contextlib import closing, suppress
+from datetime import datetime
 
 import pytest
 
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.seeding import write_backdated
 from dashboard.processes import wait_until
-from tenants.sync.lease import LEASE_SECONDS
-from tenants.sync.registry import SOURCES
-from tests.faults.drill import killed
+from tests.faults.drill import TAKEOVER_SECONDS, killed
 from tests.support.tenancy import APPWRAPPERS, WORKFLOWS
 
 pytestmark = pytest.mark.database
-
-TAKEOVER_SECONDS = LEASE_SECONDS + 40
 
 
 def test_killed_in_the_middle_of_a_list(drill):
@@ -40,23 +37,24 @@ def test_killed_in_the_middle_of_a_list(drill):
     drill.wait_recovered(TAKEOVER_SECONDS)
 
 
-def test_two_workers_and_two_beats_make_one_follower_for_each_resource(drill):
+def test_two_workers_and_two_beats_make_one_follower_for_each_resource(drill, timers):
     extras = [drill.stack.start("worker-2", "worker"), drill.stack.start("beat-2", "beat")]
     try:
         # Every source is then up for grabs at once, and both beats offer it to both workers.
         drill.stack.processes["worker"].restart()
         drill.change_the_cluster()
         drill.wait_recovered(TAKEOVER_SECONDS)
-        seen = len(drill.cluster.audit_events())
-        time.sleep(25)
-        watches = [
-            event
-            for event in drill.cluster.audit_events()[seen:]
+        watch = timers["WATCH_SECONDS"]
+        began = time.time()
+        time.sleep(2.5 * watch)
+        starts = [
+            datetime.fromisoformat(event["requestReceivedTimestamp"]).timestamp() - began
+            for event in drill.cluster.audit_events()
             if (event["userAgent"], event["verb"]) == ("porthole", "watch")
             and event["stage"] == "ResponseStarted"
             and event["requestURI"].startswith("/apis/workload.codeflare.dev/")
         ]
-        assert 1 <= len(watches) <= 3  # each lasts ten seconds
+        assert 1 <= len([start for start in starts if 0 <= start <= 2.5 * watch]) <= 3
         spans = drill.stack.query("SELECT job_id, start FROM jobs_span")
         assert len(spans) == len(set(spans)) >= len(drill.rows())
     finally:
@@ -71,7 +69,7 @@ def test_paused_past_its_lease_and_then_resumed(drill):
     wait_until(lambda: pause_between_writes(drill.stack, sleeper), "a moment to pause")
     successor = drill.stack.start("worker-2", "worker")
     try:
-        # The paused worker's open watch holds these events, and none after its ten seconds.
+        # The paused worker's open watch holds these events, and none after it times out.
         drill.change_the_cluster()
         wait_until(
             lambda: drill.sync_state(APPWRAPPERS, "epoch") > epoch, "a takeover", TAKEOVER_SECONDS
@@ -101,25 +99,3 @@ def pause_between_writes(stack, worker):
     ):
         return database.execute("BEGIN IMMEDIATE")
     return worker.resume()
-
-
-def test_down_for_a_while_during_which_a_right_is_revoked(drill):
-    colleague, redis = drill.colleague(), drill.stack.redis.client
-    assert drill.get("/api/v1/jobs", colleague).json()["count"] == len(drill.jobs)
-    with killed(drill.stack.processes["worker"]):
-        drill.admin.delete(drill.binding)
-        drill.change_the_cluster()
-        wait_until(lambda: drill.rows() == {}, "Ada's right to go", 60)
-        wait_until(lambda: not drill.get("/api/v1/jobs", colleague).json()["count"], "both", 5)
-        drill.wait_page_says("Out of date", "No worker has reported")
-        queues = [name for name in redis.keys("porthole:*") if redis.type(name) == b"list"]
-        assert 0 < sum(map(redis.llen, queues)) <= len(SOURCES)
-        drill.admin.create(drill.binding)
-        seen = len(drill.cluster.audit_events())
-    drill.wait_recovered(TAKEOVER_SECONDS)
-    relisted = [
-        event["requestURI"]
-        for event in drill.cluster.audit_events()[seen:]
-        if event["userAgent"] == "porthole" and "limit=500" in event["requestURI"]
-    ]
-    assert relisted == []

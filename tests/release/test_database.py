@@ -5,6 +5,7 @@ import lzma
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,7 @@ from dashboard.demo.cluster import LocalCluster
 from dashboard.demo.crds import install_crds
 from dashboard.demo.scenario.seeding import write_backdated
 from dashboard.jobs.config import JobsConfig
+from dashboard.jobs.models import Span
 from dashboard.ownership.config import OwnershipConfig
 from dashboard.ownership.tasks import audit
 from dashboard.queues.config import QueuesConfig
@@ -184,7 +186,6 @@ def test_the_workers_carry_on_from_it(recording, site):
     jobs = rows_of(recording, "jobs.job")
     deleted = {row["pk"] for row in jobs if row["fields"]["deleted"]}
     history = [row for row in jobs if row["pk"] in deleted]
-    history += [row for row in rows_of(recording, "jobs.span") if row["fields"]["job"] in deleted]
     history += rows_of(recording, "ownership.entry")
     for model, fields in {
         "jobs.job": ("name", "namespace_uid", "submitter", "created", "deleted"),
@@ -197,6 +198,11 @@ def test_the_workers_carry_on_from_it(recording, site):
         ]
     # A new cluster counts its resourceVersions from the start.
     assert [line for line in changed_rows(history) if ".version was" not in line] == []
+    # Spans may be written anew, under other ids.
+    fields = ("job", "start", "end", "gpus", "cpus")
+    spans = [itemgetter(*fields)(row["fields"]) for row in rows_of(recording, "jobs.span")]
+    stored = Span.objects.filter(job__in=deleted).values_list(*fields)
+    assert sorted(stored) == sorted(span for span in spans if span[0] in deleted)
     assert apps.get_model("ownership.entry").objects.count() == 2
     client = browser(recording, MEMBER)
     was = {job["uid"] for job in recording["people"][MEMBER]["answers"][JOBS]["items"]}

@@ -9,6 +9,11 @@ from playwright.sync_api import expect, sync_playwright
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 PATIENCE_MS = 30_000
+# The mock provider's page links to a stylesheet on the internet.
+ONLY_LOOPBACK = [
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
 
 
 def download(page, link):
@@ -33,7 +38,7 @@ def browser(chromium_path):
     expect.set_options(timeout=PATIENCE_MS)
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
-        chromium = playwright.chromium.launch(executable_path=chromium_path)
+        chromium = playwright.chromium.launch(executable_path=chromium_path, args=ONLY_LOOPBACK)
         yield chromium
         chromium.close()
 

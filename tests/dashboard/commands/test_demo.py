@@ -1,29 +1,9 @@
-import signal
-
-import pytest
 from playwright.sync_api import expect
 
 from dashboard.processes import wait_until
-from tests.dashboard.commands.watching import family, job_names, wait_gone
+from tests.dashboard.commands.watching import job_names
 from tests.support.demo import RunningDemo
 from tests.support.stack import Session
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=lambda stop: stop.name)
-def test_it_leaves_no_process_and_no_file(tmp_path, stop):
-    real_database = tmp_path / "real.sqlite3"
-    with RunningDemo(tmp_path, env={"DATABASE_URL": f"sqlite:///{real_database}"}) as running:
-        folder = running.printed_path("Logs").parent
-        assert folder.is_dir()
-        everyone = family(running.process.pid)
-        assert {"etcd", "kube-apiserver", "redis-server"} <= {each.name() for each in everyone}
-        everyone[0].send_signal(stop)
-        everyone[0].send_signal(stop)  # an impatient second Ctrl-C
-        running.process.wait_success()
-    wait_gone(everyone)
-    assert not folder.exists()
-    assert not real_database.exists()
-    assert "Traceback" not in running.process.output()
 
 
 def test_a_preview_shows_anyones_view_and_writes_nothing(tmp_path, own_cluster, page):

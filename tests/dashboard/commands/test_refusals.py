@@ -12,7 +12,10 @@ from dashboard.commands.up import PORTHOLE
 from dashboard.processes import LOOPBACK, free_port
 from tests.support.stack import clean_environment
 
-CLOSED = f"{LOOPBACK}:{free_port()}"
+# Bound but not listening, so that no other test's server can take the port.
+UNANSWERED = socket.socket()
+UNANSWERED.bind((LOOPBACK, 0))
+CLOSED = f"{LOOPBACK}:{UNANSWERED.getsockname()[1]}"
 
 
 @pytest.fixture

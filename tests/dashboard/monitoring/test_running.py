@@ -15,13 +15,12 @@ from tests.dashboard.commands.watching import job_names
 from tests.support.stack import Session, Stack
 from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, person
 
-pytestmark = pytest.mark.database
-
-PORTS = {name: free_port() for name in ("web", "followers", "tasks")}
+PORTS = {}  # of each process's metrics
 
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory, cluster, provider):
+    PORTS.update({name: free_port() for name in ("web", "followers", "tasks")})
     workers = {
         name: [f"--only={name}", f"--metrics-port={PORTS[name]}"] for name in ("followers", "tasks")
     }

@@ -1,0 +1,73 @@
+"""Which tests are slow, which run on PostgreSQL too, and how workers share them out."""
+
+import os
+
+import pytest
+
+# A test that uses one of these starts a control plane, Porthole, a browser or a package manager.
+SLOW_FIXTURES = {"cluster", "own_cluster", "make_site", "stack", "demo", "browser", "npm"}
+# Tests by the start of their ids. These are slow without such a fixture.
+SLOW_TESTS = ("tests/deploy/", "tests/tenants/signin/test_apiserver_parity.py")
+# And these are worth their time in every run, unless they are marked `slow`.
+QUICK_TESTS = (
+    "tests/end_to_end/test_access.py",
+    "tests/isolation/test_every_route.py::test_nobody_finds_another_tenants_text_on_any_route[imp",
+    "tests/tenants/test_decisions.py",
+    "tests/tenants/test_scope.py",
+    "tests/dashboard/jobs/test_list.py",
+    "tests/dashboard/jobs/detail/test_access.py",
+    "tests/dashboard/test_api_schemas.py",
+    "tests/release/",
+)
+# These run first, so that no worker starts one of them when the others are nearly done.
+LONGEST = (
+    "demo",
+    "tests/isolation/",
+    "tests/faults/",
+    "tests/dashboard/commands/",
+    "tests/deploy/",
+)
+MOST_WORKERS = 6
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--real-time", action="store_true", help="run every fault drill with production timers"
+    )
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since tests spend much of their time waiting."""
+    return min(len(os.sched_getaffinity(0)) + 1, MOST_WORKERS)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config, items):
+    # Markers go on before `-m` and xdist read them. The order is set after pytest-django's.
+    groups = {item: group(item) for item in items}
+    for item in items:
+        if is_slow(item):
+            item.add_marker("slow")
+        if {"db", "transactional_db"} & set(item.fixturenames):
+            item.add_marker("database")
+        if item.get_closest_marker("django_db"):
+            item.add_marker("database")
+        item.add_marker(pytest.mark.xdist_group(groups[item]))
+    yield
+    items.sort(key=lambda item: (urgency(groups[item]), groups[item]))
+
+
+def is_slow(item):
+    if item.nodeid.startswith(QUICK_TESTS):
+        return False
+    return bool(SLOW_FIXTURES & set(item.fixturenames)) or item.nodeid.startswith(SLOW_TESTS)
+
+
+def group(item):
+    """One worker runs a whole group, so that its servers start once."""
+    return "demo" if "demo" in item.fixturenames else item.nodeid.partition("::")[0]
+
+
+def urgency(group):
+    return next((rank for rank, each in enumerate(LONGEST) if group.startswith(each)), len(LONGEST))
