@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -30,6 +31,12 @@ hypothesis_settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # As in the web and worker processes, the collector need not rescan all that was imported.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(wrapper=True)

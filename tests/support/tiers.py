@@ -7,22 +7,36 @@ import pytest
 # A test that uses one of these starts a control plane, Porthole, a browser or a package manager.
 SLOW_FIXTURES = {"cluster", "own_cluster", "make_site", "stack", "demo", "browser", "npm"}
 # Tests by the start of their ids. These are slow without such a fixture.
-SLOW_TESTS = ("tests/deploy/", "tests/tenants/signin/test_apiserver_parity.py")
+SLOW_TESTS = (
+    "tests/deploy/",
+    "tests/dashboard/doctor/test_command.py",
+    "tests/dashboard/jobs/submitters/test_policy.py",
+    "tests/dashboard/queues/test_upstream.py",
+    "tests/tenants/signin/test_apiserver_parity.py",
+)
 # And these are worth their time in every run, unless they are marked `slow`.
 QUICK_TESTS = (
     "tests/end_to_end/test_access.py",
     "tests/isolation/test_every_route.py::test_nobody_finds_another_tenants_text_on_any_route[imp",
     "tests/tenants/test_decisions.py",
     "tests/tenants/test_scope.py",
-    "tests/dashboard/jobs/test_list.py",
-    "tests/dashboard/jobs/detail/test_access.py",
     "tests/dashboard/test_api_schemas.py",
-    "tests/release/",
+)
+# These use the database only to get to their subject, so PostgreSQL would show nothing new.
+NOT_ABOUT_SQL = (
+    "tests/isolation/test_every_route.py::test_nobody_finds_another_tenants_text_on_any_route[own",
+    "tests/dashboard/doctor/",
+    "tests/dashboard/jobs/detail/test_access.py",
+    "tests/dashboard/queues/test_upstream.py",
+    "tests/tenants/signin/test_strict_provider.py",
+    "tests/tenants/sync/test_upstream_crds.py",
+    "tests/tenants/test_webhook.py",
 )
 # These run first, so that no worker starts one of them when the others are nearly done.
 LONGEST = (
     "demo",
     "tests/isolation/",
+    "tests/end_to_end/",
     "tests/faults/",
     "tests/dashboard/commands/",
     "tests/deploy/",
@@ -49,9 +63,7 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if is_slow(item):
             item.add_marker("slow")
-        if {"db", "transactional_db"} & set(item.fixturenames):
-            item.add_marker("database")
-        if item.get_closest_marker("django_db"):
+        if touches_sql(item):
             item.add_marker("database")
         item.add_marker(pytest.mark.xdist_group(groups[item]))
     yield
@@ -62,6 +74,13 @@ def is_slow(item):
     if item.nodeid.startswith(QUICK_TESTS):
         return False
     return bool(SLOW_FIXTURES & set(item.fixturenames)) or item.nodeid.startswith(SLOW_TESTS)
+
+
+def touches_sql(item):
+    uses = {"db", "transactional_db"} & set(item.fixturenames)
+    return (uses or item.get_closest_marker("django_db")) and not item.nodeid.startswith(
+        NOT_ABOUT_SQL
+    )
 
 
 def group(item):
