@@ -26,7 +26,7 @@ def count_gpus(pods: Sequence[Pod]) -> None:
     pods = [pod for pod in pods if pod.holder]
     names = {pod.node for pod in pods if pod.node and not (pod.replicas and pod.gpu_type)}
     rows = Node.objects.filter(name__in=names).values_list("name", "gpu_type", "gpu_replicas")
-    nodes = {name: rest for name, *rest in rows}
+    nodes = {name: (gpu_type, replicas) for name, gpu_type, replicas in rows}
     allocated = Claim.objects.filter(
         allocated=True,
         namespace_uid__in={pod.namespace_uid for pod in pods if pod.claims},

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.db import models
 
+from tenants.sync.bulk import insert
 from tenants.sync.rows import Cached
 
 
@@ -43,4 +44,4 @@ class Recheck(models.Model):
 
     @classmethod
     def add(cls, what: What, keys: Iterable[str], at: datetime) -> None:
-        cls.objects.bulk_create([cls(what=what, key=key, at=at) for key in set(keys)], 500)
+        insert(cls, ("what", "key", "at"), ((what.value, key, at) for key in set(keys)))

@@ -92,7 +92,7 @@ class _Settlement:
         self.rechecks: dict[str, float] = {}
 
     def run(self) -> None:
-        roots = []
+        roots: list[Job] = []
         for job in self.jobs.values():
             (self.children[job.owner_uid] if self._is_owned(job) else roots).append(job)
         for job in roots:

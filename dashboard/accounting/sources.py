@@ -17,6 +17,7 @@ from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.kinds.pod import KIND as POD_KIND
 from dashboard.jobs.models import Job, Pod, PodReading
 from dashboard.queues.models import Node, Workload
+from dashboard.queues.workloads import Stage
 from tenants.kube.resources import PODS, Resource
 from tenants.raw import Json
 from tenants.sync.registry import Source, register
@@ -95,8 +96,14 @@ def _on_claims(changes: list[Change], **_: Any) -> None:
 
 @receiver(stored, sender=Workload)
 def _on_workloads(changes: list[Change], **_: Any) -> None:
+    admitted = [
+        change
+        for change in changes
+        if change.after.flavor
+        or Stage.ADMITTED in (change.after.stage, change.before and change.before.stage)
+    ]
     for what, of_pods in ((Recheck.What.JOB, False), (Recheck.What.POD, True)):
-        owned = [change for change in changes if (change.after.owner_kind == "Pod") == of_pods]
+        owned = [change for change in admitted if (change.after.owner_kind == "Pod") == of_pods]
         _recheck(what, owned, "owner_uid", ("flavor", "stage", "deleted"))
 
 

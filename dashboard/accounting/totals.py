@@ -24,7 +24,8 @@ def set_totals(job: Job, ledger: Ledger, record: Record, unseen: Estimate) -> li
     runs = within(runs, 0, OPEN if end is None else end)
 
     # Totals are as of the latest change, so that working them out again writes nothing.
-    moments = [time for each in (*spans, *runs, *waits) for time in each[:2] if time != OPEN]
+    periods = [*((span.start, span.end) for span in spans), *runs, *waits]
+    moments = [time for period in periods for time in period if time != OPEN]
     job.accounted_at = at = max(moments, default=job.created.timestamp())
     job.gpu_seconds = sum((min(s.end, at) - s.start) * s.gpus for s in spans)
     job.cpu_seconds = sum((min(s.end, at) - s.start) * s.cpus for s in spans)

@@ -25,7 +25,7 @@ def job(request: ViewerRequest, **address: str) -> HttpResponseBase:
         lambda: overview(request, family) | {"waiting": waiting.for_job(viewer, family.job)},
         also=[PODS, *waiting.RESOURCES],
         # The row was read before the page's version, so a change in between must not be lost.
-        stamp=family.job.stamp,
+        stamp=(family.job.stamp, waiting.stamp(viewer, family.job)),
     )
 
 

@@ -21,7 +21,7 @@ def causes(viewer: Viewer, jobs: Iterable[Job]) -> dict[str, Attempt]:
     covered_by = defaultdict(list, {uid: [uid] for uid in readable})
     for child, owner in Ownership.objects.filter(owner__in=readable).values_list("job", "owner"):
         covered_by[child].append(owner)
-    failures = defaultdict(list)
+    failures: dict[str, list[Attempt]] = defaultdict(list)
     for pod in FailedPod.objects.filter(job_uid__in=covered_by):
         for uid in covered_by[pod.job_uid]:
             if pod.namespace_uid == readable[uid].namespace_uid:

@@ -88,7 +88,7 @@ class LiveJob:
                 cut_short = True
                 for phase in TELLING_PHASES:
                     self._add_pods(found, selector, f"status.phase={phase}")
-        if not self.selectors:  # its pods have no label in common
+        if not found:  # a pod need not have any label
             for row in self.family.cached_pods[:MOST_POD_LISTS]:
                 self._add_pods(found, "", f"metadata.name={row.name}")
         return Pods(sorted(found.values(), key=_urgency), cut_short)

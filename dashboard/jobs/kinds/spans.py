@@ -14,7 +14,8 @@ HOUR, DAY = 3600, 86400
 
 def few(spans: Iterable[Closed]) -> list[Closed]:
     """`compact` for spans of which some still last. Those come last, and end at OPEN."""
-    closed, running = [], []
+    closed: list[Closed] = []
+    running: list[Closed] = []
     for start, end, gpus, cpus in spans:
         if gpus or cpus:
             (running if end == OPEN else closed).append((start, end, gpus, cpus))

@@ -1,11 +1,13 @@
 """Gives each stored failure the job that its labels name."""
 
+from typing import Any
+
 from django.db import migrations
 
 BATCH = 500
 
 
-def fill(apps, schema_editor):
+def fill(apps: Any, schema_editor: Any) -> None:
     FailedPod, Job = apps.get_model("detail", "FailedPod"), apps.get_model("jobs", "Job")
     uids = list(FailedPod.objects.values_list("uid", flat=True))
     for start in range(0, len(uids), BATCH):
@@ -13,7 +15,7 @@ def fill(apps, schema_editor):
         named = Job.objects.filter(
             pod_selector__in={selector for pod in pods for selector in pod.selectors.split()}
         )
-        jobs = {}
+        jobs: dict[tuple[str, str], list[Any]] = {}
         for job in named.values_list("created", "uid", "namespace_uid", "pod_selector", "deleted"):
             jobs.setdefault(job[2:4], []).append(job)
         for pod in pods:
