@@ -74,7 +74,7 @@ def test_the_overview_gives_state_submitter_times_resources_and_conditions(site,
     assert text.index("Succeeded after 10m") < text.index("It was retried twice")
     assert re.search(r"Submitter ada\S+ Set at admission.*workload.codeflare.dev/user", text)
     assert "Started 2026-03-01 12:00:00 UTC Finished 2026-03-01 12:10:00 UTC" in text
-    assert "Master × 1 2 1 4 GiB Worker × 2 2 1 4 GiB In all 6 3 12 GiB" in text
+    assert "Master × 1 2 1 4 GiB Worker × 2 2 1 4 GiB Total 6 3 12 GiB" in text
     assert "PodsReady: True" in text
     assert f"kubectl -n {team.namespace} describe {tenancy.APPWRAPPERS} train" in text
     assert "injectIdentityAnnotations" in read(member, nobodys)
