@@ -71,6 +71,7 @@ class Pod(Cached):
         # A restart erases a container's first start, and each delete request moves the deadline.
         facts["scheduled"] = min(filter(None, (self.scheduled, facts["scheduled"])), default=None)
         facts["leaving"] = max(filter(None, (self.leaving, facts["leaving"])), default=None)
+        facts["waiting_since"] = facts["waiting_since"] or self.waiting_since
         if facts["outcome"] and not facts["ended"]:
             last_known = now if seen_before else facts["scheduled"] or self.created
             facts["ended"] = self.ended or last_known

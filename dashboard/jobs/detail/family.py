@@ -1,4 +1,4 @@
-"""A job among its relatives: what owns it, what it owns, and which pods are its own."""
+"""A job with its owner, the jobs that it owns, and its pods."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -51,8 +51,8 @@ class Family:
     def claims(self, created: datetime, owners: Mapping[str, str]) -> bool:
         """Whether a pod with this job's label is this job's.
 
-        The label holds only a name, which an earlier job may have had, and which Flyte passes on
-        to the pods of child runs.
+        The label holds only a name. An earlier job may have had that name, and Flyte puts the
+        parent's name on the pods of child runs.
         """
         return created >= self.job.created and (
             owners.get(self.resource.kind, self.job.uid) == self.job.uid

@@ -1,4 +1,4 @@
-"""Ways onward from a job: its other pages, other consoles, and kubectl."""
+"""Links from a job to its other pages and to other consoles, and its kubectl commands."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -11,7 +11,7 @@ from dashboard.jobs.models import Job
 from dashboard.ui.formats import shell
 from tenants.kube.resources import PODS
 
-# Clocks differ, and a log store dates a line when it arrives.
+# Added to both ends of a log search, since clocks differ and lines reach the store late.
 MARGIN = timedelta(minutes=5)
 
 

@@ -17,7 +17,7 @@ LEFT_OUT = "(left out)"
 MOST_VALUES = 20_000
 DEEPEST = 40
 
-# Second copies of the spec, and step trees, whose very keys can quote it.
+# Copies of the spec, and step trees, whose keys can hold values from the spec.
 OMITTED = {LAST_APPLIED, "managedFields", "compressedNodes", "nodeStatus", "status.nodes"}
 # An entry is a key, or `parent.key` where the key alone could mean anything.
 SHOWN = re.compile(
@@ -37,14 +37,14 @@ SHOWN = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
-# People choose the keys under these, so that not even `name` means what it seems to.
+# Users choose the keys under these, so even a key called `name` can hold a secret.
 FREE_FORM = {
     *("data", "stringData", "binaryData", "literals", "binding", "custom", "sql", "config"),
     *("EnvironmentVariables", "rayStartParams", "withItems", "plugin", "plugins", "http"),
     *("value", "default", "enum", "annotations", "spec.metadata"),
 }
 SECRET_WORDS = re.compile(r"pass|pwd|pin|secret|token|credential|auth|key|cert|private", re.I)
-# These name a secret or switch one on, and hold none.
+# These keys sound secret, but only refer to a Secret or turn one on.
 REFERENCES = re.compile(
     r"secret(Name|Ref|KeyRef)|configMapKeyRef|imagePullSecrets|topologyKey|key"
     r"|automountServiceAccountToken"

@@ -51,11 +51,11 @@ class Output:
 
 
 def telling_output(live: LiveJob) -> Output | None:
-    """That of the container in trouble, or else of the one doing the job's main or latest work."""
+    """The log of the failed or stuck container, or else of the job's main or latest pod."""
     pods, workflow = live.pods.found, live.family.is_workflow
     if not pods:
         return None
-    # A workflow that goes on has got over its failed steps.
+    # A running workflow's failed steps were retried or allowed to fail, so they are skipped.
     failing = live.job.state == State.FAILED or (live.job.state == State.RUNNING and not workflow)
     failures = [pod.status for pod in pods if failing and pod.status.failed]
     cause = first_cause(failures, gang=not workflow)

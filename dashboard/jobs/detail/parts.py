@@ -26,7 +26,7 @@ def cause(request: ViewerRequest, live: LiveJob, brief: bool) -> Context:
         return {}
     status = output.container.current
     tail, problem = attempt(lambda: output.tail(LINES_AT_A_GLANCE) if output.has_run else None)
-    # The verdict above has told of a failure that was kept.
+    # Do not repeat a failure that the page's headline already explains.
     told = words.verdict(live.family).cause
     new = (status.failed or status.stuck) and not (told and told.attempt.pod == status.pod)
     return {

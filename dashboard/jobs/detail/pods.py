@@ -1,4 +1,4 @@
-"""A pod in the few terms that explain a job. Gives an answer for any JSON object."""
+"""Reads a pod's container states and failures from any JSON object."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -77,7 +77,7 @@ class Pod:
 
     @cached_property
     def telling(self) -> Container:
-        """The container that says the most about how the pod is doing."""
+        """The container that failed first or is stuck, or else the main one."""
         troubled = [one for one in self.containers if one.current.failed or one.current.stuck]
         first = first_cause([one.current for one in troubled if one.current.failed], gang=True)
         failed = (one for one in troubled if one.current is first)
@@ -190,7 +190,7 @@ def _was_stopped(attempt: Attempt, container: Json, obj: Json) -> bool:
 
 
 def _with_pod_verdict(attempt: Attempt, status: Json) -> Attempt:
-    """What befalls the whole pod is told of its first container, in place of a bare exit code."""
+    """Put a pod-level reason, such as Evicted or Unschedulable, on its first container."""
     conditions = common.Conditions(common.read_conditions(status))
     disrupted = conditions.get("DisruptionTarget")
     if status.get("phase") == "Failed" and status.get("reason"):

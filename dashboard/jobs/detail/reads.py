@@ -18,7 +18,7 @@ EVENTS = Resource("", "events", "Event", ("v1",))
 MOST_PODS = 250
 MOST_POD_LISTS = 10
 MOST_EVENTS_READ = 5000
-# What is still asked for when a job has more pods than one list holds.
+# When a job has over MOST_PODS pods, each of these phases gets a list of its own.
 TELLING_PHASES = ("Failed", "Pending", "Running")
 JOB_GONE = "This job has been deleted, so the cluster has nothing more to tell about it."
 POD_GONE = "This job has no pod of that name. It may have been deleted."
@@ -58,7 +58,7 @@ class LiveJob:
 
     @cached_property
     def manifest(self) -> Json:
-        """The cluster is asked by name, and names pass to other jobs and other tenants."""
+        """Read by name. Names are reused, even by other tenants, so the UID must match."""
         job = self.job
         if job.deleted or not Namespace.objects.live().filter(uid=job.namespace_uid).exists():
             raise Gone(JOB_GONE)
@@ -102,7 +102,7 @@ class LiveJob:
         return pod
 
     def events(self) -> Events:
-        """A field selector can name only one object, so the namespace's events are sifted here."""
+        """A field selector takes only one object, so list the namespace's events and filter."""
         wrapped = {
             (raw.text(component, "kind"), raw.text(component, "name"))
             for component in raw.records(self.manifest, "status", "componentStatus")

@@ -23,7 +23,7 @@ def read_failures(obj: Json) -> Reading | None:
     pod = read_pod(obj)
     attempts = [attempt for one in pod.containers for attempt in (one.previous, one.current)]
     failures = [attempt for attempt in attempts if attempt and attempt.failed]
-    # A wait becomes a failure when someone gives up on it. A crash loop has its exits.
+    # A stuck pod that is being deleted counts as failed. A crash loop's exits are kept already.
     if pod.leaving and pod.status.stuck and pod.status.reason != CRASH_LOOP:
         failures.append(replace(pod.status, at=None))
     return Reading(pod_selectors(obj), pod.owners, failures) if failures else None

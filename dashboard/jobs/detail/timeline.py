@@ -79,7 +79,7 @@ def _stopped_with(summary: Summary, step: Step) -> Step:
 def _earliest_start(
     obj: Json, step: Step, ends: dict[str, datetime], began: datetime | None
 ) -> datetime | None:
-    """Flyte erases a finished step's start. It cannot precede the end of those it waited for."""
+    """Flyte erases a finished step's start, so use the end of its last upstream step."""
     spec = raw.mapping(obj, "spec")
     edges = raw.mapping(spec, "edges", "upstream") or raw.mapping(spec, "connections", "upstream")
     if not step.finished or step.id not in edges or step.state == State.CANCELLED:

@@ -84,7 +84,7 @@ TRUST = {
 
 @dataclass(frozen=True)
 class Account:
-    """Of one container."""
+    """What happened to one container, and what to do about it."""
 
     attempt: Attempt
     what: str  # follows the name of its pod

@@ -30,7 +30,7 @@ STATES = {
     "Skipped": State.CANCELLED,
     "Omitted": State.CANCELLED,
 }
-# These only hold other nodes, and repeat their times and their failures.
+# Node types that only group other nodes, and repeat their times and failures.
 GROUPS = ("Steps", "StepGroup", "DAG", "TaskGroup", "Retry", "Container")
 EXIT_HANDLER = re.compile(r"\.(onExit|hooks\.)")  # in a node's name
 # Kubeflow Pipelines calls every pod `executor`, inside a DAG that has the task's name.

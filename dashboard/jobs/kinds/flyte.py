@@ -108,7 +108,7 @@ def error_message(status: Json) -> str:
 
 
 def read_names(summary: Summary, obj: Json) -> None:
-    """Labels come last: they lose characters, and a child run inherits its parent's."""
+    """Labels are the last resort: they are lossy, and a child run has its parent's."""
     labels = raw.mapping(obj, "metadata", "labels")
     execution = raw.mapping(obj, "executionId")
     parts = raw.text(obj, "spec", "id").split(":", 2)

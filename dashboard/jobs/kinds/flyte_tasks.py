@@ -39,7 +39,7 @@ class Tasks:
             return base
         if not (node.get("resources") or node.get("podTemplate")):
             return base
-        # Every step of a reused subworkflow leads to the same node, however large it is.
+        # Cached, since a subworkflow that is called many times repeats the same large node.
         if id(node) not in self.overridden:
             if template := raw.mapping(node, "podTemplate"):
                 spec = raw.mapping(template, "pod_spec") or raw.mapping(template, "podSpec")
@@ -49,8 +49,8 @@ class Tasks:
         return self.overridden[id(node)]
 
     def task_demand(self, task: Json) -> Demand | None:
-        # A plugin's settings start any number of pods. So do map tasks and dynamic nodes,
-        # which have no template here.
+        # A plugin task can start any number of pods. So can map tasks and dynamic nodes,
+        # which have no template and so end as unknown below.
         if task.get("custom"):
             return UNKNOWN
         if "k8sPod" in task:

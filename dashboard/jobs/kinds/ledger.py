@@ -35,8 +35,8 @@ class Ledger:
     open: dict[str, Sequence[float]] = field(default_factory=dict)
     # Nothing new may start before this: that time is already accounted for.
     floor: float = 0
-    # Finished steps stay in the object. Those that ended before `mark`, and those in `marked`
-    # that ended at it, are accounted for, so no list of all of them is needed.
+    # Finished steps stay in the object, and must not be counted again. All that ended before
+    # `mark` have been counted, and so have the steps in `marked`, which ended exactly then.
     mark: float = 0
     marked: list[str] = field(default_factory=list)
     seen_unfinished: bool = False
@@ -148,7 +148,7 @@ class Ledger:
         return known
 
     def record_finish(self, finish: float, started: datetime | None) -> None:
-        """Clean-up can date the end again, days later. Only another run really moves it."""
+        """Keep the first end time: a controller's clean-up can rewrite it. A new run moves it."""
         if self.finish is None or (started and started.timestamp() > self.finish):
             self.finish = finish
         self.finish = min(finish, self.finish)
@@ -191,7 +191,7 @@ class Ledger:
         demand = Demand(summary.gpus, summary.cpus)
         held = self.open.get(WHOLE_JOB)
         if held and since and since > held[0] and not summary.start_drifts:
-            # A new attempt began unseen, so the end of the last one is only bounded.
+            # We missed the end of the last attempt, and know only that it came before this one.
             self.release_job(since)
             self.missed, held = True, None
         # Kept pods may have been deleted since, so they count only if we saw the job end.
@@ -231,7 +231,7 @@ class Ledger:
         for key in self.open.keys() - current:
             self.release(key, end_of_parent(key, ends) or last or now)
             if summary.steps_note:
-                self.floor = now  # the steps may come back into view
+                self.floor = now  # hidden steps may reappear, and must not count twice
         self.missed |= bool(summary.steps_note)
         if ends and (latest := max(ends.values())) >= self.mark:
             self.mark, self.marked = latest, sorted(k for k, end in ends.items() if end == latest)

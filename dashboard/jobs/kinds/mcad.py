@@ -61,7 +61,7 @@ def read(obj: Json, config: JobsConfig) -> Summary:
 
 
 def waiting_condition(history: list[Condition]) -> Condition | None:
-    """The latest one that gives a cause: a job is requeued, with none, after every back-off."""
+    """The latest one with a message. MCAD adds one without a message after each back-off."""
     waits: list[Condition] = []
     for condition in history:
         if condition.type == "Dispatched":

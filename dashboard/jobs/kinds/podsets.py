@@ -13,7 +13,7 @@ from dashboard.jobs.kinds.summary import Summary
 from tenants import raw
 from tenants.raw import Json
 
-# Often wrapped beside a job. Any other unfamiliar kind may start pods that we cannot see.
+# Kinds that start no pods. Any other unfamiliar kind might, so its request is unknown.
 PODLESS = frozenset(
     {
         *("ConfigMap", "Secret", "Service", "Ingress", "Route", "NetworkPolicy", "PodGroup"),

@@ -39,7 +39,7 @@ class Clue(NamedTuple):
 def resolve(evidence: Evidence, people: People) -> Attribution:
     clues = [Clue(*item) for item in evidence]
     machines = [clue for clue in clues if is_machine(clue)]
-    # A UID beside a service account's name is that account's.
+    # If the user label names a service account, the userid label is that account's too.
     skipped = USER_ID if any(c.source == sources.APPWRAPPER + "user" for c in machines) else None
     human = [clue for clue in clues if clue not in machines and clue.source != skipped]
     # What admission wrote outranks anything the caller wrote, even if it matches no one.
@@ -77,9 +77,9 @@ def from_admission(clues: list[Clue], people: People) -> Attribution:
 
 
 def from_declaration(clues: list[Clue], people: People) -> Attribution:
-    # A stamp that no policy vouches for says less than the engine's own record.
+    # Without the admission policy, trust the engine's own record before the stamp.
     clues = sorted(clues, key=lambda clue: clue.source == sources.STAMP)
-    # Whoever picks another's name as their preferred one must not sign their jobs with it.
+    # People can set preferred_username to someone else's name, so it is the last resort.
     clues = [clue for clue in clues if clue.source != PREFERRED_USERNAME] or clues
     matches = [people.matching(clue.value, clue.encoding, Claim.ASSIGNED) for clue in clues]
     if not any(matches):

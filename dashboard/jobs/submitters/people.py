@@ -62,7 +62,7 @@ class People:
 
 
 def fitting(owner: str, name: str, encode: Callable[[str], str]) -> set[str]:
-    """A label that is cut off within the issuer fits all of its users, known to us or not."""
+    """A label cut off inside the issuer prefix matches every user, so it is ambiguous."""
     issuer = ISSUER_PREFIX.match(name)
     return {owner, SOMEONE_ELSE} if issuer and encode(issuer[0]) == encode(name) else {owner}
 
