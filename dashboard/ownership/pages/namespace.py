@@ -28,7 +28,11 @@ from dashboard.ui.tables import Column
 from tenants import raw
 from tenants.kube.resources import CLUSTER_ROLE_BINDINGS, NAMESPACES, PROFILES, ROLE_BINDINGS
 from tenants.models import Binding, Namespace, Profile
+from tenants.sync.registry import resources_of
 from tenants.viewer import ViewerRequest
+
+# What the `namespace_quota` template tag reads. This app may not import the one that has it.
+QUEUE_KEYS = ("localqueues.kueue.x-k8s.io", "clusterqueues.kueue.x-k8s.io")
 
 
 class LocalGrantTable(GrantTable):
@@ -146,4 +150,5 @@ def namespace_page(request: ViewerRequest, namespace: str) -> HttpResponseBase:
         }
 
     template = "ownership/namespace.html"
-    return live_page(request, template, [NAMESPACES], context, also=JOINED, stamp=coverage.stamp())
+    also = [*JOINED, *(resource for resource in resources_of() if resource.key in QUEUE_KEYS)]
+    return live_page(request, template, [NAMESPACES], context, also=also, stamp=coverage.stamp())

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from dashboard.jobs.models import Job
+from dashboard.processes import wait_until
 from tests.support.site import unique
 from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, reads
 
@@ -37,6 +38,10 @@ class Tenant:
         version = re.search(r'data-version="(\w+)"', page.text)[1]
         headers |= {"HX-Request": "true", "HX-Target": "live", "Porthole-Version": version}
         return self.client.get(path, headers=headers)
+
+    def next_update(self, page, path="/"):
+        """Polls until the page is drawn again."""
+        return wait_until(lambda: (it := self.poll(page, path)).content and it, "an update", 10)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from dashboard.demo.scenario import manifests as build
 from tenants import refresh, tasks
 from tenants.identity import Identity
 from tenants.sync.registry import SOURCES
@@ -61,3 +62,20 @@ def test_pages_say_what_portholes_own_account_may_not_read(tenant, monkeypatch):
         assert f"Not counted here: {WORKFLOWS}, which" in said and "porthole doctor" in said
         assert "Out of date" not in said and APPWRAPPERS not in said
     assert "Not counted here" not in tenant.client.get("/findings/").text
+
+
+def test_a_namespaces_page_follows_its_queues_and_the_right_to_them(site, tenant):
+    queues, path = "localqueues.kueue.x-k8s.io", f"/namespaces/{tenant.home}/"
+    grant(site.admin, tenant.home, reads("namespaces"), users=[tenant.name])
+    tenant.binding = grant(site.admin, tenant.home, reads(queues), users=[tenant.name])
+    site.sync()
+    page = tenant.client.get(path)
+    site.create(
+        build.local_queue(tenant.home, "main", cluster_queue="big", used={"nvidia.com/gpu": 6})
+    )
+    site.sync(queues)
+    page = tenant.next_update(page, path)
+    assert "GPUs in use, by queue main 6" in words(page)
+    tenant.lose_right()
+    page = tenant.next_update(page, path)
+    assert "by queue" not in page.text

@@ -12,6 +12,7 @@ def clock(monkeypatch):
     clock = SimpleNamespace(now=100.0, monotonic=lambda: clock.now)
     monkeypatch.setattr(module, "time", clock)
     monkeypatch.setattr(module, "REDRAW_WAIT_SECONDS", 0)
+    monkeypatch.setattr(module, "COSTLY_SECONDS", 1)
     return clock
 
 
