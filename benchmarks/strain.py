@@ -99,7 +99,7 @@ def capacity(runs: Sequence[Run], running: list[Json], nodes: int) -> list[Figur
             run.settle()
         for run, found in zip(runs, figures, strict=True):
             page = partial(run.browser(run.people["admin"]).get, "/capacity/")
-            assert f"{wanted * pods.GPUS_PER_NODE // 2:,}".encode() in page()
+            assert pods.gpu_node(wanted - 1)["metadata"]["name"].encode() in page()
             found[name] = median_within(3, page)
     return figures
 

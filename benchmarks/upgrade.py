@@ -56,7 +56,7 @@ def migrate(run: Run) -> Figures:
     stack = run.stack
     for child in stack.processes.children.values():
         child.kill()
-    del stack.env["PYTHONPATH"]
+    stack.env["PYTHONPATH"] = str(Path(__file__).parents[1])
     taken = milliseconds(
         partial(stack.processes.run, "migrate", [*PORTHOLE, "migrate"], env=stack.env)
     )

@@ -26,11 +26,14 @@ RESOURCES = {
     "appwrapper": "appwrappers.workload.codeflare.dev",
     "rayjob": "rayjobs.ray.io",
     "notebook": "notebooks.kubeflow.org",
+    "job": "jobs.batch",
+    "jobset": "jobsets.jobset.x-k8s.io",
+    "trainjob": "trainjobs.trainer.kubeflow.org",
 }
 # The jobs of each namespace take these kinds in turn.
 KINDS = (
-    *("argo", "flyte", "argo", "pytorchjob", "appwrapper"),
-    *("argo", "flyte", "argo", "rayjob", "notebook"),
+    *("argo", "flyte", "job", "pytorchjob", "argo", "appwrapper", "jobset"),
+    *("argo", "flyte", "trainjob", "rayjob", "argo", "notebook"),
 )
 TOPICS = ("llama-sft", "resnet-sweep", "whisper-eval", "embed-index", "reward-model", "tokenize")
 # These bring the smallest kind to 3 KB.

@@ -117,6 +117,7 @@ class _Settlement:
         if kind is POD_KIND and pods:
             holders.describe(job, pods)
         self.owners.update((job.uid, owner.uid) for owner in owners)
+        job.owner_resource = owners[0].resource if owners else ""
         workloads = [
             found
             for uid in (job.uid, *(pod.uid for pod in pods))

@@ -7,7 +7,7 @@ from functools import lru_cache
 import orjson
 from django.conf import settings
 
-from dashboard.jobs.models import Job
+from dashboard.jobs.models import Job, JobQuerySet
 from dashboard.jobs.submitters import People, Person, resolve
 from tenants.kube.resources import PODS
 from tenants.models import Subject
@@ -59,16 +59,18 @@ def recent_attributor() -> Attributor:
     return _attributor_during(int(time.monotonic() / RELOAD_SECONDS))
 
 
-def correct_submitters(attributor: Attributor) -> None:
+def correct_submitters(attributor: Attributor, among: JobQuerySet | None = None) -> None:
+    """Of all jobs, unless `among` says which."""
+    among = Job.objects.all() if among is None else among
     stale = {
         evidence
-        for evidence, *stored in Job.objects.values_list("evidence", *COLUMNS).distinct()
+        for evidence, *stored in among.values_list("evidence", *COLUMNS).distinct()
         if stored != list(attributor.columns(evidence).values())
     }
     if not stale:
         return
     found = defaultdict(list)
-    rows = Job.objects.values_list("resource", "evidence", "uid", "namespace_uid")
+    rows = among.values_list("resource", "evidence", "uid", "namespace_uid")
     for resource, evidence, *place in rows.iterator():
         if evidence in stale:
             found[resource, evidence].append(place)

@@ -1,8 +1,10 @@
 """The job filters that the jobs page, the usage page and their API routes share."""
 
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
+from operator import itemgetter
 from typing import Any, Self
 
 from django import forms
@@ -10,10 +12,12 @@ from django.db.models import Count, Exists, F, OuterRef, Q
 from django.http import QueryDict
 
 from dashboard.jobs.detail.models import FailedPod
+from dashboard.jobs.indexes import GROUPED
 from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.kinds.summary import ENDED, State
 from dashboard.jobs.models import TOTALS, Job, JobQuerySet, Ownership, Pod, Span
 from dashboard.jobs.sources import JOB_RESOURCES
+from dashboard.jobs.sql import Listed
 from dashboard.jobs.troubles import WORDINGS
 from dashboard.ui.filters import (
     Choice,
@@ -32,6 +36,7 @@ from tenants.viewer import ViewerRequest
 # No label value can be spelt like these.
 UNATTRIBUTED = "(unattributed)"
 NO_QUEUE = "(none)"
+MOST_LOOKED_UP = 10
 
 
 class JobChoice(Choice):
@@ -39,6 +44,18 @@ class JobChoice(Choice):
         """History counts too: a name stays valid after its last job is deleted."""
         rows = Job.objects.visible_to(self.parent.request.viewer, history=True, owned=True)
         return {value: self.labels.get(value, value) for value in self.tally(rows)}
+
+    def read_all(self, typed: list[str]) -> list[str]:
+        """Values that were ticked need no search through all history."""
+        few = 1 < len(typed) <= MOST_LOOKED_UP
+        return typed if few and all(map(self.has, typed)) else super().read_all(typed)
+
+    def tally(self, rows: Rows) -> Mapping[str, int]:
+        counts: Counter[str] = Counter()
+        groups = rows.order_by().values_list(*dict.fromkeys([*GROUPED[:2], self.field_name]))
+        for *_, value, jobs in groups.annotate(Count("state")):
+            counts[value] += jobs
+        return counts
 
 
 class NamespaceChoice(JobChoice):
@@ -117,6 +134,17 @@ class Sort(Filter):
         return rows.order_by(F(value).asc(nulls_last=True), "pk")
 
 
+def _column(*names: str) -> "itemgetter[Any]":
+    return itemgetter(*map(GROUPED.index, names))
+
+
+def _summed(tallies: list[tuple[Any, ...]], *names: str) -> dict[Any, int]:
+    sums: dict[Any, int] = defaultdict(int)
+    for key, tally in zip(map(_column(*names), tallies), tallies, strict=True):
+        sums[key] += tally[-1]
+    return sums
+
+
 class JobFilter(FilterSet):
     arranging: tuple[str, ...] = ("sort", "mine")
 
@@ -164,13 +192,23 @@ class JobFilter(FilterSet):
         return Q(submitter=username, submitter_username=username)  # the first has an index
 
     def containing(self, jobs: JobQuerySet, _name: str, words: str) -> JobQuerySet:
-        children = Job.objects.visible_to(self.request.viewer, history=True, owned=True)
-        links = Ownership.objects.filter(job__in=children.filter(owner_uid__gt=""))
-        for term in search_terms(words.casefold()):
+        return jobs.filter(*map(self._matches, search_terms(words.casefold())))
+
+    @cached_property
+    def _matches(self) -> Callable[[str], Q]:
+        """Searches children once for each term, and not in each of a page's queries."""
+        jobs = Job.objects.visible_to(self.request.viewer, history=True, owned=True)
+
+        @cache
+        def matches(term: str) -> Q:
+            children = jobs.filter(owner_uid__gt="", name__contains=term).values("uid")
+            owners = list(
+                Ownership.objects.filter(job__in=children).values_list("owner", flat=True)
+            )
             own = Q(search__contains=term) | Q(submitter_folded__contains=term)
-            owners = links.filter(job__name__contains=term).values("owner")
-            jobs = jobs.filter(own | Q(uid__in=owners))
-        return jobs
+            return own | Q(uid__in=Listed(owners)) if owners else own
+
+        return matches
 
     def submitted_by_viewer(self, jobs: JobQuerySet, _name: str, mine: bool) -> JobQuerySet:
         return jobs.filter(self.own) if mine else jobs
@@ -192,11 +230,44 @@ class JobFilter(FilterSet):
         return jobs.filter(Q(created__lt=until) | Q(started__lt=until))
 
     @cached_property
+    def tallies(self) -> dict[bool, list[tuple[Any, ...]]]:
+        """Each combination of GROUPED with its count: everyone's, and under True the viewer's.
+
+        One pass over the jobs so serves the states, the total and every picker.
+        """
+        rows = self.without("state", "kind", "mine").order_by().values_list(*GROUPED)
+        rows = rows.annotate(Count("state"))
+        everyone = list(rows)
+        username = self.request.viewer.identity.username
+        some_own = username in map(_column("submitter"), everyone)
+        return {False: everyone, True: list(rows.filter(self.own)) if some_own else []}
+
+    @cached_property
     def groups(self) -> dict[bool, list[tuple[str, str, int]]]:
         """How many jobs each state and kind has: everyone's, and under True the viewer's."""
-        rows = self.without("state", "kind", "mine").order_by().values_list("state", "kind")
-        rows = rows.annotate(Count("state"))
-        return {False: list(rows), True: list(rows.filter(self.own))}
+        return {
+            mine: [(*key, jobs) for key, jobs in _summed(tallies, "state", "kind").items()]
+            for mine, tallies in self.tallies.items()
+        }
+
+    @cached_property
+    def _chosen(self) -> list[tuple[Any, ...]]:
+        """The tallies under every filter."""
+        tallies = self.tallies[bool(self.values.get("mine"))]
+        for name in self.values.keys() & {"state", "kind"}:
+            read = _column(name)
+            tallies = [tally for tally in tallies if read(tally) in self.values[name]]
+        return tallies
+
+    @cached_property
+    def qs(self) -> Rows:
+        rows = super().qs
+        if self.values.get("q") and self.values.get("include_deleted") and not self.problems:
+            # Finding a rare name's rows would take a second pass over all history.
+            homes = set(map(_column("namespace_uid"), self._chosen))
+            if len(homes) <= MOST_LOOKED_UP:
+                return rows.filter(namespace_uid__in=homes)
+        return rows
 
     def count(self, **instead: object) -> int:
         """How many jobs there would be with another `state`, `kind` or `mine`."""
@@ -209,10 +280,14 @@ class JobFilter(FilterSet):
         )
 
     def counts(self, name: str) -> Mapping[str, int]:
-        if name not in ("state", "kind"):
-            return super().counts(name)
-        counts = {value: self.count(**{name: [value]}) for value in self.filters[name].choices}
-        return {value: count for value, count in counts.items() if count}
+        choice = self.filters[name]
+        if name in ("state", "kind"):
+            counts = {value: self.count(**{name: [value]}) for value in choice.choices}
+            return {value: count for value, count in counts.items() if count}
+        if name not in GROUPED or name in self.values:
+            return super().counts(name)  # the tallies lack the rows that it leaves out
+        blank = getattr(choice, "blank", "")
+        return {value or blank: jobs for value, jobs in _summed(self._chosen, name).items()}
 
     def total(self) -> int:
         return self.count()

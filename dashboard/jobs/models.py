@@ -10,10 +10,11 @@ from django.db.models import Case, Exists, F, OuterRef, Q, When
 from django.db.models.functions import Coalesce, Greatest
 from django.urls import reverse
 
+from dashboard.jobs.indexes import JOB_INDEXES
 from dashboard.jobs.kinds.ledger import Ledger
 from dashboard.jobs.kinds.summary import ENDED, State, Summary
 from dashboard.jobs.pods import Pod, PodReading
-from tenants.kube.resources import PODS
+from tenants.kube.resources import PODS, Resource
 from tenants.sync.rows import Cached, CachedQuerySet
 
 if TYPE_CHECKING:
@@ -38,10 +39,6 @@ LISTED = (
     *("trouble", "gpus_held", "gpu_type", "estimated", "usage_incomplete", "clock", "priority"),
 )
 TOTALS = ("gpu_hours", "wait_seconds", "run_seconds")  # from `JobQuerySet.with_totals`
-FILTERED = (
-    *("resource", "deleted", "owner_uid", "owner_kind"),
-    *("state", "kind", "namespace", "submitter"),
-)
 
 
 class Reading(NamedTuple):
@@ -75,7 +72,11 @@ class JobQuerySet(CachedQuerySet["Job"]):
         if owned:
             return rows
         owners = Job.objects.visible_to(viewer, history=history, owned=True)
-        return rows.filter(Q(owner_uid="") | ~owners.own_the_outer_row())
+        unowned = Q(~owners.own_the_outer_row())
+        if history:
+            # Looking up each child's owners would take most of the time of a query.
+            unowned = ~Q(owner_resource__in=_listed_throughout(viewer)) & unowned
+        return rows.filter(Q(owner_uid="") | unowned)
 
     def own_the_outer_row(self) -> Exists:
         """Whether one of these jobs owns the outer query's job, at any depth."""
@@ -98,8 +99,22 @@ class JobQuerySet(CachedQuerySet["Job"]):
         )
 
 
+def _resources() -> list[Resource]:
+    return [one for kind in settings.JOBS.kinds.values() for one in kind.resources]
+
+
+def _listed_throughout(viewer: "Viewer") -> list[str]:
+    """The resources that the viewer may list in every namespace in which they see any job."""
+    scopes = viewer.scopes(_resources())
+    if any(scope.everywhere or scope.names for scope in scopes):
+        return [scope.resource.key for scope in scopes if scope.everywhere]
+    homes = {uid for scope in scopes for uid in scope.namespaces}
+    homes.update(uid for scope in scopes for uid, _ in scope.objects)
+    return [scope.resource.key for scope in scopes if homes <= scope.namespaces.keys()]
+
+
 def _visible(viewer: "Viewer") -> Q:
-    resources = [one for kind in settings.JOBS.kinds.values() for one in kind.resources]
+    resources = _resources()
     visible = viewer.condition(resources)
     if PODS in resources and ((pods := viewer.scope(PODS)).names or pods.objects):
         # A right to one pod by its name says nothing of a controller of that name.
@@ -154,6 +169,7 @@ class Job(Cached):
 
     # The rest is written by dashboard.accounting, and covers the job's children too.
     held = models.JSONField(null=True)  # the sums of its own deleted pods
+    owner_resource = _text()  # of its nearest owner, for as long as that has a row
     trouble = _text()
     flavor = _text()
     gpu_type = _text()
@@ -179,14 +195,7 @@ class Job(Cached):
     objects = JobQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
-        # Rows are wide, so the first two also hold what scopes and pickers read.
-        indexes = [
-            models.Index(fields=["namespace_uid", "created", *FILTERED], name="jobs_by_namespace"),
-            models.Index(fields=["created", "uid", "namespace_uid", *FILTERED], name="jobs_by_age"),
-            models.Index(fields=["submitter"], name="jobs_by_submitter"),
-            models.Index(fields=["owner_uid"], name="jobs_by_owner"),
-            models.Index(fields=["pod_selector"], name="jobs_by_pod_selector"),
-        ]
+        indexes = JOB_INDEXES
 
     def get_absolute_url(self) -> str:
         return reverse("job", args=[self.namespace, self.kind, self.name, self.uid])
@@ -200,10 +209,13 @@ class Job(Cached):
         self.evidence = reading.evidence
         if summary.owner_uid:  # it stays under an owner that was deleted without it
             self.owner_uid, self.owner_kind = summary.owner_uid, summary.owner_kind
-        was = self.engine_state or self.last_state
         # Controllers report a job that is being deleted as cancelled, however it had been doing.
-        deleting = summary.state == State.CANCELLED and (summary.leaving or was in ENDED)
-        if not deleting or was == State.UNKNOWN:
+        deleting = summary.state == State.CANCELLED and (
+            summary.leaving or self.engine_state in ENDED
+        )
+        if deleting and self.last_state != State.UNKNOWN:
+            self.engine_state = self.engine_state or self.last_state
+        else:
             self.engine_state = summary.state.value
             for field in OUTCOME:
                 setattr(self, field, getattr(summary, field))

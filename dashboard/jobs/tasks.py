@@ -16,6 +16,9 @@ from tenants.sync.store import BATCH
 
 # A follower may store a job just after a pass, with what it knew of people just before.
 RECHECK_SECONDS = 20
+RECENT = timedelta(minutes=10)
+# Each first sign-in changes who is known, and reading all history takes seconds.
+HISTORY_PAUSE_SECONDS = 60
 # A slow refresh could otherwise bring back a job whose deletion we had already forgotten.
 SHORTEST_HISTORY = timedelta(minutes=5)
 
@@ -23,10 +26,17 @@ SHORTEST_HISTORY = timedelta(minutes=5)
 @shared_task
 def reattribute() -> None:
     attributor = current_attributor()
-    people = digest(attributor.persons)
+    people = digest(attributor.persons, repr(settings.JOBS))
     if cache.get("attributed-to") != people:
         cache.set("attributed-to", people, RECHECK_SECONDS)
+        correct_submitters(attributor, Job.objects.live())
+        correct_submitters(attributor, Job.objects.filter(deleted__gte=timezone.now() - RECENT))
+    if cache.get("history-attributed-to") == people:
+        return
+    if cache.add("attributing-history", True, HISTORY_PAUSE_SECONDS):
+        cache.delete("history-attributed-to")  # in case this pass stops halfway
         correct_submitters(attributor)
+        cache.set("history-attributed-to", people, timedelta(days=1).total_seconds())
 
 
 @shared_task
@@ -38,6 +48,8 @@ def forget_history() -> None:
     old = Job.objects.filter(~Exists(needed), deleted__lt=cutoff)
     while batch := list(old.values_list("uid", "resource", "namespace_uid")[:BATCH]):
         with locked(PODS.key):  # which every writer of jobs holds
-            old.filter(uid__in=[uid for uid, _, _ in batch]).delete()
+            uids = [uid for uid, _, _ in batch]
+            Job.objects.filter(owner_uid__in=uids).update(owner_resource="")
+            old.filter(uid__in=uids).delete()
             for resource in sorted({resource for _, resource, _ in batch}):
                 touch(resource, (home for _, its, home in batch if its == resource))

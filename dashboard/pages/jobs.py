@@ -96,9 +96,7 @@ def jobs(request: ViewerRequest) -> HttpResponseBase:
 def _items(viewer: Viewer, rows: models.JobQuerySet) -> list[dict[str, Any]]:
     jobs: Any = rows.values_list(*models.LISTED, *models.TOTALS, named=True)
     waits, failed = waiting.for_jobs(viewer, jobs), causes(viewer, jobs)
-    return [
-        job_facts(job, failed.get(job.uid)) | waiting_facts(waits.get(job.uid)) for job in jobs
-    ]
+    return [job_facts(job, failed.get(job.uid)) | waiting_facts(waits.get(job.uid)) for job in jobs]
 
 
 @router.get("/jobs", **list_route(Job, SortedJobFilter))

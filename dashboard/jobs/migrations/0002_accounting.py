@@ -13,6 +13,10 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        # Their successors are built once the new columns are filled, which is far quicker.
+        migrations.RemoveIndex(model_name='job', name='jobs_by_namespace'),
+        migrations.RemoveIndex(model_name='job', name='jobs_by_age'),
+        migrations.RemoveIndex(model_name='job', name='jobs_by_submitter'),
         migrations.CreateModel(
             name='Ownership',
             fields=[
@@ -144,13 +148,10 @@ class Migration(migrations.Migration):
             name='gpu_type',
             field=models.TextField(db_default='', default=''),
         ),
-        migrations.AddIndex(
+        AddColumn(
             model_name='job',
-            index=models.Index(fields=['owner_uid'], name='jobs_by_owner'),
-        ),
-        migrations.AddIndex(
-            model_name='job',
-            index=models.Index(fields=['pod_selector'], name='jobs_by_pod_selector'),
+            name='owner_resource',
+            field=models.TextField(db_default='', default=''),
         ),
         migrations.AddField(
             model_name='ownership',

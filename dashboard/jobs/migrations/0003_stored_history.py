@@ -1,6 +1,7 @@
 """Stored jobs keep their hours, as estimates. Whole-table statements, since history is large."""
 
 import time
+from typing import Any
 
 from django.db import migrations
 
@@ -9,7 +10,7 @@ WORKFLOWS = "('argo', 'flyte')"
 DEEPEST = 4
 
 
-def fill(apps, schema_editor):
+def fill(apps: Any, schema_editor: Any) -> None:
     if schema_editor.connection.vendor == "sqlite":
         seconds, moment = "CAST(strftime('%s', {}) AS REAL)", "datetime({} + 0.999, 'unixepoch')"
         least, greatest = "MIN", "MAX"
@@ -54,6 +55,10 @@ def fill(apps, schema_editor):
                   {moment.format(f'{greatest}(COALESCE(MAX("end"), 0), {until})')} END
               FROM jobs_span span WHERE job_id = uid),
             accounted_at = {now},
+            owner_resource = CASE WHEN owner_uid = '' THEN '' ELSE COALESCE((
+              SELECT owner.resource FROM jobs_job owner
+              WHERE owner.uid = jobs_job.owner_uid AND owner.kind = jobs_job.owner_kind
+              AND owner.namespace_uid = jobs_job.namespace_uid), '') END,
             wait_total = CASE WHEN kind = 'notebook' THEN NULL
               WHEN started >= created THEN {started} - {created}
               WHEN started IS NULL AND last_state = 'queued' THEN {until} - {created} END""",

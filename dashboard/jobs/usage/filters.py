@@ -67,6 +67,13 @@ class UsageFilter(JobFilter):
         return Report(Selection(period, active, holders), self.grouping.key)
 
     @cached_property
+    def tallies(self) -> dict[bool, list[tuple[Any, ...]]]:
+        found = self.report.tallies
+        if found is None or self.problems or self.values.keys() & {"state", "kind", "mine"}:
+            return super().tallies
+        return {False: found}
+
+    @cached_property
     def qs(self) -> list[Usage]:
         return self.report.rows
 

@@ -6,13 +6,17 @@ from datetime import date, timedelta
 from fractions import Fraction
 from itertools import chain
 from math import inf
+from operator import itemgetter
 from statistics import median
 from typing import Any
 
+from django.db.models import Count, F
+
+from dashboard.jobs.indexes import GROUPED
 from dashboard.jobs.models import Job, JobQuerySet
+from dashboard.jobs.sql import Listed, Seconds, whole_numbers
 from dashboard.jobs.usage import sums
 from dashboard.jobs.usage.figures import SECONDS, Period, Usage
-from dashboard.jobs.usage.sql import Listed, Seconds
 from dashboard.jobs.usage.sums import DAY, Group
 
 EPOCH = date(1970, 1, 1)
@@ -37,9 +41,11 @@ class Report:
         self.total = Usage()
         self.groups: dict[Any, Usage] = defaultdict(Usage)
         self._waits: dict[Any, list[int]] = defaultdict(list)
-        # Listed once, so that a job which ends between two queries still counts exactly once.
-        crossing = Listed(sums.crossing(selection.holders, self.period, daily=key is None))
-        self._inside = sums.overlapping(selection.holders, self.period).exclude(uid__in=crossing)
+        # How many jobs each combination of GROUPED has, if the sums told that on their way.
+        self.tallies: list[tuple[Any, ...]] | None = None
+        holders, daily = selection.holders, key is None
+        crossing = Listed(sums.crossing(holders, self.period, daily=daily))
+        self._inside = sums.inside(holders, self.period, crossing, daily=daily)
         self._crossing = selection.active.filter(uid__in=crossing)
         self._clipped = Job.objects.filter(uid__in=crossing)
         self.rows = self._by_day() if key is None else self._by(key)
@@ -97,10 +103,26 @@ class Report:
         return rows
 
     def _add_inside(self, key: Any) -> None:
-        for group in sums.totals(self._inside, key):
-            _add(self.groups[group["key"]], group, SECONDS + ACTIVE + OUTCOMES)
-            _add(self.total, group, ACTIVE + OUTCOMES)
-            self._waits[group["key"]] += group["waits"]
+        if isinstance(key, F) and key.name in GROUPED:
+            # SQLite then need not sort, and the page's pickers need no pass of their own.
+            groups = list(sums.totals(self._inside, *GROUPED))
+            self.tallies = [group[: len(GROUPED) + 1] for group in groups]
+            self.tallies += self._crossing.values_list(*GROUPED).annotate(Count("state"))
+            read = itemgetter(GROUPED.index(key.name), GROUPED.index("state"))
+        else:
+            groups, read = list(sums.totals(self._inside, key, "state")), itemgetter(0, 1)
+        alike = defaultdict(list)
+        for group in groups:
+            alike[read(group)].append(group)
+        for (name, state), members in alike.items():
+            *_, jobs, gpu, cpu, estimated, unknown, waits = zip(*members, strict=True)
+            found = dict(
+                zip(SECONDS + ACTIVE, map(sum, (gpu, cpu, estimated, jobs, unknown)), strict=True)
+            )
+            found |= {outcome: found["jobs"] * (state == outcome) for outcome in OUTCOMES}
+            _add(self.groups[name], found, SECONDS + ACTIVE + OUTCOMES)
+            _add(self.total, found, ACTIVE + OUTCOMES)
+            self._waits[name] += whole_numbers(waits)
 
     def _add_waits(self, key: Any) -> None:
         for name, waits in sums.waits(self._crossing, self.period, key).items():

@@ -6,7 +6,8 @@ Only those that cross one of its bounds have their spans read and clipped.
 Times are seconds since 1970, in which SQLite and PostgreSQL do the same arithmetic.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from statistics import median
 from typing import Any
 
@@ -16,11 +17,12 @@ from django.db.models.lookups import LessThan
 from django.utils import timezone
 
 from dashboard.jobs.kinds.summary import State
-from dashboard.jobs.models import JobQuerySet
+from dashboard.jobs.models import Job, JobQuerySet
+from dashboard.jobs.sql import Listed, Seconds, WholeNumbers, whole_numbers
 from dashboard.jobs.usage.figures import SECONDS, Period
-from dashboard.jobs.usage.sql import Seconds, WholeNumbers
 
 DAY = 86400
+SETTLED_AFTER = timedelta(minutes=10)
 Group = dict[str, Any]
 # What a span adds to each total in every second.
 RATES = {
@@ -42,12 +44,12 @@ def during(field: str, period: Period) -> Q:
     return after_start & Q(**{f"{field}__lt": period.until})
 
 
-def overlapping(jobs: JobQuerySet, period: Period) -> JobQuerySet:
+def _overlaps(period: Period) -> Q:
     """Unlike the jobs filter's range, this keeps an ended job whose pods held on."""
-    jobs = jobs.filter(Q(created__lt=period.until) | Q(started__lt=period.until))
+    began = Q(created__lt=period.until) | Q(started__lt=period.until)
     if not (since := period.since):
-        return jobs
-    return jobs.filter(Q(created__gte=since) | Q(active_until=None) | Q(active_until__gte=since))
+        return began
+    return began & (Q(created__gte=since) | Q(active_until=None) | Q(active_until__gte=since))
 
 
 def crossing(jobs: JobQuerySet, period: Period, *, daily: bool) -> list[str]:
@@ -58,19 +60,34 @@ def crossing(jobs: JobQuerySet, period: Period, *, daily: bool) -> list[str]:
         crosses |= Q(created__lt=since) | Q(started__lt=since) | Q(finished__lt=since)
     if daily:
         crosses |= Q(LessThan(day_of(Seconds(BEGINNING)), day_of(Seconds(END))))
-    return list(overlapping(jobs.filter(crosses), period).values_list("uid", flat=True))
+    # As one test that comes first, since it rules out nearly every job. Else PostgreSQL would read
+    # the index once for each comparison.
+    found = Job.objects.filter(Case(When(crosses & _overlaps(period), then=True), default=False))
+    return list((found & jobs).values_list("uid", flat=True))
 
 
-def totals(jobs: JobQuerySet, key: Expression) -> Iterator[Group]:
-    """Every figure, of jobs that lie wholly inside the period. A key can come several times."""
-    # In the order of the index, so that SQLite need not sort.
-    groups = jobs.values("namespace_uid", key=key).annotate(
-        **_counts(ended=Q()),
-        **{f"all_{name}": Sum(name) for name in SECONDS},
+def inside(jobs: JobQuerySet, period: Period, crossing: Listed, *, daily: bool) -> JobQuerySet:
+    """The others. Going by the list, a job that ends between two queries still counts once."""
+    unlisted = _overlaps(period) & ~Q(uid__in=crossing)
+    if daily:
+        return jobs.filter(unlisted)
+    # Most jobs went long ago, and need not be looked for in the list.
+    plain = Q(active_until__lt=period.until, deleted__lt=period.until - SETTLED_AFTER)
+    if since := period.since:
+        plain &= Q(created__gte=since, started__gte=since, finished__gte=since)
+    return jobs.filter(plain | unlisted)
+
+
+def totals(jobs: JobQuerySet, *keys: Expression | str) -> Iterable[tuple[Any, ...]]:
+    """Of jobs that lie wholly inside the period: the keys, their number, SECONDS,
+    how many have unknown usage, and their waits.
+    """
+    return jobs.values_list(*keys).annotate(
+        Count("state"),
+        *map(Sum, SECONDS),
+        incomplete=Count("state", filter=Q(usage_incomplete=True)),
         waits=WholeNumbers(Case(When(started__isnull=False, then="wait_total"))),
     )
-    for group in groups:
-        yield group | {name: group[f"all_{name}"] for name in SECONDS}
 
 
 def _spans(jobs: JobQuerySet, period: Period) -> Any:
@@ -106,19 +123,16 @@ def held_by_days(jobs: JobQuerySet, period: Period) -> Iterator[Group]:
     ).iterator()
 
 
-def _counts(ended: Q) -> dict[str, Count]:
-    return {
-        "jobs": Count("*"),
-        "unknown_demand": Count("state", filter=Q(usage_incomplete=True)),
-        "succeeded": Count("state", filter=ended & Q(state=State.SUCCEEDED.value)),
-        "failed": Count("state", filter=ended & Q(state=State.FAILED.value)),
-    }
-
-
 def counted(jobs: JobQuerySet, period: Period, **keys: Expression) -> Iterator[Group]:
     """An outcome belongs to the period in which the job ended."""
     groups = jobs.alias(ended=Coalesce("finished", "created")).values(**keys)
-    return groups.annotate(**_counts(during("ended", period))).iterator()
+    ended = during("ended", period)
+    return groups.annotate(
+        jobs=Count("*"),
+        unknown_demand=Count("state", filter=Q(usage_incomplete=True)),
+        succeeded=Count("state", filter=ended & Q(state=State.SUCCEEDED.value)),
+        failed=Count("state", filter=ended & Q(state=State.FAILED.value)),
+    ).iterator()
 
 
 def counted_by_days(jobs: JobQuerySet, period: Period) -> Iterator[Group]:
@@ -138,7 +152,7 @@ def waits(jobs: JobQuerySet, period: Period, key: Expression) -> dict[Any, list[
     """In seconds, over all attempts, of the jobs that started in the period."""
     started = jobs.filter(during("started", period)).with_totals(timezone.now())
     groups = started.values(key=key).annotate(waits=WholeNumbers("wait_seconds"))
-    return {group["key"]: group["waits"] for group in groups if group["waits"]}
+    return {group["key"]: whole_numbers([group["waits"]]) for group in groups if group["waits"]}
 
 
 def median_waits(jobs: JobQuerySet, period: Period, key: Expression) -> dict[Any, float]:

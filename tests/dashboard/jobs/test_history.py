@@ -1,12 +1,22 @@
+import random
 from dataclasses import replace
 from datetime import timedelta
 
+import pytest
+from django.core.cache import cache
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from dashboard.demo.scenario import manifests as build
 from dashboard.jobs.models import Job, Span
-from dashboard.jobs.tasks import forget_history
-from tests.support.tenancy import APPWRAPPERS, new_namespace
+from dashboard.jobs.sources import JOB_RESOURCES
+from dashboard.jobs.tasks import forget_history, reattribute
+from tenants.signin.models import Person
+from tenants.sync.tasks import create_states
+from tests.dashboard.jobs.kinds.watching import job, watch
+from tests.support.site import unique
+from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, reads
 
 
 def test_deleted_jobs_are_kept_for_the_configured_days_and_live_ones_for_ever(site, settings):
@@ -24,3 +34,69 @@ def test_deleted_jobs_are_kept_for_the_configured_days_and_live_ones_for_ever(si
     forget_history()
     assert set(jobs.values_list("name", flat=True)) == {"live", "recent"}
     assert Span.objects.count() == spans - 1
+
+
+def test_a_child_is_listed_once_its_owner_is_forgotten(site, settings):
+    settings.JOBS = replace(settings.JOBS, history_days=30)
+    root, home = unique("root"), unique("team")
+    grant(site.admin, "", *(reads(one.key) for one in JOB_RESOURCES), users=[root])
+    site.sync()
+    owner = job("appwrapper", namespace=home, name="owner")
+    watch(owner, gone=True)
+    watch(job("pytorchjob", namespace=home, name="child", owner=owner))
+
+    def listed():
+        rows = Job.objects.visible_to(site.viewer(root), history=True).filter(namespace=home)
+        return [row.name for row in rows]
+
+    assert listed() == ["owner"]
+    forget_history()
+    assert listed() == ["child"]
+
+
+def test_history_is_read_again_only_when_the_known_people_change(db, redis):
+    create_states()
+    labels = {"userid": "ada-sub"}
+    watch(job("pytorchjob", name="old", labels=labels), gone=True)
+    watch(job("pytorchjob", name="live", labels=labels))
+
+    def submitters():
+        cache.delete("attributed-to")  # as after RECHECK_SECONDS
+        reattribute()
+        return dict(Job.objects.values_list("name", "submitter"))
+
+    assert submitters() == {"old": "ada-sub", "live": "ada-sub"}
+    Person.objects.create(username="ada", sub="ada-sub")
+    assert submitters() == {"old": "ada-sub", "live": "ada"}
+    cache.delete("attributing-history")  # as after HISTORY_PAUSE_SECONDS
+    assert submitters() == {"old": "ada", "live": "ada"}
+
+    cache.delete("attributing-history")
+    Job.objects.update(submitter="wrong")
+    assert submitters() == {"old": "wrong", "live": "ada"}
+
+
+def test_the_longest_texts_fit_the_indexes(db):
+    create_states()
+    noise = "".join(map(chr, random.Random(0).sample(range(0x20000, 0x2A000), 512)))
+    labels = {"userid": noise[:253]}
+    row = watch(job("argo", title=noise, queue=noise[::-1], labels=labels))
+    assert (row.submitter, noise[:50] in row.search) == (noise[:253], True)
+
+
+@pytest.mark.parametrize("query", ["mine=false", "mine=true", "state=failed&q=x", "since=24h"])
+def test_the_list_of_live_jobs_reads_no_history(site, query):
+    root = unique("root")
+    grant(site.admin, "", *(reads(one.key) for one in JOB_RESOURCES), users=[root])
+    site.sync()
+    watch(job("argo", "failed", 99_000, submitter=root, name="x"))
+    with CaptureQueriesContext(connection) as captured:
+        assert site.client(root).get(f"/?{query}").status_code == 200
+    statements = [one["sql"] for one in captured if 'FROM "jobs_job"' in one["sql"]]
+    # A search reads the names of all children, which have an index of their own.
+    wide = [sql for sql in statements if '"deleted" IS NULL' not in sql and "LIKE" not in sql]
+    assert statements and not wide
+    if connection.vendor == "sqlite":  # PostgreSQL's plans depend on how many rows there are
+        plans = (connection.connection.execute(f"EXPLAIN QUERY PLAN {sql}") for sql in statements)
+        steps = [step for plan in plans for *_, step in plan]
+        assert not [step for step in steps if "SCAN jobs_job" in step and "live_jobs" not in step]

@@ -32,5 +32,5 @@ def fill(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("detail", "0002_job_and_node"), ("jobs", "0003_stored_history")]
+    dependencies = [("detail", "0002_job_and_node"), ("jobs", "0004_indexes")]
     operations = [migrations.RunPython(fill, migrations.RunPython.noop)]

@@ -19,8 +19,9 @@ from hypothesis import strategies as st
 
 from dashboard.jobs.models import Job
 from dashboard.jobs.sources import JOB_RESOURCES
-from tenants.models import Namespace
+from tenants.models import Namespace, SyncState
 from tests.dashboard.jobs.kinds.watching import at, iso, job, step, watch
+from tests.dashboard.jobs.usage.pods import show_pod
 from tests.support.site import unique
 from tests.support.tenancy import grant, new_namespace, reads
 
@@ -296,6 +297,34 @@ def test_the_page_says_what_its_figures_are_and_where_they_begin(march):
     assert 'aria-current="true">30 days' in opening and "No usage" in opening
 
 
+def test_an_empty_page_says_when_recording_began_if_that_was_later(team):
+    def notice(**query):
+        page = team.lead.get("/usage/", query).text
+        assert "No usage" in page
+        found = re.search(r'id="partial"><strong>([^<]*)', page)
+        return found and found[1]
+
+    assert notice(since="7d").startswith("Recording began on")
+    SyncState.objects.update(first_listed=at(0))
+    assert notice(since="7d") is None
+    assert notice(**MARCH) == "Deleted jobs are kept for 90 days."
+
+
+def test_hours_that_no_pod_shows_are_marked_as_estimated(team):
+    team.add("pytorchjob", "succeeded", 0, 0, 1, labels={"userid": ADA}, gpus=2)
+    # It waited two hours for a node, which its engine counts as running.
+    watched = team.add("pytorchjob", "succeeded", 0, 0, 4, labels={"userid": BEN}, gpus=3)
+    show_pod(watched, Namespace.objects.get(name=team.home).uid, 2, 4, gpus=3, created=0)
+    figures = ("gpu_hours", "estimated_gpu_hours", "median_wait")
+    assert table(team.lead, *figures) == {ADA: (2, 2, 0), BEN: (6, 0, 7200)}
+    assert table(team.lead, *figures[:2], since=iso(0.5), until=iso(3)) == {
+        ADA: (1, 1),
+        BEN: (3, 0),
+    }
+    assert "2 estimated (25%)" in team.lead.get("/usage/", MARCH).text
+    assert 'id="estimated"' not in team.lead.get("/usage/", MARCH | {"submitter": BEN}).text
+
+
 def test_someone_without_rights_gets_nothing_and_is_told_so(site, march):
     nobody = site.client(unique("nobody"))
     for by in ("submitter", "day"):
@@ -328,7 +357,7 @@ def test_the_number_of_queries_does_not_grow_with_the_jobs(march, by):
             assert march.lead.get("/usage/", MARCH | {"by": by}).status_code == 200
         return len(captured)
 
-    queries()
+    queries(), queries()  # until the viewer's scopes are cached
     before = queries()
     for number in range(20):
         march.add("argo", "succeeded", number * 24, submitter=f"user-{number}")

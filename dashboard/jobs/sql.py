@@ -1,6 +1,6 @@
 """Expressions that SQLite and PostgreSQL spell differently."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import orjson
@@ -33,7 +33,7 @@ class Listed(Func):
 
 
 class WholeNumbers(Aggregate):
-    """A group's values as a list, rounded down and without nulls."""
+    """A group's values rounded down, as text for `whole_numbers`. Nulls are left out."""
 
     template = "STRING_AGG(FLOOR(%(expressions)s)::bigint::text, ',')"
     output_field = TextField()
@@ -42,5 +42,6 @@ class WholeNumbers(Aggregate):
         template = "GROUP_CONCAT(CAST(%(expressions)s AS INTEGER))"
         return self.as_sql(compiler, connection, template=template, **extra)
 
-    def convert_value(self, value: str | None, *_: Any) -> list[int]:  # type: ignore[override]
-        return list(orjson.loads(f"[{value or ''}]"))
+
+def whole_numbers(texts: Iterable[str | None]) -> list[int]:
+    return list(orjson.loads(f"[{','.join(filter(None, texts))}]"))
