@@ -52,7 +52,7 @@ def probe(viewer: Viewer, namespace: str, *, limited: bool = True) -> bool:
 
 
 def probe_if_unknown(viewer: Viewer, namespace: str) -> None:
-    """For a namespace named in a link or a filter."""
+    """Probe a namespace named in a link or a filter, unless a binding already points there."""
     namespace = namespace.strip().lower()
     if namespace not in viewer.grants.uids and namespace not in viewer.named_namespaces:
         try:

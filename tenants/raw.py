@@ -1,4 +1,4 @@
-"""Total readers for cluster JSON: any input gives a value that both databases can store."""
+"""Readers for cluster JSON that never raise, and give values that both databases can store."""
 
 import math
 import re

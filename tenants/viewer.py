@@ -34,7 +34,7 @@ Access = Literal["all", "some", "none"]
 class Version(NamedTuple):
     """Changes whenever what a viewer sees of some resources may have changed."""
 
-    standing: str  # of their rights, and of how current the cache is
+    standing: str  # a digest of their rights, and of how current the cache is
     rows: str
 
 
@@ -99,7 +99,7 @@ class Viewer:
         return "all" if all(scope.everywhere for scope in scopes) else "some"
 
     def decide(self, right: Right, namespace: str = "", name: str = "") -> Decision:
-        """One right that is no scope, such as creating access reviews."""
+        """Review a single right, such as creating access reviews."""
         question = self.grants.question(right, namespace, name)
         return self.decider.decide([question], self.deadline)[0]
 
@@ -108,7 +108,7 @@ class Viewer:
         return bool(state.api_version) and not state.left_out
 
     def freshness(self, resources: Iterable[Resource]) -> Freshness:
-        """Of these resources and of the RBAC that says where to look for them."""
+        """How current these resources are, together with the namespaces and RBAC behind them."""
         resources = list(resources)
         own = self.cache.freshness(resources)
         return self.cache.freshness([*resources, NAMESPACES, *RBAC]) if own.installed else own
@@ -147,7 +147,7 @@ class Viewer:
 
     @cached_property
     def _basis(self) -> tuple[object, ...]:
-        """Read before any decision, so that a scope built from older ones is never reused."""
+        """What must be unchanged for a scope to be reused. Read it before any decision."""
         revision = self.decider.revision()
         return (revision, self.decider.rbac_current, self.renew_within) if revision else ()
 

@@ -9,7 +9,7 @@ QUEUE = "periodic"
 
 
 class PatientScheduler(Scheduler):
-    """Sends nothing while earlier ticks wait unread, so no backlog grows with workers down."""
+    """Skips a tick while earlier ones are still queued, so an outage leaves no backlog."""
 
     def apply_entry(self, entry: ScheduleEntry, producer: Any = None) -> None:
         try:

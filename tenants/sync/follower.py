@@ -63,7 +63,7 @@ class Follower:
                 self.back_off(error)
 
     def let_namespaces_go_first(self) -> None:
-        """Until they are listed, placing objects takes a request for each namespace."""
+        """Wait briefly for the Namespace list. Without it, each namespace takes a request."""
         listing = SyncState.objects.filter(source=NAMESPACES.key, status=Status.PENDING)
         end = time.monotonic() + CALL_SECONDS
         while listing.exists() and time.monotonic() < end and not self.stopping.wait(0.1):
@@ -92,10 +92,9 @@ class Follower:
                 with self.lease.held():
                     store.save(self.source, seen)
                     self.lease.record()
-        # From here on, a refresh that read earlier than this list may not add what it lacks.
+        # Move the cursor first, or a refresh with an older read could add a deleted object back.
         self.lease.record(cursor=as_of, listed_with="")
         self.delete_missing(listed, as_of)
-        move_survivors(self.source, self.lease)
         since = self.state.confirmed if self.state.first_listed else None
         with self.lease.held():
             store.listed.send(self.source.model, source=self.source, since=since, until=began)
@@ -106,6 +105,7 @@ class Follower:
                 listed_with=self.fingerprint,
                 first_listed=self.state.first_listed or began,
             )
+        move_survivors(self.source, self.lease)
         return True
 
     def watch(self) -> None:
@@ -139,7 +139,7 @@ class Follower:
         move_survivors(self.source, self.lease)
 
     def in_slices(self, read: Iterable[store.Observation]) -> Iterator[Sequence[store.Observation]]:
-        """A page of huge workflows would outlast the lease, and hold the database for as long."""
+        """About a second's reading at a time. A page of huge workflows would outlast the lease."""
         seen, end = [], time.monotonic() + SLICE_SECONDS
         for each in read:
             seen.append(each)

@@ -51,7 +51,7 @@ def place(source: Source, observations: Sequence[Observation], deadline: Deadlin
 
 
 def _place_from_cache(observations: Sequence[Observation]) -> list[Observation]:
-    """Return the observations that the cache cannot vouch for."""
+    """Use cached Namespaces where they are recent enough, and return the other observations."""
     if not observations:
         return []
     state = SyncState.objects.filter(source=NAMESPACES.key)

@@ -21,7 +21,7 @@ class Source:
     read: Callable[[Json], Any]
     # A selector sees only some objects, so its lists never mark the others deleted.
     label_selector: str = ""
-    # Settings that change what `read` returns. A new value has everything read again.
+    # Settings that change what `read` returns. Changing it makes the follower list again.
     read_with: str = ""
     # Field values that every row gets, even that of an object which cannot be read.
     constants: dict[str, Any] = field(default_factory=dict)
@@ -53,5 +53,5 @@ def resources_of(model: type["Cached"] | None = None) -> list[Resource]:
 
 
 def job_sources() -> list[Source]:
-    """Those whose rows outlive their objects, except pods: theirs do so only briefly."""
+    """The sources of job kinds: those that keep history, apart from pods."""
     return [s for s in SOURCES.values() if s.model.keeps_history and s.resource != PODS]

@@ -1,4 +1,4 @@
-"""The base of every cached object, and the one door through which views get rows."""
+"""The base of every cached object, and `visible_to`, through which views get all rows."""
 
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
