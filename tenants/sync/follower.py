@@ -49,11 +49,11 @@ class Follower:
         self.fingerprint = sha256(f"{RELEASE} {source.read_with}".encode()).hexdigest()[:16]
 
     def run(self, seconds: float) -> None:
-        """Follow for about this long. Raises LeaseLost if another follower has taken over."""
+        """List or watch once, and on for about this long. Raises LeaseLost after a takeover."""
         end = time.monotonic() + seconds
         if self.source.resource.namespaced and not self.state.first_listed:
             self.let_namespaces_go_first()
-        while time.monotonic() < end and not self.stopping.is_set():
+        while not self.stopping.is_set():
             try:
                 if self.state.listed_with == self.fingerprint:
                     self.watch()
@@ -61,6 +61,8 @@ class Follower:
                     self.stopping.wait(ABSENT_SECONDS)
             except errors.ClusterError as error:
                 self.back_off(error)
+            if time.monotonic() >= end:
+                return
 
     def let_namespaces_go_first(self) -> None:
         """Wait briefly for the Namespace list. Without it, each namespace takes a request."""

@@ -8,6 +8,7 @@ from django.db import models
 from django.db.models import F
 from django.db.models.functions import Now
 
+from tenants.sync.bulk import insert
 from tenants.timers import CURRENT_SECONDS
 
 CURRENT_FOR = timedelta(seconds=CURRENT_SECONDS)
@@ -70,12 +71,10 @@ def touch(source: str, namespace_uids: Iterable[str], now: datetime | None = Non
     """Tell polling pages that rows of this source changed in these namespaces."""
     SyncState.objects.filter(source=source).update(changes=F("changes") + 1, changed=now or Now())
     resource = source.partition(":")[0]
-    Activity.objects.bulk_create(
-        [
-            Activity(resource=resource, namespace_uid=uid, stamp=random.getrandbits(31))
-            for uid in sorted(set(namespace_uids))  # one order, or two writers could deadlock
-        ],
-        update_conflicts=True,
-        unique_fields=["namespace_uid", "resource"],
-        update_fields=["stamp"],
+    uids = sorted(set(namespace_uids))  # one order, or two writers could deadlock
+    insert(
+        Activity,
+        ("resource", "namespace_uid", "stamp"),
+        ((resource, uid, random.getrandbits(31)) for uid in uids),
+        "ON CONFLICT (namespace_uid, resource) DO UPDATE SET stamp = excluded.stamp",
     )
