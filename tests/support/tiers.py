@@ -4,6 +4,10 @@ import os
 
 import pytest
 
+EVERY_ROUTE = (
+    "tests/isolation/test_every_route.py::test_nobody_finds_another_tenants_text_on_any_route"
+)
+
 # A test that uses one of these starts a control plane, Porthole, a browser or a package manager.
 SLOW_FIXTURES = {"cluster", "own_cluster", "make_site", "stack", "demo", "browser", "npm"}
 # Tests by the start of their ids. These are slow without such a fixture.
@@ -17,14 +21,15 @@ SLOW_TESTS = (
 # And these are worth their time in every run, unless they are marked `slow`.
 QUICK_TESTS = (
     "tests/end_to_end/test_access.py",
-    "tests/isolation/test_every_route.py::test_nobody_finds_another_tenants_text_on_any_route[imp",
+    EVERY_ROUTE,
     "tests/tenants/test_decisions.py",
     "tests/tenants/test_scope.py",
     "tests/dashboard/test_api_schemas.py",
 )
 # These use the database only to get to their subject, so PostgreSQL would show nothing new.
 NOT_ABOUT_SQL = (
-    "tests/isolation/test_every_route.py::test_nobody_finds_another_tenants_text_on_any_route[own",
+    f"{EVERY_ROUTE}[impersonating",  # its narrower `quick` form makes the same queries
+    f"{EVERY_ROUTE}[own account",
     "tests/dashboard/doctor/",
     "tests/dashboard/jobs/detail/test_access.py",
     "tests/dashboard/queues/test_upstream.py",
@@ -57,7 +62,11 @@ def pytest_xdist_auto_num_workers():
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_collection_modifyitems(config, items):
+def pytest_collection_modifyitems(session, config, items):
+    if config.args_source == pytest.Config.ArgsSource.TESTPATHS and not session.testsfailed:
+        for start in QUICK_TESTS:
+            if not any(item.nodeid.startswith(start) for item in items):
+                raise pytest.UsageError(f"QUICK_TESTS names {start}, but no test's id starts so.")
     # Markers go on before `-m` and xdist read them. The order is set after pytest-django's.
     groups = {item: group(item) for item in items}
     for item in items:
