@@ -20,7 +20,7 @@ def read_aliases(env: Env, name: str) -> dict[str, tuple[str, ...]]:
     entries = file.entries(file.root, if_repeated="Give all the names in one list.")
     aliases, owners = {}, {username: username for username in entries}
     for username, listed in entries.items():
-        names = []
+        names: list[str] = []
         for node in listed.value if isinstance(listed, SequenceNode) else [listed]:
             if not (isinstance(node, ScalarNode) and node.value.strip()):
                 file.refuse(node, f"must give {username!r} a name or a list of names.")

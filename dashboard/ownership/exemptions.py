@@ -87,7 +87,7 @@ def _namespace(file: YamlFile, node: Node, which: str) -> str:
 
 def _subject(file: YamlFile, node: Node, which: str, rule: str) -> str:
     for_all = "To exempt all of the rule's findings there, remove the line."
-    if not node.value.strip() or (node.style is None and node.value in ("~", "null")):
+    if node.value.strip() in ("", "~", "null"):
         file.refuse(node, f"{which} has a blank subject. Name a person or binding. {for_all}")
     if not RULES[rule].has_subject:
         file.refuse(node, f"{which} has a subject, but no finding of {rule} has one. {for_all}")
