@@ -3,14 +3,16 @@
 from collections import defaultdict
 from urllib.parse import urlencode
 
+from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from dashboard.capacity.gpu_types import GpuType
 from dashboard.capacity.nodes import NodeRow
 from dashboard.capacity.survey import FAILURE_HOURS
-from dashboard.jobs.models import Job, Pod
+from dashboard.jobs.models import Pod
 from dashboard.jobs.tables import job_addresses
+from dashboard.queues.owners import listed_as
 from dashboard.ui import formats
 from dashboard.ui.components import NOTHING, UNKNOWN, badge, link
 from dashboard.ui.tables import Column, NumberColumn, Table
@@ -65,7 +67,7 @@ class GpuTypeTable(Table):
 class NodeTable(Table):
     name = Column("Node", css="name")
     state = Column(labelled=False)
-    gpu_type = Column("GPU type", default=NOTHING, labelled=False)
+    gpu_type = Column("GPU type", default=NOTHING, labelled=False, css="small muted")
     gpus = NumberColumn("GPUs")
     gpus_held = NumberColumn("Held")
     gpus_free = NumberColumn("Free")
@@ -83,8 +85,7 @@ class NodeTable(Table):
         viewer = self.request.viewer
         pods = Pod.objects.visible_to(viewer).holding().exclude(gpus=0)
         pods = pods.filter(node__in=[record.name for record in records]).order_by("name")
-        jobs = Job.objects.visible_to(viewer, owned=True).only("namespace", "kind", "name")
-        known, address = jobs.in_bulk({pod.job_uid for pod in pods}), job_addresses()
+        known, address = listed_as(viewer, (pod.job_uid for pod in pods)), job_addresses()
         self.held: dict[str, dict[Holder, float]] = defaultdict(lambda: defaultdict(float))
         for pod in pods:
             job = known.get(pod.job_uid)
@@ -121,7 +122,8 @@ class NodeTable(Table):
         more = len(holders) - MOST_HOLDERS
         return format_html(
             "{}{}",
-            format_html_join("", '<div>{} <span class="muted">{}</span></div>', shown) or NOTHING,
+            format_html_join("", '<div>{}&nbsp;<span class="muted">×{}</span></div>', shown)
+            or NOTHING,
             format_html('<span class="sub">and {} more</span>', more) if more > 0 else "",
         )
 
@@ -129,4 +131,6 @@ class NodeTable(Table):
         return " ".join(name for (name, _), _ in self._holders(record))
 
     def render_failed_jobs(self, value: int, record: NodeRow) -> str:
-        return badge("error", f"{value:,} jobs") if record.suspect else formats.number(value)
+        shown = badge("error", f"{value:,} jobs") if record.suspect else formats.number(value)
+        query = urlencode({"node": record.name, "include_deleted": "true"})
+        return link(f"{reverse('jobs')}?{query}", shown) if value else shown

@@ -110,7 +110,8 @@ def list_workloads(request: ViewerRequest) -> HttpResponse:
     """Kueue's Workloads that wait or hold quota, oldest first."""
 
     def items(page: Iterable[models.Workload]) -> Iterable[dict[str, Any]]:
-        jobs, waits = outermost_jobs(request.viewer, page), for_workloads(request.viewer, page)
+        jobs = outermost_jobs(request.viewer, page)
+        waits = for_workloads(request.viewer, page, jobs)
         for workload in page:
             job, wait = jobs.get(workload.uid), waits.get(workload.uid)
             yield as_json(workload, StoredWorkload.model_fields) | {

@@ -86,7 +86,7 @@ class LocalQueueTable(QueueTable):
 class LocalQuotaTable(LocalQueueTable):
     """For a viewer who may read ClusterQueues."""
 
-    gpu_quota = Column("GPUs of the ClusterQueue's quota", css="used", orderable=False)
+    gpu_quota = Column("Of its GPU quota", css="quota", orderable=False)
 
     class Meta(LocalQueueTable.Meta):
         pass
@@ -116,7 +116,7 @@ class WorkloadTable(Table):
 
     def prepare(self, records: list[Workload]) -> None:
         self.jobs = outermost_jobs(self.request.viewer, records)
-        self.waits = for_workloads(self.request.viewer, records)
+        self.waits = for_workloads(self.request.viewer, records, self.jobs)
 
     def job(self, workload: Workload) -> Job | None:
         return self.jobs.get(workload.uid)

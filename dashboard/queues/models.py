@@ -16,6 +16,7 @@ from tenants.sync.rows import Cached, CachedQuerySet
 # Kueue keeps no place for these. A message about a queue may be stale, so it does not count.
 PASSED_OVER = (Code.DEACTIVATED, Code.QUEUE_PROBLEM)
 MAY_BE_STALE = (Basis.NO_QUEUE, Basis.QUEUE_DOWN)
+DOWN = ("stopped", "inactive")  # states of a queue
 
 
 class WorkloadQuerySet(CachedQuerySet["Workload"]):

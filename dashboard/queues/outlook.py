@@ -10,10 +10,10 @@ from django.utils import timezone
 from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.models import Job
 from dashboard.queues import past_waits
-from dashboard.queues.models import LocalQueue, Workload
+from dashboard.queues.models import DOWN, LocalQueue, Workload
 from dashboard.queues.owners import outermost_jobs
 from dashboard.queues.past_waits import PastWaits
-from dashboard.queues.sentences import LABELS, STUCK
+from dashboard.queues.sentences import STUCK, label
 from dashboard.queues.sources import LOCAL_QUEUES, WORKLOADS
 from dashboard.queues.verdicts import reasons_for
 from dashboard.queues.workloads import HOLDING
@@ -52,7 +52,8 @@ def outlook_for(viewer: Viewer, job: Job, workload: Workload) -> Outlook:
     others = Workload.objects.visible_to(viewer).filter(sharing).exclude(uid=workload.uid)
     priority = workload.priority or 0
     earlier = Q(created__lt=workload.created) | Q(created=workload.created, name__lt=workload.name)
-    ahead = others.in_line().alias(rank=Workload.PRIORITY)
+    halted = LocalQueue.objects.visible_to(viewer).filter(_its_queue(), state__in=DOWN)
+    ahead = others.in_line().filter(~Exists(halted)).alias(rank=Workload.PRIORITY)
     ahead = ahead.filter(Q(rank__gt=priority) | (Q(rank=priority) & earlier))
     holders = others.filter(stage__in=HOLDING)
     groups = (
@@ -62,7 +63,7 @@ def outlook_for(viewer: Viewer, job: Job, workload: Workload) -> Outlook:
     shown = [list(group[:MOST_SHOWN]) for group in groups]
     jobs = outermost_jobs(viewer, [*shown[0], *shown[1]])
     stuck = {
-        uid: LABELS[reason.code]
+        uid: label(reason.code, reason.advice)
         for uid, reason in reasons_for(viewer, shown[0]).items()
         if reason.code in STUCK
     }
@@ -76,16 +77,22 @@ def outlook_for(viewer: Viewer, job: Job, workload: Workload) -> Outlook:
     return Outlook(found[0], found[1], complete, _past(viewer, job, sharing))
 
 
+def _its_queue() -> Q:
+    """The LocalQueue of the outer query's job or Workload."""
+    return Q(namespace_uid=OuterRef("namespace_uid"), name=OuterRef("queue"))
+
+
 def _sharing_queues(viewer: Viewer, workload: Workload) -> Q:
     """Selects jobs or Workloads in the visible LocalQueues that feed the same ClusterQueue."""
     queues = LocalQueue.objects.visible_to(viewer)
     own = queues.filter(namespace_uid=workload.namespace_uid, name=workload.queue)
     sharing = queues.filter(cluster_queue__in=own.values("cluster_queue"))
-    feeds = sharing.filter(namespace_uid=OuterRef("namespace_uid"), name=OuterRef("queue"))
     # The namespaces are named as well, so that an index narrows the rows first.
     namespaces = {workload.namespace_uid, *sharing.values_list("namespace_uid", flat=True)}
     same = Q(namespace_uid=workload.namespace_uid, queue=workload.queue)
-    return Q(namespace_uid__in=sorted(namespaces)) & (same | Q(Exists(feeds)))
+    return Q(namespace_uid__in=sorted(namespaces)) & (
+        same | Q(Exists(sharing.filter(_its_queue())))
+    )
 
 
 def _past(viewer: Viewer, job: Job, sharing: Q) -> PastWaits | None:

@@ -10,7 +10,17 @@ from tenants.viewer import Viewer
 
 # All that is read of a Workload here, so that a caller with many can pass named tuples.
 LINKED = ("uid", "namespace_uid", "owner_uid", "owner_kind", "title", "created")
-FETCHED = ("namespace", "namespace_uid", "kind", "name", "submitter", "owner_uid", "created")
+FETCHED = (
+    "namespace",
+    "namespace_uid",
+    "kind",
+    "name",
+    "submitter",
+    "owner_uid",
+    "created",
+    "phase",
+    "trouble",
+)
 POD_OWNERS = ("Pod", "StatefulSet")
 # What each engine adds to a job's name to name its pods, for a pod that the viewer cannot read.
 POD_SUFFIXES = {
@@ -52,11 +62,20 @@ def jobs_of(viewer: Viewer, workloads: Iterable[Any]) -> dict[str, list[Job]]:
 
 def outermost_jobs(viewer: Viewer, workloads: Iterable[Any]) -> dict[str, Job]:
     """By Workload UID, the job that the viewer's list of jobs shows."""
-    found = {}
-    for uid, family in jobs_of(viewer, workloads).items():
-        uids = {job.uid for job in family}
-        found[uid] = next((job for job in reversed(family) if job.owner_uid not in uids), family[0])
-    return found
+    return {uid: _outermost(family) for uid, family in jobs_of(viewer, workloads).items()}
+
+
+def listed_as(viewer: Viewer, job_uids: Iterable[str]) -> dict[str, Job]:
+    """By job UID, that job or the owner under which the viewer's list of jobs shows it."""
+    visible = Job.objects.visible_to(viewer, owned=True).only(*FETCHED)
+    jobs = visible.in_bulk(set(job_uids))
+    owners = _owners([uid for uid, job in jobs.items() if job.owner_uid], visible)
+    return {uid: _outermost([job, *owners.get(uid, ())]) for uid, job in jobs.items()}
+
+
+def _outermost(family: Sequence[Job]) -> Job:
+    uids = {job.uid for job in family}
+    return next((job for job in reversed(family) if job.owner_uid not in uids), family[0])
 
 
 def _owners(uids: Sequence[str], visible: Any) -> dict[str, list[Job]]:

@@ -1,6 +1,7 @@
 """The range of past waits that a queued job is shown. docs/queues.md says how often it holds."""
 
 from collections.abc import Sequence
+from math import ceil, floor
 from typing import NamedTuple
 
 DAYS = 14
@@ -10,7 +11,7 @@ AT_ONCE_SECONDS = 60
 
 
 class PastWaits(NamedTuple):
-    shortest: float  # seconds
+    shortest: float  # in seconds, rounded outwards to minutes
     longest: float
     waited: int  # how many jobs the range rests on
     at_once: int  # how many others did not have to wait
@@ -31,4 +32,5 @@ def summarize(waits: Sequence[float]) -> PastWaits | None:
         return None
     # With a tenth cut from each end, a further wait from the same queue falls inside 8 times in 10.
     cut = (len(waited) + 1) // 10 - 1
-    return PastWaits(waited[cut], waited[-1 - cut], len(waited), len(waits) - len(waited))
+    shortest, longest = floor(waited[cut] / 60) * 60, ceil(waited[-1 - cut] / 60) * 60
+    return PastWaits(shortest, longest, len(waited), len(waits) - len(waited))

@@ -229,4 +229,7 @@ BLOCKED_BY_HEAD = (
     "Kueue could not fit that job, and looks at no other until it starts, is changed or is "
     "deleted. Ask its submitter or an admin."
 )
-UNPROVED = (MAYBE_TOO_LARGE.advice, MAYBE_NO_FLAVOR.advice)
+
+
+def label(code: str, advice: str) -> str:
+    return "May never fit" if advice == MAYBE_TOO_LARGE.advice else LABELS.get(code, "")

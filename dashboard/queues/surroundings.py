@@ -8,7 +8,15 @@ from django.db.models import F, OrderBy, QuerySet, Window
 from django.db.models.functions import RowNumber
 
 from dashboard.queues.cohorts import CohortTree
-from dashboard.queues.models import ClusterQueue, Cohort, LocalQueue, Node, ResourceFlavor, Workload
+from dashboard.queues.models import (
+    DOWN,
+    ClusterQueue,
+    Cohort,
+    LocalQueue,
+    Node,
+    ResourceFlavor,
+    Workload,
+)
 from dashboard.queues.reasons import Basis
 from dashboard.queues.sources import CLUSTER_QUEUES, COHORTS, FLAVORS, LOCAL_QUEUES, NODES
 from tenants.kube.resources import PODS, Resource
@@ -92,6 +100,7 @@ class Surroundings:
     def _heads(self) -> dict[str, Workload]:
         names = {queue.cluster_queue for queue in self._local_queues.values()}
         feeding = LocalQueue.objects.visible_to(self.viewer).filter(cluster_queue__in=names)
+        feeding = feeding.exclude(state__in=DOWN)
         targets = {
             (namespace, name): target
             for namespace, name, target in feeding.values_list(

@@ -9,15 +9,14 @@ from django.conf import settings
 
 from dashboard.queues import amounts, fitting, refusals, sentences
 from dashboard.queues.findings import Finding, Obstacle
-from dashboard.queues.models import LocalQueue, Workload
+from dashboard.queues.models import DOWN, MAY_BE_STALE, LocalQueue, Workload
+from dashboard.queues.pod_sets import PodSet
 from dashboard.queues.quota_verdicts import QuotaVerdict
 from dashboard.queues.reasons import Basis
 from dashboard.queues.sentences import STUCK, Code, Reason
 from dashboard.queues.surroundings import RESOURCES, Surroundings
 from tenants.viewer import Viewer
 
-ABOUT_A_QUEUE = (Basis.NO_QUEUE, Basis.QUEUE_DOWN)
-DOWN = ("stopped", "inactive")
 PROVED = {
     sentences.MAYBE_TOO_LARGE.advice: sentences.TOO_LARGE.advice,
     sentences.MAYBE_NO_FLAVOR.advice: sentences.NO_FLAVOR.advice,
@@ -50,7 +49,7 @@ def _about_its_queue(workload: Workload, stored: Reason, around: Surroundings) -
         return stored if workload.basis == Basis.QUEUE_DOWN else down
     if cluster and cluster.state in DOWN:
         return sentences.STOPPED.saying(f"Its ClusterQueue {cluster.name} is {cluster.state}.")
-    if workload.basis not in ABOUT_A_QUEUE or (local and local.state == "active"):
+    if workload.basis not in MAY_BE_STALE or (local and local.state == "active"):
         return None
     if local and workload.basis == Basis.NO_QUEUE:
         return None
@@ -65,7 +64,7 @@ def _about_quota(workload: Workload, stored: Reason, around: Surroundings) -> Re
     evaluated = (untried and around.sibling(workload)) or workload
     findings = [Finding(*finding) for finding in evaluated.findings]
     said = refusals.from_findings(findings, pod_sets, gpus)
-    said = said or (sentences.UNTRIED if workload.basis in ABOUT_A_QUEUE else stored)
+    said = said or (sentences.UNTRIED if workload.basis in MAY_BE_STALE else stored)
     if said.advice == sentences.NOT_OFFERED.advice:
         return said
 
@@ -84,7 +83,7 @@ def _about_quota(workload: Workload, stored: Reason, around: Surroundings) -> Re
         return sentences.UNSETTLED_PLACEMENT
     if said == sentences.UNTRIED:
         return _untried(workload, around)
-    return _with_all_flavors(said, findings, local) if local else said
+    return _with_all_flavors(said, findings, pod_sets, local) if local else said
 
 
 def _behind_the_head(workload: Workload, around: Surroundings) -> Reason | None:
@@ -103,11 +102,15 @@ def _untried(workload: Workload, around: Surroundings) -> Reason:
     if cluster and cluster.strict_fifo and (cluster.pending or 0) > 1 and head == workload:
         return sentences.BEHIND_HEAD  # the head is one that the viewer does not see
     if head and head != workload and head.namespace_uid == workload.namespace_uid:
-        return sentences.UNTRIED.saying(f"{sentences.UNTRIED.message} {head.title} is ahead of it.")
+        return sentences.UNTRIED.saying(
+            f"It has not been considered yet, and is behind {head.title}."
+        )
     return sentences.UNTRIED
 
 
-def _with_all_flavors(said: Reason, findings: Sequence[Finding], local: LocalQueue) -> Reason:
+def _with_all_flavors(
+    said: Reason, findings: Sequence[Finding], pod_sets: Sequence[PodSet], local: LocalQueue
+) -> Reason:
     """A LocalQueue's status lists every flavor, which shows whether the message left any out."""
     if said.advice not in PROVED:
         return said
@@ -121,7 +124,7 @@ def _with_all_flavors(said: Reason, findings: Sequence[Finding], local: LocalQue
         return said._replace(advice=PROVED[said.advice]) if proved else said
     for pod_set in dict.fromkeys(finding.pod_set for finding in findings):
         own = [finding for finding in findings if finding.pod_set == pod_set]
-        alone = refusals.from_findings(own, [], ())
+        alone = refusals.from_findings(own, pod_sets, ())
         covered = {finding.flavor for finding in own} >= set(offered)
         if covered and alone and alone.code in STUCK:
             return said._replace(advice=PROVED[said.advice])

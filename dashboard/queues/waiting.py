@@ -1,6 +1,6 @@
 """Why jobs wait: the join of jobs to the Workloads that the viewer may read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -16,7 +16,7 @@ from dashboard.queues.models import PASSED_OVER, Workload
 from dashboard.queues.outlook import Outlook, outlook_for
 from dashboard.queues.owners import LINKED, POD_OWNERS, jobs_of
 from dashboard.queues.sentences import Code, Reason
-from dashboard.queues.sources import WORKLOADS
+from dashboard.queues.sources import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
 from dashboard.queues.verdicts import reasons_for
 from dashboard.queues.workloads import Stage
 from tenants.kube.resources import Right
@@ -44,7 +44,7 @@ class Waiting:
     original: str = ""
     since: datetime | None = None
     workload: Workload | None = None
-    outdated: bool = False  # Porthole is behind on Workloads
+    outdated: bool = False  # Porthole is behind on Workloads or queues
     part: str = ""  # the pod or child that waits, if it is not the whole job
     outlook: Outlook | None = None  # only from `for_job`
 
@@ -59,9 +59,7 @@ class Waiting:
 
     @property
     def label(self) -> str:
-        if self.advice == sentences.MAYBE_TOO_LARGE.advice:
-            return "May never fit"
-        return reasons.LABELS.get(self.code, "")
+        return sentences.label(self.code, self.advice)
 
     @property
     def stuck(self) -> bool:
@@ -87,10 +85,15 @@ def stamp(viewer: Viewer, job: Job) -> object:
     return _is_overdue(job.created), viewer.version(JOB_RESOURCES).standing
 
 
-def for_workloads(viewer: Viewer, workloads: Iterable[Workload]) -> dict[str, Waiting]:
-    """By Workload UID, for those that wait."""
+def for_workloads(
+    viewer: Viewer, workloads: Iterable[Workload], jobs: Mapping[str, Job]
+) -> dict[str, Waiting]:
+    """By Workload UID, for those that wait. `jobs` is from `outermost_jobs`."""
     rows = {workload.uid: workload for workload in workloads}
     weighed = reasons_for(viewer, rows.values())
+    for uid, job in jobs.items():
+        if uid not in weighed and job.uid == rows[uid].owner_uid and _not_resumed(job, rows[uid]):
+            weighed[uid] = sentences.NOT_RESUMED
     return {uid: Waiting.of(rows[uid], reason=reason) for uid, reason in weighed.items()}
 
 
@@ -120,7 +123,7 @@ def _from_kueue(viewer: Viewer, jobs: Sequence[Job]) -> dict[str, Waiting]:
     waiting = {uid: workload for uid, workload in own.items() if workload.code}
     parts = _waiting_parts(viewer, [job for job in jobs if job.uid not in waiting])
     weighed = reasons_for(viewer, [*waiting.values(), *parts.values()])
-    outdated, found = not viewer.freshness([WORKLOADS]).current, {}
+    outdated, found = not viewer.freshness([WORKLOADS, LOCAL_QUEUES, CLUSTER_QUEUES]).current, {}
     for job in jobs:
         if workload := waiting.get(job.uid) or parts.get(job.uid):
             wait = Waiting.of(workload, outdated=outdated, reason=weighed[workload.uid])
@@ -128,8 +131,10 @@ def _from_kueue(viewer: Viewer, jobs: Sequence[Job]) -> dict[str, Waiting]:
             part = "" if whole else f"{workload.owner_kind} {workload.title}"
             found[job.uid] = replace(wait, part=part)
         elif workload := own.get(job.uid):
-            if not outdated and _not_resumed(job, workload):
-                found[job.uid] = Waiting.of(workload, reason=sentences.NOT_RESUMED)
+            if _not_resumed(job, workload):
+                found[job.uid] = Waiting.of(
+                    workload, outdated=outdated, reason=sentences.NOT_RESUMED
+                )
         elif _should_have_workload(job) and job.trouble not in OUTSIDE_KUEUE:
             found[job.uid] = _without_workload(viewer, job)
     return found

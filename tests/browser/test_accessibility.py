@@ -13,9 +13,10 @@ PAGES = {
         *(f"{FAILED_WITH_LOG}/{tab}" for tab in ("", "pods/", "logs/", "events/", "manifest/")),
         *(f"{FAILED_WITHOUT_PODS}/", "benchmark-release/", "benchmark-release/steps/"),
     ),
-    BEN: ("/queues/", "video-pretrain-xl/"),
+    BEN: ("/queues/", "/capacity/", "depth-finetune/", "video-pretrain-xl/"),
     LENA: ("/usage/", "/usage/?by=day", "/findings/", "/namespaces/language-training/"),
     OMAR: (
+        *("/capacity/", "/queues/"),
         *("/queues/cluster/", "/namespaces/", "/namespaces/fraud-detection/", "/findings/"),
         *("/namespaces/-/people/", "/namespaces/-/changes/", "/namespaces/-/person/?user=x"),
         "/namespaces/-/why/?user=Ada@example.org&where=ada-workspace",

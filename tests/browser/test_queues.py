@@ -1,5 +1,7 @@
 """Why jobs wait, and how the GPUs are shared, read off the demo's pages."""
 
+import re
+
 from playwright.sync_api import expect
 
 from dashboard.demo.scenario.people import BEN, OMAR
@@ -27,6 +29,17 @@ def test_a_researcher_learns_whether_waiting_will_help(demo, page):
     assert cells(page, "admitted-workloads", "detector-release")[1] == "emil@example.org"
     assert "language" not in page.content()
     expect(page.get_by_role("link", name="Cluster quota")).to_have_count(0)
+
+
+def test_a_researcher_sees_who_is_ahead_and_how_long_others_waited(demo, page):
+    demo.sign_in(page, BEN, "/?state=queued")
+    page.get_by_role("link", name="depth-finetune", exact=True).click()
+    expect(page.locator("#waiting")).to_contain_text(re.compile(r"needs \d+ GPUs? more"))
+    waits = re.compile(r"waited \d+[mh].* to \d+[mh].*From \d\d+ jobs.*past waits", re.DOTALL)
+    expect(page.locator("#past-waits")).to_contain_text(waits)
+    expect(page.locator("#ahead")).to_contain_text("video-pretrain-xl")
+    expect(page.locator("#holding")).to_contain_text("detector-release")
+    assert "language" not in page.content()
 
 
 def test_an_admin_sees_quotas_borrowing_and_both_kinds_of_limit(demo, page):

@@ -51,7 +51,7 @@ def test_each_gpu_is_held_free_or_unavailable(busy):
     }
     page = words(client.get(PAGE))
     assert "6 GPUs with up to 96 CPUs and 1 TiB" in page
-    assert f"{busy.other}/their-job 3" in page
+    assert f"{busy.other}/their-job ×3" in page
     assert {
         name: (row["gpu_type"], row["gpus"], row["gpus_free"], row["schedulable"])
         for name, row in items(client, "nodes").items()

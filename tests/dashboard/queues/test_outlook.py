@@ -41,6 +41,8 @@ def test_neighbours_are_those_of_its_cluster_queue_that_the_viewer_may_see(stage
     stage.add(
         *queued("older", message=TOO_LARGE, gpus=99, ago=20),
         *queued("urgent", gpus=1, priority=9),
+        build.local_queue("team", "night", cluster_queue="big", stopped=True),
+        *queued("halted", message="LocalQueue night is stopped", ago=30, queue="night"),
         *queued("newer", gpus=1),
         *queued("switched-off", state="deactivated", gpus=1, ago=30),
         *queued("apart", gpus=1, ago=30, queue="apart"),

@@ -114,7 +114,7 @@ def test_every_holder_has_a_card_which_counts_reserved_quota(stage):
         *range(19, 10, -1),
     ]
     page = words(stage.client("tenant").get("/queues/"))
-    assert "23 GPUs, 3 of them reserved" in page and "2 more submitters" in page
+    assert "23 GPUs 3 of them reserved" in page and "2 more submitters" in page
 
 
 def test_search_finds_submitters_and_cluster_queues_where_they_may_be_read(site, allow, team):

@@ -89,6 +89,7 @@ def test_an_admitted_job_that_stays_suspended_was_not_resumed(stage):
     for viewer in (stage.admin, stage.tenant):
         code, said = answer(viewer)
         assert code == "not-resumed" and "has quota" in said and "Waiting will not help" in said
+    assert "Not resumed." in stage.client("tenant").get("/queues/").text
 
 
 @pytest.mark.parametrize(
@@ -102,5 +103,5 @@ def test_an_admitted_job_that_stays_suspended_was_not_resumed(stage):
 def test_a_workload_with_nothing_around_it(stage, name, code, sure):
     stage.show(*deepcopy(cases("written")[name]["objects"]))
     for viewer in (stage.admin, stage.tenant):
-        (wait,) = waiting.for_workloads(viewer, Workload.objects.visible_to(viewer)).values()
+        (wait,) = waiting.for_workloads(viewer, Workload.objects.visible_to(viewer), {}).values()
         assert (wait.code, wait.stuck, "will not help" in wait.advice) == (code, True, sure)

@@ -1,0 +1,35 @@
+"""Where a pod would fit, read off the demo's Capacity page."""
+
+from playwright.sync_api import expect
+from pytest import approx
+
+from dashboard.demo.scenario.people import BEN, OMAR
+from tests.browser.test_queues import cells
+
+
+def test_an_admin_reads_what_is_free_and_finds_the_bad_node(demo, page):
+    demo.sign_in(page, OMAR)
+    page.get_by_role("navigation", name="Main").get_by_role("link", name="Capacity").click()
+    expect(page.locator("nav[aria-label=Main] [aria-current]")).to_have_text("Capacity")
+    _, total, held, free, unavailable, largest, *_ = cells(page, "gpu-types", "A100")
+    assert float(total) == approx(float(held) + float(free) + float(unavailable), abs=0.15)
+    assert float(unavailable) >= 8 and "with up to" in largest
+    # One of the two L4 nodes is empty, and a pod without GPUs has the other's CPUs.
+    assert cells(page, "gpu-types", "L4")[1:] == [
+        *("8", "0", "8", "0"),
+        *("4 GPUs with up to 48 CPUs and 192 GiB", "0", "4"),
+    ]
+    assert cells(page, "nodes", "gpu-07")[1] == "Cordoned"
+
+    bad = page.locator(".tile.suspect").first
+    name = bad.inner_text()
+    bad.click()
+    expect(page.locator("#listing-nodes tbody tr")).to_have_count(1)
+    assert cells(page, "nodes", name)[-1].endswith("jobs")
+
+
+def test_a_researcher_is_not_offered_it_and_is_told_why(demo, page):
+    demo.sign_in(page, BEN, "/capacity/")
+    expect(page.locator("#no-capacity")).to_contain_text("list pods in all namespaces")
+    expect(page.get_by_role("link", name="Capacity", exact=True)).to_have_count(0)
+    assert "gpu-07" not in page.content()
