@@ -3,7 +3,7 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-from dashboard.jobs.migrations._operations import AddColumn
+from dashboard.jobs.migrations._operations import AddColumn, widen_cache
 
 
 class Migration(migrations.Migration):
@@ -13,6 +13,7 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.RunPython(widen_cache, migrations.RunPython.noop),
         # Their successors are built once the new columns are filled, which is far quicker.
         migrations.RemoveIndex(model_name='job', name='jobs_by_namespace'),
         migrations.RemoveIndex(model_name='job', name='jobs_by_age'),

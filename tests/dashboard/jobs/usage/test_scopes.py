@@ -22,6 +22,7 @@ from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.jobs.tasks import forget_history, reattribute
 from dashboard.jobs.usage.filters import UsageFilter
 from tenants.models import Namespace
+from tenants.signin.models import Person
 from tests.dashboard.jobs.kinds.watching import at, iso, job, watch
 from tests.dashboard.jobs.usage.pods import show_pod
 from tests.support.site import unique
@@ -83,14 +84,15 @@ def play(dice, namespaces, settings):
         for member in family:
             if member["kind"] in went or place == EARLIER:
                 watch(member, went.get(member["kind"], finished), gone=True, namespace_uid=place)
-        if state != "queued" and dice.random() < 0.5:
+        if state not in times and dice.random() < 0.5:
             # Seen late, so that a deleted job changes again. It may also outlast its job.
             show_pod(family[-1], place, started, finished + dice.choice((0, 20)), gpus=3)
     days = (timezone.now() - at(dice.randrange(24, 60))).days
-    aliases = {PEOPLE[0]: (PEOPLE[1],)} if dice.random() < 0.5 else {}
-    settings.JOBS = replace(settings.JOBS, history_days=days, aliases=aliases)
+    settings.JOBS = replace(settings.JOBS, history_days=days)
     forget_history()
+    Person.objects.create(username=PEOPLE[0])  # her jobs were known only by their label
     reattribute()
+    assert Job.objects.filter(submitter=PEOPLE[0]).exists()
 
 
 def shown_to(sees):
