@@ -48,8 +48,8 @@ INSTALLED_APPS = [
     "tenants",
     "dashboard.jobs",
     "dashboard.jobs.detail",
-    "dashboard.accounting",
     "dashboard.queues",
+    "dashboard.accounting",  # after queues, so that nodes are listed before pods
     "dashboard.ownership",
     "dashboard.ui",
     "dashboard.monitoring",

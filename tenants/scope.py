@@ -62,7 +62,7 @@ class Scope:
     @cached_property
     def fingerprint(self) -> str:
         """Of what it shows. Read it only once the scope is complete."""
-        return digest(self.everywhere, *map(sorted, (self.namespaces, self.objects, self.names)))
+        return digest(self.everywhere, sorted(self.uids), sorted(self.objects), sorted(self.names))
 
     def lists(self, namespace_uid: str) -> bool:
         """Whether all that the namespace holds of this resource may be seen."""
@@ -83,7 +83,7 @@ class Decided(NamedTuple):
     until: float  # when the first of its decisions is due
 
 
-class OneOf(Lookup):  # type: ignore[type-arg]
+class OneOf(Lookup):
     """`column IN (texts)`. Django's own `__in` inspects each value, each time that it is used."""
 
     prepare_rhs = False

@@ -119,7 +119,7 @@ def test_a_cursor_that_is_too_old_leads_to_a_new_list(site, namespace, follower)
 
 def test_versions_that_go_backwards_lead_to_a_new_list(site, namespace, follower):
     future = stored_state().cursor + 10**6
-    Job.objects.update(version=future, state="paused")
+    Job.objects.update(version=future, state="paused", engine_state="paused")
     follower.lease.record(cursor=future)
     for _ in range(2):
         follower.run(0.01)
