@@ -1,4 +1,6 @@
 from dashboard.demo.scenario.people import ADA, NINA, OMAR, PEOPLE
+from dashboard.jobs.kinds import KINDS
+from dashboard.jobs.kinds.summary import Trouble
 from dashboard.processes import LOOPBACK, wait_until
 from tests.dashboard.commands.watching import family
 
@@ -38,3 +40,17 @@ def test_jobs_arrive_and_start_by_themselves(demo):
 
     before = running()
     wait_until(lambda: running() - before, "another job to start", 120)
+
+
+def test_it_has_every_kind_and_every_trouble(demo):
+    omar = demo.signed_in(OMAR)
+    for kind in KINDS:
+        assert omar.get("/api/v1/jobs", params={"kind": kind}).json()["count"], kind
+    for trouble in {each.value for each in Trouble} - {"idle"}:
+        assert omar.get("/api/v1/jobs", params={"trouble": trouble}).json()["count"], trouble
+
+
+def test_its_history_is_measured(demo):
+    usage = demo.signed_in(OMAR).get("/api/v1/usage", params={"since": "60d", "by": "namespace"})
+    rows = usage.json()["items"]
+    assert sum(row["estimated_gpu_hours"] for row in rows) < sum(r["gpu_hours"] for r in rows) / 20

@@ -27,6 +27,7 @@ from dashboard.demo.scenario.queues import (
 )
 from dashboard.demo.scenario.runs import Run
 from dashboard.demo.scenario.seeding import seeded_at
+from dashboard.demo.scenario.standalone import standalone_objects
 from dashboard.demo.scenario.world import World
 from tenants.raw import Json
 
@@ -108,6 +109,11 @@ class Driver:
         self.next_arrival = self.next_membership_change = self.seeded
         for node in node_objects(self.seeded, kubelet.port):
             admin.set_status(node, node["status"])
+        for pod in standalone_objects(self.seeded):
+            if pod["kind"] == "Pod":
+                meta, [container] = pod["metadata"], pod["spec"]["containers"]
+                log = f"{meta['creationTimestamp']} INFO started {' '.join(container['command'])}\n"
+                kubelet.write(meta["namespace"], meta["name"], container["name"], log)
         for run, made in world.footprints():
             if run.job.name == FAILED_WITHOUT_PODS:
                 _Mirror(admin, [obj for obj in made.objects if obj["kind"] in WRAPPED]).show([])

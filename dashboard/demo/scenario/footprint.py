@@ -197,7 +197,7 @@ def _logs(run: Run, slot: _Slot, now: datetime, place: int) -> Iterator[Log]:
         text = f"[I {started:%Y-%m-%d %H:%M:%S} ServerApp] Jupyter Server is running\n"
         yield Log(slot.name, container, text)
     elif state != run.stuck:
-        until = slot.step.finished or now
+        until = slot.step.finished or min(now, run.finished or now)
         text = training_log(slot.name, started, until, _failure(run, slot, place))
         yield Log(slot.name, container, text)
 

@@ -1,4 +1,4 @@
-"""Shows Porthole's own readers and store the past jobs and pods, as a watch would have."""
+"""Shows Porthole's own readers and store the jobs and pods that have been deleted."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,18 +6,20 @@ from datetime import date, datetime, timedelta
 
 from django.utils import timezone
 
+from dashboard.accounting.models import Recheck
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.footprint import footprint
 from dashboard.demo.scenario.runs import Run
 from dashboard.demo.scenario.teams import FOUNDED, LANGUAGE_TRAINING
 from dashboard.demo.scenario.world import HISTORY, World, deletion_time
+from dashboard.jobs.models import Job
 from tenants.models import Namespace, SyncState
 from tenants.raw import Json
 from tenants.sync import store
 from tenants.sync.lease import locked
 from tenants.sync.registry import SOURCES
 
-Life = tuple[list[Json], datetime]  # an object's versions, and when it was deleted
+Life = tuple[Json, datetime]  # an object as it last was, and when it was deleted
 
 
 def replay_history() -> None:
@@ -26,13 +28,13 @@ def replay_history() -> None:
     world = World(namespaces[LANGUAGE_TRAINING].created + FOUNDED)
     # First, or the pods below would seem to be from before the install.
     SyncState.objects.update(first_listed=world.seeded - HISTORY)
-    jobs = (
-        ([run.manifest(run.at(moment)) for moment in run.changes()], deletion_time(run))
-        for run in world.deleted
-    )
+    jobs = ((run.manifest(run.at(world.seeded)), deletion_time(run)) for run in world.deleted)
     _replay(jobs, uids)
     cleared = [*world.deleted, *(run for run in world.finished if not world.has_pods(run))]
     _replay((life for run in cleared for life in _past_pods(run)), uids)
+    # These were worked out while the past still counted as unwatched.
+    estimated = Job.objects.filter(estimated=True).values_list("uid", flat=True)
+    Recheck.add(Recheck.What.JOB, estimated, timezone.now())
     SyncState.objects.update(changed=timezone.now())
 
 
@@ -54,24 +56,20 @@ def _past_pods(run: Run) -> Iterator[Life]:
                 finished=run.finished,
             )
             obj["status"] = ended["status"]
-        yield [obj], run.finished
+        yield obj, run.finished
 
 
 def _replay(lives: Iterable[Life], namespace_uids: dict[str, str]) -> None:
     """Each day's objects are deleted together with its last, since a write for each is slow."""
     days: dict[tuple[date, str], list[Life]] = defaultdict(list)
-    for versions, deleted in lives:
-        group = versions[0]["apiVersion"].rpartition("/")[0]
-        name = f"{versions[0]['kind'].lower()}s.{group}".rstrip(".")
-        days[deleted.date(), name].append((versions, deleted))
+    for obj, deleted in lives:
+        group = obj["apiVersion"].rpartition("/")[0]
+        name = f"{obj['kind'].lower()}s.{group}".rstrip(".")
+        days[deleted.date(), name].append((obj, deleted))
     for (_, name), of_day in sorted(days.items()):
         if not (source := SOURCES.get(name)):
             continue  # its kind is turned off
-        seen = [
-            store.observe(source, version, gone=version is versions[-1])
-            for versions, _ in of_day
-            for version in versions
-        ]
+        seen = [store.observe(source, obj, gone=True) for obj, _ in of_day]
         for each in seen:
             each.namespace_uid = namespace_uids[each.namespace]
         with locked(name):
