@@ -129,3 +129,4 @@ def test_a_job_that_waits_for_a_gpu_and_then_runs_is_charged_for_the_run_alone(
     assert (done["gpu_hours"], done["gpu_type"]) == (hours, "NVIDIA-L4")
     [used] = client.get("/api/v1/usage", {"by": "namespace"}).json()["items"]
     assert used["gpu_hours"] == pytest.approx(done["gpu_hours"], abs=5e-4)
+    assert used["estimated_gpu_hours"] == 0

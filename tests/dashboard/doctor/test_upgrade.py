@@ -15,6 +15,7 @@ from tenants.identity import Identity
 from tenants.kube.errors import ClusterError
 from tenants.sync.registry import SOURCES
 from tests.dashboard.doctor.reading import said, trouble
+from tests.support.reading import words
 from tests.support.site import unique
 from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, reads
 
@@ -56,6 +57,7 @@ def test_it_keeps_working_says_what_it_lacks_and_takes_up_the_rights(site, run_a
     assert listed() == {"wrapped"}
     status = client.get("/api/v1/status").json()
     assert status["synced"] and status["current"]
+    assert "jobs.batch" in words(client.get("/?mine=false"))
     results = [*account.needed(), *account.excess(), *services.cache(), *parity.compare(ada)]
     assert said(results, "FAIL") == ""
     warnings = said(results, "WARN").splitlines()
@@ -68,6 +70,7 @@ def test_it_keeps_working_says_what_it_lacks_and_takes_up_the_rights(site, run_a
     wait_until(account.Ability("list", "batch", "jobs").held, "the new rights")
     follow_once(site)
     assert listed() == {"wrapped", "batch"}
+    assert "jobs.batch" not in words(client.get("/?mine=false"))
     results = [*account.needed(), *account.excess(), *services.cache(), *parity.compare(ada)]
     assert trouble(results) == ""
     assert f"jobs.batch: {team}" in said(results, "ok")
