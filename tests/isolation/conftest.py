@@ -1,13 +1,25 @@
-"""Two tenants with one of everything. All text of the second, and of the cluster, is marked."""
+"""Two tenants with one of everything. All text of the second, and of the cluster, is marked.
+
+What only pods tell is marked in both: their names, their node, their messages and an exit code.
+"""
+
+from datetime import timedelta
+from itertools import cycle
 
 import pytest
 
+from dashboard import rights
 from dashboard.demo.cluster import LocalCluster
 from dashboard.demo.crds import install_crds
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.kubelet import Kubelet
+from dashboard.demo.scenario.manifests.objects import now, resource
 
 MEMBER = "owner@ours.example.org"
+NO_PODS = "lead@example.org"  # may read every namespace's jobs, and no pods
+EXIT_CODE = 2718281
+GPU_QUOTA = 79193  # of each ClusterQueue, which no namespace member may read
+STUCK = ("Unschedulable", "ImagePullBackOff", "CreateContainerConfigError", "CrashLoopBackOff")
 
 
 @pytest.fixture(scope="package")
@@ -18,29 +30,57 @@ def cluster(tmp_path_factory):
         for manifest in (
             *build.kubeflow_roles(),
             build.binding("", "zqadmins", "cluster-admin", groups=["zqadmins"]),
-            build.node("gpu-01", kubelet_port=kubelet.port),
+            build.role("", "jobs-only", all_but_pods()),
+            build.binding("", "jobs-only", "jobs-only", users=[NO_PODS]),
             build.node("zqnode", cordoned=True),
             build.resource_flavor("zqflavor"),
             build.cohort("zqcohort"),
         ):
             admin.create(manifest)
-        add_tenant(admin, kubelet, "ours", MEMBER)
         add_tenant(admin, kubelet, "zq", "zqowner@zqdomain.org")
+        get_ahead_in_our_queue(admin)
+        add_tenant(admin, kubelet, "ours", MEMBER)
         # As wide as a namespace's own rights can be.
         admin.create(build.binding("oursteam", "everything", "cluster-admin", users=[MEMBER]))
         yield cluster
 
 
+def all_but_pods():
+    return [
+        *(build.rule(group, *names) for group, names in rights.JOBS.items()),
+        build.rule("kueue.x-k8s.io", *rights.FOLLOWED["kueue.x-k8s.io"]),
+        build.rule("", "namespaces", "resourcequotas"),
+    ]
+
+
+def get_ahead_in_our_queue(admin):
+    """The other tenant shares the member's ClusterQueue: it holds some of it, and waits first."""
+    admin.create(build.local_queue("zqteam", "zqshared", cluster_queue="ourspool"))
+    for state, stage in (("queued", "pending"), ("running", "admitted")):
+        job = build.job("appwrapper", "zqteam", f"zq{stage}", state=state, queue="zqshared", gpus=1)
+        facts = {"state": stage, "message": "zqreason", "cluster_queue": "ourspool", "gpus": 1}
+        admin.create(build.workload(admin.create(job), **facts))
+
+
 def add_tenant(admin, kubelet, mark, owner):
-    home, queue, quota = f"{mark}team", f"{mark}queue", build.amounts(gpus=8)
+    home, queue, used = f"{mark}team", f"{mark}queue", build.amounts(gpus=8)
+    quota = build.amounts(gpus=GPU_QUOTA)
+    pool = build.cluster_queue(f"{mark}pool", quota=quota, used=used, cohort="zqcohort")
+    pool["spec"]["queueingStrategy"] = "StrictFIFO"
     profile = admin.create(build.profile(home, owner, quota={"cpu": "8"}))
     for manifest in (
         *build.profile_objects(profile, labels={f"{mark}label": f"{mark}value"}),
+        build.node(
+            f"{mark}host",
+            gpus=64,
+            kubelet_port=kubelet.port,
+            labels={"nvidia.com/gpu.product": f"{mark}gputype"},
+        ),
         *build.contributor(home, f"{mark}guest@{mark}domain.org"),
         build.role(home, f"{mark}role", [build.rule("", "secrets")]),
         build.binding(home, f"{mark}binding", f"{mark}missing", groups=[f"{mark}group"]),
-        build.cluster_queue(f"{mark}pool", quota=quota, used=quota, cohort="zqcohort"),
-        build.local_queue(home, queue, cluster_queue=f"{mark}pool", used=quota),
+        pool,
+        build.local_queue(home, queue, cluster_queue=f"{mark}pool", used=used),
     ):
         admin.create(manifest)
     admin.patch(profile, {"spec": {"owner": {"name": f"{mark}successor@{mark}domain.org"}}})
@@ -52,8 +92,9 @@ def add_tenant(admin, kubelet, mark, owner):
         "queue": queue,
         "gpus": 1,
     }
+    stuck = cycle(STUCK)
     for kind, states in build.KIND_STATES.items():
-        for state in {"queued", "running", "failed"} & set(states):
+        for state in sorted({"queued", "running", "failed"} & set(states)):
             # Both tenants have a job of this name, so that a join by name alone would show.
             name = f"{kind}-twin" if state == "failed" else f"{mark}{kind}{state}"
             job = admin.create(build.job(kind, home, name, state=state, **facts))
@@ -66,12 +107,44 @@ def add_tenant(admin, kubelet, mark, owner):
                 gpus=1,
             )
             admin.create(workload)
-            if not waits:
-                ended = "OOMKilled" if state == "failed" else "Running"
-                pod = admin.create(
-                    build.pod(job, f"{mark}pod{kind}{state}", state=ended, restarts=1)
-                )
-                admin.create(build.event(pod, "Pulled", f"{mark}event"))
-                for previous in (False, True):
-                    log = f"{mark}log\n"
-                    kubelet.write(home, pod["metadata"]["name"], "main", log, previous=previous)
+            if waits:
+                continue
+            for pod_state in ("OOMKilled",) if state == "failed" else ("Running", next(stuck)):
+                name = f"{mark}pod{kind}{pod_state.lower()}"
+                plant(admin, kubelet, mark, build.pod(job, name, **pod_facts(mark, pod_state)))
+    replica_set = resource("apps/v1", "ReplicaSet", home, f"{mark}podserver-abc")
+    served = {"owner": replica_set, "labels": {"pod-template-hash": "abc"}}
+    for name, state, metadata in (
+        ("bare", "Running", {}),
+        ("dead", "OOMKilled", {}),
+        ("server-abc-1", "CrashLoopBackOff", served),
+    ):
+        pod = build.bare_pod(home, f"{mark}pod{name}", **pod_facts(mark, state), **metadata)
+        plant(admin, kubelet, mark, pod)
+
+
+def pod_facts(mark, state):
+    """It started long enough ago for its trouble to show."""
+    limits = {"cpu": "1", build.GPU: "1"}
+    return {
+        "state": state,
+        "node": f"{mark}host",
+        "no_room": f"0/3 nodes are available: 3 Insufficient {mark}whisper.",
+        "container": {"name": "main", "image": "trainer", "resources": {"limits": limits}},
+        "restarts": int(state in ("Running", "OOMKilled", "CrashLoopBackOff")),
+        "started": now() - timedelta(minutes=9),
+    }
+
+
+def plant(admin, kubelet, mark, manifest):
+    for report in manifest["status"].get("containerStatuses", []):
+        for name, state in (*report["state"].items(), *report["lastState"].items()):
+            if name != "running":
+                state["message"] = f"{mark}whisper"
+            if name == "terminated":
+                state["exitCode"] = EXIT_CODE
+    pod = admin.create(manifest)
+    admin.create(build.event(pod, "Pulled", f"{mark}event"))
+    for previous in (False, True):
+        meta = pod["metadata"]
+        kubelet.write(meta["namespace"], meta["name"], "main", f"{mark}log\n", previous=previous)

@@ -2,39 +2,72 @@
 
 import html
 import re
-from collections import Counter
+from collections import Counter, deque
+from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 from uuid import uuid4
 
 import pytest
 from django.db import connection
+from django.db.models import Q
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, resolve
+from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dashboard.accounting.tasks import recheck
+from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.models import Job
 from dashboard.ownership.tasks import audit
 from dashboard.ui.filters import FilterSet
 from tenants.kube.client import Client as ClusterClient
-from tests.isolation.conftest import MEMBER
+from tests.isolation.conftest import EXIT_CODE, GPU_QUOTA, MEMBER, NO_PODS
 
-MARKED = re.compile(r"\bzq[a-z]+")
+MARKED = re.compile(rf"\bzq[a-z]+|(?<![.\w])(?:{GPU_QUOTA}|{GPU_QUOTA:,})\b")
+OF_PODS = re.compile(
+    rf"\b(?:ours|zq)(?:pod|host|whisper|log|event)[a-z]*|{EXIT_CODE}"
+    r"|(?<!such as )OOMKilled"  # the API's schema gives it as an example
+)
 LINK = re.compile(r'(?:href|hx-get|action)="([^"#]+)')
 CSRF = re.compile(r'name="csrfmiddlewaretoken" value="\w+"')
-LISTS = ("/", "/usage/", "/queues/", "/namespaces/", "/profiles/", "/findings/", "/access/")
+LISTS = (
+    "/",
+    "/usage/",
+    "/queues/",
+    "/capacity/",
+    "/namespaces/",
+    "/profiles/",
+    "/findings/",
+    "/access/",
+)
 # Values for parameters of a route, or of a filter. Any other gets the marked namespace too.
 GUESSES = {"kind": "argo", "submitter": "zqowner", "owner": "zqowner", "queue": "zqqueue"}
+GUESSES |= {"node": "zqhost", "gpu_type": "zqgputype", "trouble": "crash-loop", "sort": "gpu_hours"}
 GUESSES["uid"] = str(uuid4())
-FILTERS = ("q", "namespace", "submitter", "owner", "member", "queue", "name", "user")
-SAMPLES_PER_FORM = 3
+FILTERS = ("q", "namespace", "submitter", "owner", "member", "queue", "name", "user", "gpu_type")
+JOB_FILTERS = ("trouble", "gpu_type", "node", "sort")
+ARRANGING = re.compile(r"(sort|page|mine|format|table)$")
+
+
+class Breadth(NamedTuple):
+    samples: int  # of each form of address, such as a page of one tenant's jobs of one kind
+    filters: int  # the most that a link may combine and still be followed
+    guesses: tuple[str, ...] = FILTERS  # tried on every route
 
 
 @pytest.fixture(params=[True, False], ids=["impersonating", "own account"])
-def site(request, make_site, cluster):
-    site = make_site(cluster, impersonate=request.param)
+def impersonate(request):
+    return request.param
+
+
+@pytest.fixture
+def site(impersonate, make_site, cluster):
+    site = make_site(cluster, impersonate=impersonate)
     site.sync()
+    while recheck(timezone.now()):  # pods that were listed before their node
+        pass
     for job in Job.objects.filter(kind="flyte", state="running"):
         Job.objects.filter(pk=job.pk).update(deleted=job.created)
     audit()
@@ -49,11 +82,28 @@ def routes(resolver=None, prefix=""):
             yield prefix + str(entry.pattern), entry.callback
 
 
-def guessed_addresses():
+def guessed_addresses(filters):
     for route, _ in routes():
         path = "/" + re.sub(r"<(?:\w+:)?(\w+)>", lambda m: GUESSES.get(m[1], "zqteam"), route)
         yield from (path, f"{path}?format=csv", f"{path}?include_deleted=true")
-        yield from (f"{path}?{name}={GUESSES.get(name, 'zqteam')}" for name in FILTERS)
+        if "uid>" not in route:  # no job has the guessed UID, so no filter would be read
+            yield from (f"{path}?{name}={GUESSES.get(name, 'zqteam')}" for name in filters)
+
+
+def job_addresses():
+    """The jobs with the most to tell, their JSON, and the filters that rest on pods."""
+    jobs = Job.objects.filter(
+        Q(state="failed")
+        | Q(kind__in=("notebook", "raycluster"), state="running")
+        | Q(kind="appwrapper", state="queued")
+        | Q(trouble="unschedulable")
+    )
+    for job in jobs:
+        yield from (job.get_absolute_url(), f"/api/v1/jobs/{job.uid}")
+    queries = [f"{name}={GUESSES[name]}" for name in JOB_FILTERS] + ["kind=pod", "state=failed"]
+    for query in queries:
+        yield from (f"/?mine=false&{query}", f"/?mine=false&format=csv&{query}")
+        yield from (f"{path}?{query}" for path in ("/api/v1/jobs", "/usage/", "/api/v1/usage"))
 
 
 def text_of(response):
@@ -61,11 +111,23 @@ def text_of(response):
     return CSRF.sub("", body.decode()) + str(response.headers)
 
 
-def crawl(client, starts):
+def form_of(address):
+    """What addresses have in common when they differ only in the object that they name."""
+    parts = urlsplit(address)
+    match, query = resolve(unquote(parts.path)), dict(parse_qsl(parts.query))
+    filters = frozenset(name for name in query if not ARRANGING.search(name))
+    arranged = any(name.endswith(("sort", "page")) for name in query)
+    variant = (filters, arranged, query.get("format"), query.get("table"))
+    kind = None if any(variant) else match.kwargs.get("kind")
+    return match.route, kind, "zq" in address, variant
+
+
+def crawl(client, starts, breadth):
     """The text at each address that links lead to, taking a few of every form of address."""
-    pages, waiting, forms = {}, list(dict.fromkeys(starts)), Counter()
+    pages, waiting, forms = {}, deque(dict.fromkeys(starts)), Counter()
+    given, seen = set(waiting), set()
     while waiting:
-        address = waiting.pop(0)
+        address = waiting.popleft()
         response = client.get(address)
         assert "no-store" in response["Cache-Control"], address
         assert response["Content-Security-Policy"].startswith("default-src 'self';"), address
@@ -73,26 +135,37 @@ def crawl(client, starts):
         pages[address] = (response.status_code, text_of(response))
         for link in LINK.findall(pages[address][1]):
             target = urljoin(address, html.unescape(link))
-            parts = urlsplit(target)
-            if parts.netloc or parts.path.startswith("/static/") or target in {*pages, *waiting}:
+            if target in seen:
                 continue
-            match = resolve(unquote(parts.path))
-            names = frozenset(name for name, _ in parse_qsl(parts.query)) - {"sort", "mine"}
-            table = dict(parse_qsl(parts.query)).get("table")
-            form = (match.route, match.kwargs.get("kind"), "zq" in target, table, names)
+            seen.add(target)
+            parts = urlsplit(target)
+            if parts.netloc or parts.path.startswith("/static/"):
+                continue
+            *_, variant = form = form_of(target)
             forms[form] += 1
-            if forms[form] <= (SAMPLES_PER_FORM if not names else len(names) < 3 or bool(table)):
+            wanted = 1 if any(variant) else breadth.samples
+            if forms[form] <= wanted and len(variant[0]) <= breadth.filters and target not in given:
                 waiting.append(target)
     return pages
 
 
-def leaks(address, text):
+def leaks(address, text, marked=MARKED):
     """Marked words other than those that the address itself holds, which may be said back."""
-    return set(MARKED.findall(unquote(text))) - set(MARKED.findall(unquote(address)))
+    return set(marked.findall(unquote(text))) - set(marked.findall(unquote(address)))
 
 
-def test_nobody_finds_another_tenants_text_on_any_route(site):
-    everything = crawl(site.client("zqadmin", "zqadmins"), [*guessed_addresses(), "/?mine=false"])
+@pytest.mark.parametrize(
+    ("impersonate", "breadth"),
+    [
+        pytest.param(True, Breadth(1, 0, ("q", "namespace", "name")), id="quick"),
+        pytest.param(True, Breadth(3, 2), id="impersonating", marks=pytest.mark.slow),
+        # This differs only in live reads, which no filter changes.
+        pytest.param(False, Breadth(3, 0), id="own account", marks=pytest.mark.slow),
+    ],
+)
+def test_nobody_finds_another_tenants_text_on_any_route(site, breadth):
+    starts = [*guessed_addresses(breadth.guesses), "/?mine=false", *job_addresses()]
+    everything = crawl(site.client("zqadmin", "zqadmins"), starts, breadth)
     served = {
         resolve(unquote(urlsplit(a).path)).route for a, (s, _) in everything.items() if s == 200
     }
@@ -101,7 +174,9 @@ def test_nobody_finds_another_tenants_text_on_any_route(site):
             assert route in served, "no link leads there, so this test cannot learn its addresses"
     shown = set().union(*(leaks(address, text) for address, (_, text) in everything.items()))
     planted = "log event dataset message reason title guest successor binding pool cohort owner"
+    planted += " host whisper gputype podbare podserver"
     assert shown >= {f"zq{word}" for word in planted.split()}
+    assert shown & {str(GPU_QUOTA), f"{GPU_QUOTA:,}"}
 
     stranger = Client(headers={"host": "127.0.0.1"})
     for address in everything:
@@ -112,7 +187,7 @@ def test_nobody_finds_another_tenants_text_on_any_route(site):
 
     for username in ("outsider@example.org", MEMBER):
         client = site.client(username)
-        pages = crawl(client, everything)
+        pages = crawl(client, everything, breadth)
         for address, (status, text) in pages.items():
             assert status < 500 or "/sign-in/" in address, (username, address)  # no provider here
             assert not leaks(address, text), (username, address)
@@ -121,6 +196,44 @@ def test_nobody_finds_another_tenants_text_on_any_route(site):
                 assert missing.status_code == status, (username, address)
         own = " ".join(text for _, text in pages.values())
         assert ("ourslog" in own and "oursreason" in own) == (username == MEMBER)
+
+    check_that_jobs_tell_nothing_of_pods(site, everything, breadth)
+
+
+def check_that_jobs_tell_nothing_of_pods(site, everything, breadth):
+    """Part of the test above, as it needs the same crawl. The admin did find each of these."""
+    found = set().union(*(leaks(a, text, OF_PODS) for a, (_, text) in everything.items()))
+    assert found >= {"ourshost", "ourswhisper", "ourspodjoboomkilled", "OOMKilled", str(EXIT_CODE)}
+    client = site.client(NO_PODS)
+    for address, (status, text) in crawl(client, everything, breadth).items():
+        assert status < 500 or "/sign-in/" in address, address
+        assert not leaks(address, text, OF_PODS), address
+
+
+@pytest.mark.parametrize("impersonate", [True])
+def test_a_job_s_totals_need_no_right_to_pods_and_filters_reveal_none(site):
+    admin, without_pods = site.client("zqadmin", "zqadmins"), site.client(NO_PODS)
+
+    def jobs(client, **query):
+        return client.get("/api/v1/jobs", {"limit": 200, **query}).json()["items"]
+
+    def totals(items):
+        fields = ("state", "started", "gpus_held", "gpu_type", "trouble")
+        return {job["uid"]: [job[name] for name in fields] for job in items if job["kind"] != "pod"}
+
+    seen = jobs(without_pods)
+    assert totals(seen) == totals(jobs(admin))
+    assert {job["kind"] for job in seen} == KINDS.keys() - {"pod"}
+    assert {job["gpu_type"] for job in seen} >= {"oursgputype", "zqgputype"}
+    troubles = {job["trouble"]["code"] for job in seen if job["trouble"]}
+    assert troubles >= {"unschedulable", "image-pull", "config-error", "crash-loop"}
+    assert jobs(admin, node="ourshost")
+    real, unreal = (without_pods.get("/api/v1/jobs", {"node": n}) for n in ("ourshost", "nohost"))
+    assert real.text.replace("ourshost", "nohost") == unreal.text
+    for query in ({"kind": "pod"}, {"q": "ourspod"}):
+        assert jobs(admin, **query) and not jobs(without_pods, **query), query
+    [row] = jobs(admin, q="ourspodbare")
+    assert without_pods.get(f"/api/v1/jobs/{row['uid']}").status_code == 404
 
 
 @pytest.mark.parametrize("username", [MEMBER, "zqadmin"])
@@ -141,6 +254,7 @@ def test_a_warm_page_asks_the_api_server_nothing_and_its_poll_sends_nothing(
     assert calls == []
 
 
+@pytest.mark.slow
 def test_any_typed_text_is_answered_on_every_list(make_site, cluster):
     site = make_site(cluster)
     site.sync()
