@@ -17,7 +17,7 @@ from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.kinds.summary import ENDED, State
 from dashboard.jobs.models import TOTALS, Job, JobQuerySet, Ownership, Pod, Span
 from dashboard.jobs.sources import JOB_RESOURCES
-from dashboard.jobs.sql import Listed
+from dashboard.jobs.sql import Listed, plain_rows
 from dashboard.jobs.troubles import WORDINGS
 from dashboard.ui.filters import (
     Choice,
@@ -202,9 +202,8 @@ class JobFilter(FilterSet):
         @cache
         def matches(term: str) -> Q:
             children = jobs.filter(owner_uid__gt="", name__contains=term).values("uid")
-            owners = list(
-                Ownership.objects.filter(job__in=children).values_list("owner", flat=True)
-            )
+            links = Ownership.objects.filter(job__in=children)
+            owners = list(links.values_list("owner", flat=True))
             own = Q(search__contains=term) | Q(submitter_folded__contains=term)
             return own | Q(uid__in=Listed(owners)) if owners else own
 
@@ -233,11 +232,11 @@ class JobFilter(FilterSet):
     def tallies(self) -> dict[bool, list[tuple[Any, ...]]]:
         """Each combination of GROUPED with its count: everyone's, and under True the viewer's.
 
-        One pass over the jobs so serves the states, the total and every picker.
+        So one pass over the jobs serves the states, the total and every picker.
         """
         rows = self.without("state", "kind", "mine").order_by().values_list(*GROUPED)
         rows = rows.annotate(Count("state"))
-        everyone = list(rows)
+        everyone = plain_rows(rows)
         username = self.request.viewer.identity.username
         some_own = username in map(_column("submitter"), everyone)
         return {False: everyone, True: list(rows.filter(self.own)) if some_own else []}

@@ -1,10 +1,11 @@
-"""Expressions that SQLite and PostgreSQL spell differently."""
+"""For queries over very many jobs, and what SQLite and PostgreSQL spell differently."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import orjson
-from django.db.models import Aggregate, FloatField, Func, TextField, Value
+from django.db.models import Aggregate, FloatField, Func, QuerySet, TextField, Value
 
 
 class Seconds(Func):
@@ -45,3 +46,9 @@ class WholeNumbers(Aggregate):
 
 def whole_numbers(texts: Iterable[str | None]) -> list[int]:
     return list(orjson.loads(f"[{','.join(filter(None, texts))}]"))
+
+
+def plain_rows(rows: QuerySet[Any]) -> list[tuple[Any, ...]]:
+    """Of a `values_list` of text and numbers. Django's conversions would only take time."""
+    batches: Any = rows.query.get_compiler(rows.db).execute_sql()
+    return list(chain.from_iterable(batches))

@@ -21,7 +21,7 @@ class UsageFigures(Schema):
         description="The part of `gpu_hours` that comes from engines' times, as no pod was seen."
     )
     cpu_hours: float | None
-    jobs: int = Field(description="That waited, ran or held anything in the period.")
+    jobs: int = Field(description="That waited or ran in the period.")
     unknown_demand: int = Field(description="Jobs whose hours are missing, or partly so.")
     succeeded: int = Field(description="Of the jobs that ended in the period.")
     failed: int

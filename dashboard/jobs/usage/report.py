@@ -105,20 +105,19 @@ class Report:
     def _add_inside(self, key: Any) -> None:
         if isinstance(key, F) and key.name in GROUPED:
             # SQLite then need not sort, and the page's pickers need no pass of their own.
-            groups = list(sums.totals(self._inside, *GROUPED))
+            groups = sums.totals(self._inside, *GROUPED)
             self.tallies = [group[: len(GROUPED) + 1] for group in groups]
             self.tallies += self._crossing.values_list(*GROUPED).annotate(Count("state"))
             read = itemgetter(GROUPED.index(key.name), GROUPED.index("state"))
         else:
-            groups, read = list(sums.totals(self._inside, key, "state")), itemgetter(0, 1)
+            groups, read = sums.totals(self._inside, key, "state"), itemgetter(0, 1)
         alike = defaultdict(list)
         for group in groups:
             alike[read(group)].append(group)
         for (name, state), members in alike.items():
             *_, jobs, gpu, cpu, estimated, unknown, waits = zip(*members, strict=True)
-            found = dict(
-                zip(SECONDS + ACTIVE, map(sum, (gpu, cpu, estimated, jobs, unknown)), strict=True)
-            )
+            columns = zip(SECONDS + ACTIVE, (gpu, cpu, estimated, jobs, unknown), strict=True)
+            found = {figure: sum(column) for figure, column in columns}
             found |= {outcome: found["jobs"] * (state == outcome) for outcome in OUTCOMES}
             _add(self.groups[name], found, SECONDS + ACTIVE + OUTCOMES)
             _add(self.total, found, ACTIVE + OUTCOMES)

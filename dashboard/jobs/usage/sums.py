@@ -6,7 +6,7 @@ Only those that cross one of its bounds have their spans read and clipped.
 Times are seconds since 1970, in which SQLite and PostgreSQL do the same arithmetic.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import timedelta
 from statistics import median
 from typing import Any
@@ -16,13 +16,13 @@ from django.db.models.functions import Coalesce, Floor, Greatest, Least
 from django.db.models.lookups import LessThan
 from django.utils import timezone
 
-from dashboard.jobs.kinds.summary import State
+from dashboard.jobs.kinds.summary import ENDED, State
 from dashboard.jobs.models import Job, JobQuerySet
-from dashboard.jobs.sql import Listed, Seconds, WholeNumbers, whole_numbers
+from dashboard.jobs.sql import Listed, Seconds, WholeNumbers, plain_rows, whole_numbers
 from dashboard.jobs.usage.figures import SECONDS, Period
 
 DAY = 86400
-SETTLED_AFTER = timedelta(minutes=10)
+SETTLED_AFTER = timedelta(minutes=10)  # its pods have gone too, so a deleted job stays as it is
 Group = dict[str, Any]
 # What a span adds to each total in every second.
 RATES = {
@@ -78,16 +78,18 @@ def inside(jobs: JobQuerySet, period: Period, crossing: Listed, *, daily: bool) 
     return jobs.filter(plain | unlisted)
 
 
-def totals(jobs: JobQuerySet, *keys: Expression | str) -> Iterable[tuple[Any, ...]]:
-    """Of jobs that lie wholly inside the period: the keys, their number, SECONDS,
-    how many have unknown usage, and their waits.
+def totals(jobs: JobQuerySet, *keys: Expression | str) -> list[tuple[Any, ...]]:
+    """Sums stored totals, so the jobs must lie wholly inside the period.
+
+    A row holds the keys, the number of jobs, SECONDS, the number with unknown usage, and the waits.
     """
-    return jobs.values_list(*keys).annotate(
+    groups = jobs.values_list(*keys).annotate(
         Count("state"),
         *map(Sum, SECONDS),
         incomplete=Count("state", filter=Q(usage_incomplete=True)),
         waits=WholeNumbers(Case(When(started__isnull=False, then="wait_total"))),
     )
+    return plain_rows(groups)
 
 
 def _spans(jobs: JobQuerySet, period: Period) -> Any:
@@ -136,9 +138,14 @@ def counted(jobs: JobQuerySet, period: Period, **keys: Expression) -> Iterator[G
 
 
 def counted_by_days(jobs: JobQuerySet, period: Period) -> Iterator[Group]:
-    """By the first and last day of the period on which they were active, and when they ended."""
+    """By the first and last day of the period on which they waited or ran, and when they ended."""
     final = period.end - 0.001
-    end = Case(When(active_until=None, then=Value(final)), default=Seconds(END))
+    end = Case(
+        When(finished__isnull=False, then=Seconds(Greatest("finished", "created"))),
+        When(last_state__in=sorted(ENDED), then=Seconds("created")),
+        When(active_until__isnull=False, then=Seconds(END)),
+        default=Coalesce(Seconds("deleted"), Value(final)),
+    )
     return counted(
         jobs,
         period,

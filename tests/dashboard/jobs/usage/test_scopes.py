@@ -175,7 +175,7 @@ def test_figures_equal_the_sum_over_the_jobs_that_each_viewer_sees(site, rights,
         for row in days.qs:
             midnight = at(24 * (row.key - at(0).date()).days)
             bounds = max(since, midnight), min(until, midnight + timedelta(days=1))
-            assert found(row).expected[:3] == pytest.approx(hours(rows, *bounds))
+            assert found(row) == figures(rows, *bounds)
         assert found(days.report.total) == figures(rows, since, until)
 
 
