@@ -202,10 +202,12 @@ class JobFilter(FilterSet):
         @cache
         def matches(term: str) -> Q:
             children = jobs.filter(owner_uid__gt="", name__contains=term).values("uid")
-            links = Ownership.objects.filter(job__in=children)
-            owners = list(links.values_list("owner", flat=True))
             own = Q(search__contains=term) | Q(submitter_folded__contains=term)
-            return own | Q(uid__in=Listed(owners)) if owners else own
+            links = Ownership.objects.filter(job__in=children)
+            if not (owners := dict(links.values_list("owner", "owner__kind"))):
+                return own
+            # Testing the kind first spares most jobs the slower look-up in the list.
+            return own | Q(Q(kind__in=set(owners.values())), Q(uid__in=Listed([*owners])))
 
         return matches
 
