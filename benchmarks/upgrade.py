@@ -44,8 +44,9 @@ def released(new_stack: Callable[..., Stack], size: world.Size, source: Path) ->
 
 def time_release(run: Run) -> Figures:
     """Its worker is stopped first, which favours it: that reads every row three times a minute."""
-    run.sync()
-    run.stack.processes["worker"].kill()
+    worker = run.stack.start("worker", "worker")
+    run.stack.wait_synced(timeout=900)
+    worker.kill()
     vacuum(run.stack)
     pages = _pages(run, COMPARED)
     figures = {f"released {name}": median_within(5, page) for name, page in pages.items()}
