@@ -11,9 +11,9 @@ from redis import RedisError
 
 from tenants import live, raw
 from tenants.identity import Identity
-from tenants.kube.client import Params
+from tenants.kube.client import Params, cluster
 from tenants.kube.deadline import Deadline
-from tenants.kube.errors import NotFound
+from tenants.kube.errors import NotFound, Rejected
 from tenants.kube.listing import most_bytes, pages
 from tenants.kube.resources import NAMESPACES, Right
 from tenants.redis import digest
@@ -82,15 +82,22 @@ def refresh(viewer: Viewer, only: Sequence[str] = (), resources: Sequence[str] =
             # A name that is granted in every namespace can be listed there, but not got.
             reachable = permit.namespace or not namespaced or permit.verb == "list"
             if permit.name and wanted and reachable:
-                with suppress(live.MissingRight, NotFound):
+                with suppress(live.MissingRight, NotFound, Rejected):
                     _refresh_named(viewer, source, permit, deadline)
 
 
 def _refresh_named(viewer: Viewer, source: Source, permit: Permit, deadline: Deadline) -> None:
-    right = Right(permit.verb, source.resource)
-    found = live.read(viewer, right, permit.namespace, permit.name, deadline=deadline)
-    objects = raw.records(found, "items") if permit.verb == "list" else [found]
-    types = store.type_fields(source, viewer.cache.of(source.name).api_version)
+    version = viewer.cache.of(source.name).api_version
+    if permit.verb == "get" and not source.model.keeps_history:
+        # Porthole's account may get only jobs and pods for a viewer, so it lists this one itself.
+        path = source.resource.path(version, permit.namespace)
+        selector = {"fieldSelector": f"metadata.name={permit.name}"}
+        objects = raw.records(cluster().get(path, deadline, selector), "items")
+    else:
+        right = Right(permit.verb, source.resource)
+        found = live.read(viewer, right, permit.namespace, permit.name, deadline=deadline)
+        objects = raw.records(found, "items") if permit.verb == "list" else [found]
+    types = store.type_fields(source, version)
     seen = [store.observe(source, types | obj) for obj in objects]
     place(source, seen, deadline)
     with locked(source.name) as state:

@@ -6,8 +6,8 @@ from dashboard.demo.scenario import manifests as build
 from dashboard.ownership.models import Entry
 from tenants import refresh, tasks
 from tenants.identity import Identity
-from tenants.kube.resources import NAMESPACES, RBAC, ROLE_BINDINGS
-from tenants.models import Activity, Binding, Namespace, Tombstone
+from tenants.kube.resources import NAMESPACES, PROFILES, RBAC, ROLE_BINDINGS
+from tenants.models import Activity, Binding, Namespace, Profile, Tombstone
 from tests.support.site import unique
 from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, reads
 from tests.tenants.timers import shorten
@@ -40,6 +40,15 @@ def test_it_reads_the_pages_resources_where_the_viewer_may(site, tenant):
     assert not Binding.objects.filter(uid=theirs["metadata"]["uid"]).exists()
     assert Namespace.objects.get(name=namespace).labels["team"] == "vision"
     site.admin.delete(theirs)
+
+
+def test_an_object_granted_by_name_needs_no_further_right_of_portholes(make_site, cluster, tenant):
+    site, name, user = make_site(cluster, impersonate=False), unique("profile"), tenant[1]
+    grant(site.admin, "", reads(PROFILES.key, verbs=["get"], names=[name]), users=[user])
+    site.sync(PROFILES.key, *(resource.key for resource in RBAC))
+    site.create(*(build.profile(each, user) for each in (name, f"{name}-other")))
+    press_refresh(site, user, [PROFILES.key])
+    assert [profile.name for profile in Profile.objects.filter(owner=user)] == [name]
 
 
 def test_without_resources_it_says_that_it_read_jobs(site, tenant):
