@@ -134,8 +134,9 @@ def add_huge_workflows(cluster: LocalCluster, size: Size, numbers: range) -> lis
     added = []
     for number in numbers:
         place = namespace(size.namespaces - 1 - number % NAMESPACES_PER_TEAM), f"huge-{number}"
-        facts = {"state": "succeeded", "started": began, "finished": times[-1], "steps": steps}
-        workflow = build.job("argo", *place, **facts)
+        workflow = build.job(
+            "argo", *place, state="succeeded", started=began, finished=times[-1], steps=steps
+        )
         write(cluster, [workflow])  # etcd takes 1.5 MB at a time
         added.append({key: workflow[key] for key in ("apiVersion", "kind", "metadata")})
     return added
