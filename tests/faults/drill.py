@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dashboard.demo.scenario import manifests as build
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.processes import wait_until
+from tenants.kube.resources import PODS
 from tenants.timers import LEASE_SECONDS
 from tests.support.site import unique
 from tests.support.tenancy import grant, new_namespace, person
@@ -105,13 +106,13 @@ class Drill:
         assert self.rows()["old"]["started"]
 
     def cached(self):
-        return {
-            uid for (uid,) in self.stack.query("SELECT uid FROM jobs_job WHERE deleted IS NULL")
-        }
+        """Without the rows for other GPU pods, which stand for no one object."""
+        live = "SELECT uid FROM jobs_job WHERE deleted IS NULL AND kind != 'pod'"
+        return {uid for (uid,) in self.stack.query(live)}
 
     def in_cluster(self):
         found = set()
-        for resource in JOB_RESOURCES:
+        for resource in set(JOB_RESOURCES) - {PODS}:
             group = self.admin.request("GET", f"/apis/{resource.group}")
             for version in group.json()["versions"] if group.status == 200 else ():
                 listed = self.admin.request("GET", resource.path(version["version"]))
