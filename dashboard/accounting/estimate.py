@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dashboard.accounting.record import Record
-from dashboard.jobs.kinds.intervals import OPEN, Interval, union, within, without
+from dashboard.jobs.kinds.intervals import Interval, union, within, without
 from dashboard.jobs.kinds.kind import Kind
 from dashboard.jobs.kinds.ledger import Ledger
 from dashboard.jobs.kinds.spans import Closed, flatten
@@ -39,18 +39,19 @@ def of_job(kind: Kind, ledger: Ledger, children: Sequence[tuple[Kind, Estimate]]
     return estimate
 
 
-def unseen(estimate: Estimate, record: Record, gaps: list[Interval], created: float) -> Estimate:
+def unseen(estimate: Estimate, record: Record, gaps: list[Interval], life: Interval) -> Estimate:
     """The part of an estimate that no pod shows.
 
     Once one of a job's pods has been seen, the others can be missing only if they came and went
-    during a gap in the watch, or if the engine counts more ready pods than we know.
+    during a gap in the watch before the job ended, or if the engine counts more ready pods
+    than we know.
     """
     if not record.pods:
         return estimate
     if estimate.ready_pods > record.pods:
         share = 1 - record.pods / estimate.ready_pods
         return Estimate([(s, e, gpus * share, cpus * share) for s, e, gpus, cpus in estimate.spans])
-    if not (blind := within(gaps, created, OPEN)):
+    if not (blind := within(gaps, *life)):
         return Estimate()
     said = [
         (low, high, gpus, cpus)

@@ -143,7 +143,8 @@ class _Settlement:
         _take_request(job, delegates)
 
         said = estimate.of_job(kind, ledger, [(KINDS[c.kind], of.estimate) for c, of in children])
-        unseen = estimate.unseen(said, record, self.gaps, job.created.timestamp())
+        life = job.created.timestamp(), job.finished.timestamp() if job.finished else OPEN
+        unseen = estimate.unseen(said, record, self.gaps, life)
         if job.deleted and job.active_until and not (job.engine_state or record.pods):
             return _Covered(record, said, [])  # stored by 0.1.0, and kept as it is
         job.span_values = set_totals(job, ledger, record, unseen)

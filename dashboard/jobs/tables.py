@@ -114,25 +114,25 @@ class JobTable(Table):
         return job_addresses()
 
     def why(self, job: Job) -> SafeString | str:
-        """The line under a job's name that explains its state."""
+        """The lines under a job's name that explain its state."""
+        trouble = note(trouble_message(job), "trouble") if job.trouble else ""
         if job.state == State.FAILED:
             cause = self.causes.get(job.uid)
             said = job.message or ("" if cause else ENGINE_REASONS.get(job.reason, job.reason))
             if text := " ".join(filter(None, (cause, said))):
-                return note(text, "failure")
+                return format_html("{}{}", note(text, "failure"), trouble)
         if job.state == State.RUNNING and job.reason in ENGINE_REASONS:
-            return note(ENGINE_REASONS[job.reason])
-        return ""
+            return trouble or note(ENGINE_REASONS[job.reason])
+        return trouble
 
     def render_name(self, record: Job) -> SafeString:
         place = "/".join(filter(None, (record.project, record.domain)))
         known_as = " · ".join(filter(None, (record.title, place)))
         return format_html(
-            '<a href="{}">{}</a>{}{}{}',
+            '<a href="{}">{}</a>{}{}',
             self.address(record),
             record.name,
             known_as and format_html(' <span class="known-as">{}</span>', known_as),
-            record.trouble and note(trouble_message(record), "trouble"),
             self.why(record),
         )
 
@@ -180,7 +180,7 @@ class JobTable(Table):
 
     def render_gpu_hours(self, record: Job) -> SafeString | str:
         if not (hours := record.gpu_hours):
-            return UNKNOWN if hours is None else NOTHING
+            return UNKNOWN if hours is None else "0"
         text = formats.number(hours) if hours >= SHORTEST_HOURS else f"<{SHORTEST_HOURS}"
         if record.estimated or record.usage_incomplete:
             return format_html('<span title="Estimated">≈{}</span>', text)

@@ -45,7 +45,7 @@ WORDINGS = {
         "Ask an admin whether the controller for this kind of job is running.",
     ),
     Trouble.STILL_HOLDING.value: Wording(
-        "Still holding GPUs",
+        "Holds GPUs",
         "It has ended, but its pods still hold {gpus}.",
         "Delete the job, or the cluster that it left, to free them.",
     ),

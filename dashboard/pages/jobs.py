@@ -43,7 +43,10 @@ class WaitingJobTable(JobTable):
         self.waits = waiting.for_jobs(self.request.viewer, records)
 
     def why(self, job: models.Job) -> SafeString | str:
-        return waiting_note(wait) if (wait := self.waits.get(job.uid)) else super().why(job)
+        wait = self.waits.get(job.uid)
+        # Without a Workload, a reason would only repeat the job's trouble.
+        tells_more = wait and (wait.workload or not job.trouble)
+        return waiting_note(wait) if wait and tells_more else super().why(job)
 
     def value_waiting(self, record: models.Job) -> str:
         return wait.code if (wait := self.waits.get(record.uid)) else ""

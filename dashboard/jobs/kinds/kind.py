@@ -59,6 +59,7 @@ class Kind:
     request_in_child: bool = False
     # Porthole works without the right to read it.
     optional: bool = False
+    title_label: str = "Workflow"  # what its `Summary.title` names
     console_url: Callable[[JobsConfig], UrlTemplate] | None = None
     # A label that holds the job's name on a further pod, to which its output goes.
     output_label: str = ""

@@ -61,4 +61,5 @@ KIND = Kind(
     submitter_hint="Kubeflow's web app records who creates a notebook, but kubectl does not. "
     + STAMP_HINT,
     submitter_fields=_submitter_fields,
+    title_label="Display name",
 )

@@ -44,4 +44,5 @@ KIND = Kind(
     "holds one in PORTHOLE_SUBMITTER_KEYS.",
     pod_sets=pod_sets,
     optional=True,
+    title_label="Controller",
 )

@@ -44,4 +44,5 @@ KIND = Kind(
     delegates_to="jobset",
     request_in_child=True,
     optional=True,
+    title_label="Runtime",
 )

@@ -9,6 +9,7 @@ from pytest import approx
 
 from dashboard.accounting import gaps
 from dashboard.demo.scenario import manifests as build
+from dashboard.demo.scenario.manifests.appwrappers import KEEP_FAILED_PODS
 from dashboard.demo.scenario.manifests.objects import condition, resource
 from dashboard.jobs.models import Job, Ownership, Pod
 from dashboard.jobs.tasks import forget_history
@@ -268,6 +269,15 @@ def test_pods_that_went_before_the_install_are_estimated_beside_those_that_staye
     row = world.row(run)
     assert (row.gpu_hours, row.estimated_gpu_seconds, row.estimated) == (96, 72 * HOUR, True)
     assert row.run_seconds == 3 * HOUR
+
+
+def test_dead_pods_that_an_appwrapper_keeps_hold_nothing(world):
+    world.watching_since(10)
+    kept = {KEEP_FAILED_PODS: "24h"}
+    run = world.see(10, job("appwrapper", "failed", 0, 1, 2, gpus=8, annotations=kept))
+    world.see(10, pod("p", run, 1, 1, 2, code=1))
+    row = world.row(run, 12)
+    assert (row.gpu_hours, row.estimated, row.trouble) == (8, False, "")
 
 
 def test_a_job_whose_pods_all_outlived_the_install_is_not_estimated(world):
