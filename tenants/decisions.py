@@ -28,7 +28,7 @@ from tenants.timers import BACKED_LIFETIME, LIFETIME, SHORT_LIFETIME
 
 PARALLEL_REVIEWS, MOST_PARALLEL_REVIEWS = 4, 32
 BATCH = 256  # a scope that needs more reviews than this is wide
-WIDE_SCOPES = Slots("access checks", per_person=2, in_all=4)
+WIDE_SCOPES = Slots("access checks", per_person=2, in_all=3)
 
 # Sent with decisions=list[Decision] after each round of reviews.
 reviewed = Signal()

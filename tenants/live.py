@@ -14,9 +14,9 @@ from tenants.raw import Json
 from tenants.slots import Slots
 from tenants.viewer import Viewer
 
-# Of a web process's eight threads. A read can hang on one kubelet or one conversion webhook, so its
+# Of a web process's 16 threads. A read can hang on one kubelet or one conversion webhook, so its
 # failure says nothing about the API server and is kept from the breaker.
-READS = Slots("reads from the cluster", per_person=4, in_all=5)
+READS = Slots("reads from the cluster", per_person=3, in_all=4)
 RELAYED_READS = Slots("reads of logs or queue positions", per_person=2, in_all=3)
 
 

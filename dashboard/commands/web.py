@@ -18,7 +18,7 @@ from tenants.kube.client import cluster
 
 OPTIONS = {
     "worker_class": "gthread",
-    "threads": 8,
+    "threads": 16,  # more than slow work may hold: see the limits in docs/security.md
     "preload_app": True,
     "graceful_timeout": 10,
     # Longer than proxies keep an idle connection, or they would reuse one that is closing.

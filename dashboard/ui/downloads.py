@@ -30,7 +30,7 @@ SEND_BUFFER_BYTES = 256 * 1024
 RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 INCOMPLETE = "THIS FILE IS INCOMPLETE."
 
-downloads = Shares(per_person=2, total=3)  # of a process's eight threads
+downloads = Shares(per_person=2, total=3)  # of a process's 16 threads
 
 
 class Download:
