@@ -76,16 +76,22 @@ def test_paused_past_its_lease_and_then_resumed(drill):
         )
         drill.delete("arriving")
         drill.wait_recovered(TAKEOVER_SECONDS)
-        before, cursor = drill.rows(), drill.sync_state(APPWRAPPERS, "cursor")
+        before, cursor = settled_rows(drill), drill.sync_state(APPWRAPPERS, "cursor")
         sleeper.resume()
         for _ in range(20):
             time.sleep(0.25)
-            assert drill.rows() == before
+            assert settled_rows(drill) == before
             assert drill.sync_state(APPWRAPPERS, "cursor") >= cursor
     finally:
         sleeper.resume()
         successor.stop()
     drill.wait_recovered(TAKEOVER_SECONDS)
+
+
+def settled_rows(drill):
+    """Without the figures that grow by the second while a job waits or runs."""
+    growing = dict.fromkeys(("wait_seconds", "run_seconds", "gpu_hours"))
+    return {name: row | growing for name, row in drill.rows().items()}
 
 
 def pause_between_writes(stack, worker):
