@@ -35,6 +35,8 @@ ADMIN, MEMBER = "omar@example.org", "ada@example.org"
 JOBS = "jobs?include_deleted=true&limit=500"
 # Sentences whose wording may improve, and a time that is the present while a job runs.
 UNSTORED = ("waiting.message", "waiting.advice", "waiting_note", "last_activity")
+# 0.1.0 took a wait as start minus creation, which is wrong for a restarted notebook.
+CORRECTED = ("median_wait",)
 
 
 @pytest.fixture(scope="module", params=RECORDINGS, ids=lambda path: path.parent.name)
@@ -120,7 +122,7 @@ def differences(was, now, path=""):
     elif isinstance(was, list) and isinstance(now, list) and len(was) == len(now):
         for index, pair in enumerate(zip(was, now, strict=True)):
             yield from differences(*pair, f"{path}[{index}]")
-    elif not path.endswith(UNSTORED):
+    elif not path.endswith(UNSTORED + CORRECTED):
         same = pytest.approx(was, rel=1e-9, abs=2e-6) if isinstance(was, float) else was
         if now != same:
             yield f"{path} was {was!r:.200} and is {now!r:.200}"
