@@ -168,7 +168,9 @@ def crowd(stack: Stack, size: world.Size, tabs: list[Tab], usage: Tab) -> dict[s
     with changing(progress_of_workflows(admin, size), per_second=5):
         # Ten people who take turns give enough samples of one person alone.
         turns = {tab: POLL_SECONDS * n / 10 for n, tab in enumerate(tabs[:10])}
-        alone, _ = p95_of(turns, 1, TIMED_SECONDS / 2)
+        for tab in turns:
+            tab.poll()  # first pages wait for reviews, which would flatter the crowd
+        alone, _ = p95_of(turns, POLL_SECONDS, TIMED_SECONDS / 2)
         opening = {tab: dice.uniform(0, len(tabs) * OPENING_SECONDS) for tab in (*tabs, usage)}
         together, rate = p95_of(opening, SETTLE_SECONDS, TIMED_SECONDS)
     return {
