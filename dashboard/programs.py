@@ -20,6 +20,9 @@ PACKAGES = {
     "helm": ("kubernetes-helm", "4.2.0"),
     "docker-compose": ("docker-compose", "5.5.1"),
     "nginx": ("nginx", "1.31.1"),
+    "prometheus": ("prometheus", "2.34.0"),
+    "actionlint": ("actionlint", "1.7.12"),
+    "kyverno": ("kyverno-cli", "1.17.1"),
     "bwrap": ("bubblewrap", "0.11.1"),
 }
 COMPLETE = ".complete"

@@ -5,8 +5,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from dashboard import storage
+from dashboard.clusters import ClustersConfig
 from dashboard.jobs.config import JobsConfig
+from dashboard.measured.config import MeasuredConfig
 from dashboard.monitoring import logs
+from dashboard.notifications.config import MailConfig
 from dashboard.ownership.config import OwnershipConfig
 from dashboard.queues.config import QueuesConfig
 from tenants.env import PREFIX, Env, is_loopback
@@ -31,6 +34,9 @@ OIDC = signin.OidcConfig.from_env(env)
 JOBS = JobsConfig.from_env(env)
 QUEUES = QueuesConfig.from_env(env)
 OWNERSHIP = OwnershipConfig.from_env(env)
+MEASURED = MeasuredConfig.from_env(env)
+MAIL = MailConfig.from_env(env)
+CLUSTERS = ClustersConfig.from_env(env)
 
 DATA_DIR = storage.data_dir(env)
 SECRET_KEY = storage.secret_key(env)
@@ -50,6 +56,8 @@ INSTALLED_APPS = [
     "dashboard.jobs.detail",
     "dashboard.queues",
     "dashboard.accounting",  # after queues, so that nodes are listed before pods
+    "dashboard.measured",
+    "dashboard.notifications",
     "dashboard.ownership",
     "dashboard.ui",
     "dashboard.monitoring",

@@ -20,14 +20,24 @@ from tenants.sync.rows import Cached, CachedQuerySet
 if TYPE_CHECKING:
     from tenants.viewer import Viewer
 
-__all__ = ["Clock", "Job", "JobQuerySet", "Ownership", "Pod", "PodReading", "Reading", "Span"]
+__all__ = [
+    "Clock",
+    "Job",
+    "JobQuerySet",
+    "Ownership",
+    "Pod",
+    "PodReading",
+    "Reading",
+    "Span",
+    "Use",
+]
 
 # Its status no longer tells these once it is being deleted.
 OUTCOME = ("phase", "reason", "message")
 COPIED = (
     *("retries", "queue", "priority"),
     *("progress_done", "progress_total", "gpus", "cpus", "memory"),
-    *("title", "project", "domain", "pod_selector"),
+    *("title", "project", "domain", "pod_selector", "last_activity"),
 )
 # All that lists read of a job. They fetch these as named tuples, several times faster than models.
 LISTED = (
@@ -166,6 +176,9 @@ class Job(Cached):
     conditions = models.JSONField(default=list)  # of kinds.summary.Condition, as lists
     ledger = models.JSONField(default=dict)
     engine_state = _text()  # `state` also weighs what its pods show
+    labels = models.JSONField(null=True)  # null for a job that was deleted before they were kept
+    group = _text()  # the schedule, template or sweep that it is a run of
+    last_activity = models.DateTimeField(null=True)
 
     # The rest is written by dashboard.accounting, and covers the job's children too.
     held = models.JSONField(null=True)  # the sums of its own deleted pods
@@ -185,6 +198,12 @@ class Job(Cached):
     clock = _text()
     active_until = models.DateTimeField(null=True)  # null while it waits, runs or holds anything
     resumed = models.DateTimeField(null=True)  # the end of its latest pause
+
+    # Written by dashboard.measured: the sums of its `uses`.
+    measured_gpu_seconds = models.FloatField(default=0, db_default=0)
+    busy_gpu_seconds = models.FloatField(default=0, db_default=0)
+    idle_gpu_seconds = models.FloatField(default=0, db_default=0)
+    idle_since = models.DateTimeField(null=True)  # null unless all that it holds is idle now
 
     span_values: Sequence[SpanValues] = ()  # not stored here: see `sources.replace_spans`
     # On rows from `with_totals`.
@@ -272,3 +291,16 @@ class Span(models.Model):
     cpus = models.FloatField()
     gpu_type = _text()
     estimated = models.BooleanField(default=True, db_default=True)  # no pod shows it
+
+
+class Use(models.Model):
+    """How busy the GPUs of a job and its children were, within one hour of the clock."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="uses")
+    start = models.FloatField()
+    end = models.FloatField()
+    gpu_type = _text()
+    # In GPU-seconds: with a sample, weighted by utilization, and with a sample that shows no work.
+    measured = models.FloatField()
+    busy = models.FloatField()
+    idle = models.FloatField()

@@ -49,6 +49,11 @@ WORDINGS = {
         "It has ended, but its pods still hold {gpus}.",
         "Delete the job, or the cluster that it left, to free them.",
     ),
+    Trouble.IDLE.value: Wording(
+        "Idle",
+        "It holds {gpus} and is not using them.",
+        "Stop it if it is no longer needed, so that others can use them.",
+    ),
 }
 
 

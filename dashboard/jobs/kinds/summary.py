@@ -34,6 +34,7 @@ class Trouble(StrEnum):
     UNSCHEDULABLE = "unschedulable"
     NOT_RESUMED = "not-resumed"
     WAITING_FOR_LOCK = "waiting-for-lock"
+    IDLE = "idle"
 
 
 # The reasons that Kubernetes gives for a pod that cannot start. Engines repeat them.
@@ -143,6 +144,7 @@ class Summary:
     restartable: bool = False  # people stop and start it, so its age is no wait
     trouble: Trouble | None = None  # the engine's own sign of it
     trouble_since: datetime | None = None
+    last_activity: datetime | None = None  # of the person who uses it, where the engine tells
     ready_pods: int = 0  # by the engine's count, where it keeps one
     # Whether it has pods now, and the bounds of its latest attempt.
     holding: bool = False

@@ -1,0 +1,1 @@
+"""How busy the GPUs were, from Prometheus."""

@@ -1,0 +1,1 @@
+"""Mail about jobs, for those who ask for it."""
