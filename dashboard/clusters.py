@@ -1,15 +1,65 @@
 """The name of this cluster, and the installs that serve others."""
 
+import re
+import shlex
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
+from urllib.parse import urlsplit
 
-from tenants.env import Env
+from tenants.env import PREFIX, Env
+
+LONGEST_NAME = 120  # EKS and GKE give their kubeconfig contexts long names
+_OTHER = re.compile(r"(?P<name>[^=,;\n]+)=\s*(?P<url>[^\s,;]+)[\s,;]*")
+_EXAMPLE = "east=https://porthole.east.example.org, west=https://porthole.west.example.org"
+
+
+class OtherCluster(NamedTuple):
+    name: str
+    url: str  # without a closing slash
 
 
 @dataclass(frozen=True)
 class ClustersConfig:
-    name: str
+    name: str = ""
+    others: tuple[OtherCluster, ...] = ()
 
     @classmethod
     def from_env(cls, env: Env) -> Self:
-        return cls(env.text("CLUSTER_NAME"))
+        name = env.text("CLUSTER_NAME")
+        _check_name(env, "CLUSTER_NAME", name)
+        # Every install can be given the same list.
+        own_url = env.text("URL").rstrip("/").casefold()
+        others = [one for one in _others(env) if one.name != name and one.url.casefold() != own_url]
+        return cls(name, tuple(others))
+
+    @property
+    def kubectl(self) -> str:
+        """How a copied command starts, so that it cannot run against another cluster."""
+        return f"kubectl --context={shlex.quote(self.name)}" if self.name else "kubectl"
+
+    def file_stem(self, stem: str) -> str:
+        """`stem` behind the cluster's name, in characters that are safe in a header and on disk."""
+        safe = "-".join(re.findall("[a-z0-9]+", self.name.lower()))
+        return f"{safe}-{stem}" if safe else stem
+
+
+def _check_name(env: Env, setting: str, name: str) -> None:
+    if len(name) > LONGEST_NAME or not name.isprintable():
+        env.refuse(setting, f"takes a name of one line and at most {LONGEST_NAME} characters.")
+
+
+def _others(env: Env) -> list[OtherCluster]:
+    rest, found = env.text("OTHER_CLUSTERS"), dict[str, OtherCluster]()
+    while rest:
+        if not (entry := _OTHER.match(rest)):
+            env.refuse("OTHER_CLUSTERS", f"must look like {_EXAMPLE}, not {rest[:200]!r}.")
+        name, rest = entry["name"].strip(), rest[entry.end() :]
+        _check_name(env, "OTHER_CLUSTERS", name)
+        url = Env({f"{PREFIX}OTHER_CLUSTERS": entry["url"]}).url("OTHER_CLUSTERS")
+        parts = urlsplit(url)
+        if parts.query or parts.fragment or parts.username:
+            env.refuse("OTHER_CLUSTERS", f"must give {name!r} only a scheme, a host and a path.")
+        if name in found:
+            env.refuse("OTHER_CLUSTERS", f"names {name!r} twice.")
+        found[name] = OtherCluster(name, url.rstrip("/"))
+    return list(found.values())
