@@ -14,6 +14,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import QuerySet
+from django.dispatch import Signal
 
 from dashboard.accounting import estimate, gaps, holders, troubles
 from dashboard.accounting.models import Recheck
@@ -33,6 +34,9 @@ from tenants.sync.state import touch
 from tenants.sync.store import BATCH, Change
 
 logger = logging.getLogger(__name__)
+
+# Sent inside the writer's transaction, with `now` and `changes`: every settled job, changed or not.
+jobs_settled = Signal()
 
 
 @dataclass
@@ -181,6 +185,10 @@ class _Settlement:
             touched[job.resource].add(job.namespace_uid)
         for resource, namespace_uids in sorted(touched.items()):
             touch(resource, namespace_uids)
+        kept = [
+            Change(self.before[uid], job) for uid, job in self.jobs.items() if uid not in unused
+        ]
+        jobs_settled.send(None, changes=kept, now=self.now)
 
     def _write_owners(self) -> None:
         owned = [uid for uid, job in self.jobs.items() if job.owner_uid]

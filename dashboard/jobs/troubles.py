@@ -2,9 +2,13 @@
 
 from typing import NamedTuple
 
+from django.utils import timezone
+
 from dashboard.jobs.kinds.summary import Trouble
 from dashboard.jobs.models import Job
 from dashboard.ui import formats
+
+_UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"))
 
 
 class Wording(NamedTuple):
@@ -51,8 +55,8 @@ WORDINGS = {
     ),
     Trouble.IDLE.value: Wording(
         "Idle",
-        "It holds {gpus} and is not using them.",
-        "Stop it if it is no longer needed, so that others can use them.",
+        "It has been {idle}, and holds {gpus}.",
+        "Stop it if it is no longer needed, so that others can use what it holds.",
     ),
 }
 
@@ -61,4 +65,14 @@ def trouble_message(job: Job) -> str:
     if not job.trouble:
         return ""
     gpus = f"{formats.number(job.gpus_held)} GPU{'' if job.gpus_held == 1 else 's'}"
-    return WORDINGS[job.trouble].message.format(gpus=gpus)
+    idle = idle_for(job) if job.trouble == Trouble.IDLE else ""
+    return WORDINGS[job.trouble].message.format(gpus=gpus, idle=idle)
+
+
+def idle_for(job: Job) -> str:
+    """Such as "idle for 7 days", rounded down."""
+    if not job.idle_since:
+        return "idle"
+    seconds = max(60, (timezone.now() - job.idle_since).total_seconds())
+    count, unit = next((int(seconds // size), unit) for size, unit in _UNITS if seconds >= size)
+    return f"idle for {count} {unit}{'' if count == 1 else 's'}"
