@@ -31,7 +31,7 @@ ADDED_COLUMNS = (
 )
 TRUST_MARKS = {
     Trust.ADMISSION.value: ("shield", "Set at admission"),
-    Trust.SELF_DECLARED.value: ("pen", "Self-declared"),
+    Trust.SELF_DECLARED.value: ("quote", "Self-declared"),
     Trust.AMBIGUOUS.value: ("question", "Ambiguous"),
     Trust.SERVICE_ACCOUNT.value: ("robot", "Service account"),
 }

@@ -72,11 +72,20 @@ def elapsed(start: datetime | None, end: datetime | None = None) -> SafeString:
 
 
 def time(moment: datetime | None) -> SafeString:
+    """To the second. The browser rewrites it in the reader's zone, and keeps UTC for hovering."""
+    return _local(moment, "second", formats.timestamp(moment))
+
+
+def minute(moment: datetime | None) -> SafeString:
+    """As `time`, for a sentence: 31 Mar 2026, 14:05 UTC."""
+    return _local(moment, "minute", formats.minute(moment))
+
+
+def _local(moment: datetime | None, precision: str, text: str) -> SafeString:
     if not moment:
         return NOTHING
-    return format_html(
-        '<time datetime="{}">{}</time>', moment.isoformat(), formats.timestamp(moment)
-    )
+    markup = '<time datetime="{}" title="{}" data-local="{}">{}</time>'
+    return format_html(markup, moment.isoformat(), formats.timestamp(moment), precision, text)
 
 
 def not_checked(right: str) -> SafeString:

@@ -22,7 +22,7 @@ register = template.Library()
 
 for function in (formats.number, formats.quantity, formats.duration):
     register.filter(function.__name__, function)
-for component in (components.ago, components.elapsed):
+for component in (components.ago, components.elapsed, components.minute):
     register.filter(component.__name__, component)
 register.filter("bytes", formats.size)
 register.filter("timestamp", components.time)
