@@ -1,20 +1,52 @@
 """Just enough of a kubelet for the API server to fetch pod logs from."""
 
 import contextlib
+import re
 import ssl
 import threading
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl, urlsplit
 
 import trustme
+
+
+class Entry(NamedTuple):
+    """One record of the runtime's log file. Without a newline, the next one continues it."""
+
+    at: datetime
+    text: bytes
+
+
+Script = Callable[[datetime], Sequence[Entry]]  # all that a container has printed by then
+
+
+def entries(text: str, at: datetime) -> list[Entry]:
+    return [Entry(at, line) for line in re.findall(rb"[^\n]*\n|[^\n]+", text.encode())]
+
+
+def serve(log: Sequence[Entry], query: Mapping[str, str]) -> bytes:
+    """As ReadLogs in k8s.io/cri-client: options apply to entries, which need not be lines."""
+    since = datetime.fromisoformat(query.get("sinceTime", "1970-01-01T00:00:00Z"))
+    since = since.replace(microsecond=0)  # the API server passes on whole seconds
+    written, new_line = [], True
+    for entry in log[max(0, len(log) - int(query.get("tailLines", len(log)))) :]:
+        if entry.at >= since:
+            if new_line and query.get("timestamps") == "true":
+                written.append(f"{entry.at.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%f}000Z ".encode())
+            written.append(entry.text)
+        new_line = entry.text.endswith(b"\n")
+    body = b"".join(written)
+    return body[: int(query.get("limitBytes", len(body)))]
 
 
 class Kubelet:
     """Serves https on loopback. Give `port` to a Node, and put that Node's name in the pods."""
 
     def __init__(self) -> None:
-        self._logs: dict[tuple[str, str], dict[tuple[str, bool], str]] = {}
+        self._logs: dict[tuple[str, str], dict[tuple[str, bool], Script]] = {}
         self._server = _Server(self)
         self.port = self._server.server_port
 
@@ -27,9 +59,29 @@ class Kubelet:
         self._server.server_close()
 
     def write(
-        self, namespace: str, pod: str, container: str, log: str, *, previous: bool = False
+        self, namespace: str, pod: str, container: str, log: str | Script, *, previous: bool = False
     ) -> None:
-        self._logs.setdefault((namespace, pod), {})[container, previous] = log
+        """Replaces the log. Text counts as printed now, unless the log already holds just that."""
+        logs, now = self._logs.setdefault((namespace, pod), {}), datetime.now(UTC)
+        if callable(log):
+            logs[container, previous] = log
+            return
+        old = logs.get((container, previous))
+        if not old or serve(old(now), {}) != log.encode():
+            printed = entries(log, now)
+            logs[container, previous] = lambda _: printed
+
+    def append(
+        self, namespace: str, pod: str, container: str, text: str, at: datetime | None = None
+    ) -> None:
+        at = at or datetime.now(UTC)
+        old = self._logs.get((namespace, pod), {}).get((container, False))
+        printed = [*(old(at) if old else ()), *entries(text, at)]
+        self.write(namespace, pod, container, lambda _: printed)
+
+    def restart(self, namespace: str, pod: str, container: str) -> None:
+        logs = self._logs[namespace, pod]
+        logs[container, True], logs[container, False] = logs[container, False], lambda _: ()
 
     def forget(self, namespace: str, pod: str) -> None:
         self._logs.pop((namespace, pod), None)
@@ -50,10 +102,7 @@ class Kubelet:
             return 400, f'container "{container}" in pod "{pod}" is waiting to start'.encode()
         if not all(query.get(key, "0").isdecimal() for key in ("tailLines", "limitBytes")):
             return 422, b"tailLines and limitBytes must be whole numbers"
-        lines = log.encode().splitlines(keepends=True)
-        tail = int(query.get("tailLines", len(lines)))
-        body = b"".join(lines[max(0, len(lines) - tail) :])
-        return 200, body[: int(query.get("limitBytes", len(body)))]
+        return 200, serve(log(datetime.now(UTC)), query)
 
 
 class _Server(ThreadingHTTPServer):

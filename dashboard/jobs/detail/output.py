@@ -1,10 +1,11 @@
 """Which container's log to show, and the log itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dashboard.jobs.detail import links
-from dashboard.jobs.detail.logs import Tail, read_tail
-from dashboard.jobs.detail.pods import Container, Pod, first_cause
+from dashboard.jobs.detail.excerpt import excerpt
+from dashboard.jobs.detail.logs import MOST_LINES, Tail, read_tail
+from dashboard.jobs.detail.pods import OUT_OF_MEMORY, Container, Pod, first_cause
 from dashboard.jobs.detail.reads import LiveJob
 from dashboard.jobs.kinds.summary import State
 from tenants.kube.errors import Unavailable
@@ -33,7 +34,18 @@ class Output:
     def has_run(self) -> bool:
         return self.container.current.state != State.QUEUED or bool(self.container.previous)
 
-    def tail(self, most: int) -> Tail:
+    def telling_lines(self, most: int, *, again: bool = False) -> Tail:
+        """The exception of a container that crashed, or else the last lines."""
+        current = self.container.current
+        # While a container waits to restart, the kubelet gives the log of its last run.
+        run = self.container.previous if current.state == State.QUEUED else current
+        if not (run and run.failed) or run.reason == OUT_OF_MEMORY:
+            return self.tail(most, again=again)
+        tail = self.tail(MOST_LINES, again=again)
+        lines = excerpt(tail.lines, most)
+        return replace(tail, lines=lines, more_after=lines != tail.lines[-most:])
+
+    def tail(self, most: int, *, again: bool = False) -> Tail:
         live, container = self.live, self.container.name
         try:
             return read_tail(
@@ -43,6 +55,7 @@ class Output:
                 container,
                 previous=self.previous,
                 most=most,
+                again=again,
             )
         except Unavailable as error:
             raise Unavailable(

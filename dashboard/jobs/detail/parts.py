@@ -19,13 +19,17 @@ from tenants.viewlog import viewed
 
 STEPS_AT_A_GLANCE = 12
 LINES_AT_A_GLANCE = 12
+AGAIN = "Porthole-Again"  # the header of an open page that updates one of its parts
 
 
 def cause(request: ViewerRequest, live: LiveJob, brief: bool) -> Context:
     if not (output := telling_output(live)):
         return {}
     status = output.container.current
-    tail, problem = attempt(lambda: output.tail(LINES_AT_A_GLANCE) if output.has_run else None)
+    again = AGAIN in request.headers
+    tail, problem = attempt(
+        lambda: output.telling_lines(LINES_AT_A_GLANCE, again=again) if output.has_run else None
+    )
     # Do not repeat a failure that the page's headline already explains.
     told = words.verdict(live.family).cause
     new = (status.failed or status.stuck) and not (told and told.attempt.pod == status.pod)
