@@ -17,12 +17,12 @@ router = Router(tags=["capacity"])
 
 
 class Node(Schema):
-    name: str
-    gpu_type: str | None
-    gpus: float | None
-    schedulable: bool
+    name: str = Field(description="The node's name.")
+    gpu_type: str | None = Field(description="From the node's labels.")
+    gpus: float | None = Field(description="All that it has. Null if they cannot be counted.")
+    schedulable: bool = Field(description="Whether it takes new pods.")
     problems: list[str] = Field(description="Why it is not schedulable.")
-    gpus_held: float | None
+    gpus_held: float | None = Field(description="What the pods on it ask for.")
     gpus_free: float | None = Field(description="0 if it is not schedulable.")
     gpus_stranded: float | None = Field(description="Of those, the ones short of CPU or memory.")
     cpus_free: float | None = Field(description="Only for a node with GPUs.")

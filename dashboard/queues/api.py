@@ -24,85 +24,89 @@ router = Router(tags=["queues"])
 
 
 class Usage(Schema):
-    flavor: str
-    resource: str
+    flavor: str = Field(description="The ResourceFlavor's name.")
+    resource: str = Field(description="Such as `cpu` or `nvidia.com/gpu`.")
     used: float | None = Field(description="By admitted Workloads, with what is borrowed.")
     reserved: float | None = Field(description="Also by those that await an admission check.")
 
 
 class Quota(Usage):
-    nominal: float | None
-    borrowed: float | None
+    nominal: float | None = Field(description="The queue's own quota.")
+    borrowed: float | None = Field(description="What it uses of its cohort's quota.")
     borrowing_limit: float | None = Field(description="Null is no limit; 0 allows none.")
     lending_limit: float | None = Field(description="Null is no limit; 0 allows none.")
 
 
 class Lending(Schema):
-    resource: str
-    nominal: float
+    resource: str = Field(description="Such as `cpu` or `nvidia.com/gpu`.")
+    nominal: float = Field(description="The slack queue's own quota.")
     unavailable: float = Field(description="On cordoned, unready and unhealthy nodes.")
     expected: float | None = Field(description="The lending limit that implies. Null is no limit.")
-    actual: float | None
+    actual: float | None = Field(description="The lending limit that is set. Null is no limit.")
     shortfall: float = Field(description="What is unavailable beyond the nominal quota.")
 
 
 class Queue(Schema):
-    name: str
-    state: Literal["active", "inactive", "stopped", "unknown"]
-    problem: str | None
-    pending: int | None
+    name: str = Field(description="The queue's name.")
+    state: Literal["active", "inactive", "stopped", "unknown"] = Field(
+        description="Only an active queue admits Workloads."
+    )
+    problem: str | None = Field(description="Why it is not active, in Kueue's words.")
+    pending: int | None = Field(description="Workloads that wait for quota.")
     reserving: int | None = Field(description="Workloads that hold quota, admitted or not.")
-    admitted: int | None
+    admitted: int | None = Field(description="Workloads that are admitted and not finished.")
     gpus: float | None = Field(description="In use, over all flavors.")
 
 
 class LocalQueue(Queue):
-    namespace: str
-    cluster_queue: str | None
-    cpus: float | None
-    memory: float | None
-    usage: list[Usage]
+    namespace: str = Field(description="Where the queue is.")
+    cluster_queue: str | None = Field(description="The ClusterQueue whose quota it uses.")
+    cpus: float | None = Field(description="Cores in use, over all flavors.")
+    memory: float | None = Field(description="Bytes in use, over all flavors.")
+    usage: list[Usage] = Field(description="By flavor and resource.")
     gpu_quota: float | None = Field(description="Its ClusterQueue's, if you may read that.")
     slack: None = Field(description="Only a ClusterQueue can be the slack queue.")
 
 
 class ClusterQueue(Queue):
-    cohort: str | None
-    gpu_quota: float
-    quotas: list[Quota]
+    cohort: str | None = Field(description="The group of queues with which it shares quota.")
+    gpu_quota: float = Field(description="Its nominal GPUs, over all flavors.")
+    quotas: list[Quota] = Field(description="By flavor and resource.")
     slack: list[Lending] | None = Field(
         description="Only for the slack queue, and only if you may list Nodes."
     )
 
 
 class WorkloadReason(Schema):
-    code: Code
-    message: str
-    advice: str
+    code: Code = Field(description="The kind of reason, for scripts.")
+    message: str = Field(description="Why it waits.")
+    advice: str = Field(description="What would help.")
     original: str | None = Field(description="What Kueue wrote.")
 
 
 class StoredWorkload(Schema):
-    uid: str
-    name: str
-    namespace: str
-    queue: str | None
-    stage: Literal["pending", "reserved", "admitted"]
+    uid: str = Field(description="The Workload's UID.")
+    name: str = Field(description="The Workload's name.")
+    namespace: str = Field(description="Where the Workload is.")
+    queue: str | None = Field(description="The name of its LocalQueue.")
+    stage: Literal["pending", "reserved", "admitted"] = Field(
+        description="`reserved` has quota, and waits for an admission check."
+    )
     since: datetime | None = Field(description="Its admission, or the start of its present wait.")
-    owner_kind: str | None
+    owner_kind: str | None = Field(description="The kind of the object that it was made for.")
     title: str = Field(description="Its owner's name, or else its own.")
-    gpus: float | None
+    gpus: float | None = Field(description="What all its pods ask for.")
     flavor: str | None = Field(description="The one assigned to its GPUs.")
-    priority: int | None
-    priority_class: str | None
+    priority: int | None = Field(description="Higher goes first.")
+    priority_class: str | None = Field(description="The class that gave it that priority.")
 
 
 class Workload(StoredWorkload):
-    evictions: int
+    evictions: int = Field(description="How often Kueue has evicted it.")
     job: str | None = Field(description="The name of the job that it is part of.")
-    job_uid: str | None
+    job_uid: str | None = Field(description="That job's UID, for `jobs/{uid}`.")
     submitter: str | None = Field(description="Of that job.")
-    waiting: WorkloadReason | None
+    waiting: WorkloadReason | None = Field(description="Why it waits. Null if it does not.")
 
 
 @router.get("/workloads", **list_route(Workload, WorkloadListFilter))
