@@ -8,7 +8,7 @@ from django.utils import timezone
 from dashboard.demo.scenario import manifests as build
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.processes import wait_until
-from dashboard.queues.sources import WORKLOADS
+from dashboard.queues import waiting
 from tenants import decisions, tasks
 from tenants.models import SyncState
 from tenants.sync.registry import SOURCES
@@ -134,7 +134,7 @@ def test_workers_renew_an_open_pages_decisions_before_they_lapse(site, tenant, r
     later(40)
     reviews.clear()
     tasks.renew_scopes()
-    assert len(reviews) == len([*JOB_RESOURCES, WORKLOADS])  # the noes; the yes is backed
+    assert len(reviews) == len({*JOB_RESOURCES, *waiting.RESOURCES})  # the noes; the yes is backed
     later(70)
     reviews.clear()
     assert client.get("/api/v1/jobs").json()["count"] == 1

@@ -120,8 +120,8 @@ def test_without_kueue_the_queue_parts_stay_out_of_the_way(bare, make_site):
     client = site.client("ada")
     job = items(client, "jobs")["train"]
     assert (job["state"], job["waiting"], job["waiting_note"]) == ("queued", None, None)
-    page = client.get("/").text
-    assert "/queues/" not in page and "workloads" not in page.lower()
+    page = client.get("/")
+    assert "/queues/" not in page.text and "workloads" not in words(page).lower()
     for path in ("/queues/", "/queues/cluster/"):
         assert "Not installed here" in words(client.get(path))
     assert items(client, "localqueues") == items(client, "clusterqueues") == {}

@@ -127,7 +127,8 @@ def test_more_jobs_cost_no_more_queries(site, allow, team):
             submit(site.admin, team, f"{name}-runs", state="admitted", gpus=1)
         site.sync()
         client = site.client(user)
-        client.get("/")
+        for _ in range(2):  # the first request stores decisions, and the second the scopes
+            client.get("/")
         with CaptureQueriesContext(connection) as queries:
             for path in ("/", "/api/v1/jobs", "/queues/"):
                 assert "4 GPUs more" in client.get(path).text

@@ -57,7 +57,8 @@ def test_the_cache_fills_and_upstream_roles_show_their_own_kinds(site, upstream)
     site.sync()
     batch_user, kubeflow_user = site.client("batch-user"), site.client("kubeflow-user")
     assert batch_user.get("/api/v1/status").json()["synced"]
-    assert "Not installed here" in batch_user.get("/").text
+    assert "Not installed here" in batch_user.get("/profiles/").text
+    assert "You have no rights" in batch_user.get("/").text  # every cluster has Jobs and pods
 
     install(site, upstream, ENGINES)
     appwrappers = submit(site, upstream, home, "appwrapper", "AppWrapper")
