@@ -1,4 +1,4 @@
-"""The connection to the API server. It can send GET requests and access reviews, nothing else."""
+"""The connection to the API server. It can send GET requests and reviews, nothing else."""
 
 import os
 import time
@@ -18,6 +18,7 @@ from kubernetes.client.rest import RESTClientObject
 from tenants import raw
 from tenants.identity import Identity
 from tenants.kube import errors
+from tenants.kube.credentials import renew_soon
 from tenants.kube.deadline import TIMED_OUT, Deadline
 from tenants.kube.decoding import decode
 from tenants.kube.kubeconfig import load
@@ -28,9 +29,10 @@ Params = Mapping[str, str | int]
 
 LARGEST_RESPONSE = 32 * 2**20
 
-SELF_REVIEWS, SELF_ACCESS_REVIEWS, SELF_RULES_REVIEWS = (
+TOKEN_REVIEWS, SELF_REVIEWS, SELF_ACCESS_REVIEWS, SELF_RULES_REVIEWS = (
     Resource(group, f"{kind.lower()}s", kind, ("v1",), namespaced=False)
     for group, kind in (
+        ("authentication.k8s.io", "TokenReview"),
         ("authentication.k8s.io", "SelfSubjectReview"),
         ("authorization.k8s.io", "SelfSubjectAccessReview"),
         ("authorization.k8s.io", "SelfSubjectRulesReview"),
@@ -158,16 +160,13 @@ class Client:
             "name": name,
         }
         spec = {"user": username, "groups": list(groups), "resourceAttributes": attributes}
-        try:
-            status = self._ask(ACCESS_REVIEWS, spec, deadline)
-        except errors.Unavailable:
-            raise
-        except errors.ClusterError as error:
-            raise errors.Unavailable(
-                "The API server refuses Porthole's access reviews. "
-                "Its account needs the right to create subjectaccessreviews."
-            ) from error
+        status = self._require(ACCESS_REVIEWS, "access reviews", spec, deadline)
         return Verdict(status.get("allowed") is True, raw.text(status, "reason"))
+
+    def review_token(self, token: str, audience: str, deadline: Deadline) -> raw.Json:
+        """The status of a TokenReview."""
+        spec = {"token": token, "audiences": [audience]}
+        return self._require(TOKEN_REVIEWS, "token reviews", spec, deadline)
 
     def own_username(self, deadline: Deadline) -> str:
         return raw.text(self._ask(SELF_REVIEWS, {}, deadline), "userInfo", "username")
@@ -181,6 +180,18 @@ class Client:
         """Porthole's own RBAC rules in a namespace, with the cluster-wide ones."""
         status = self._ask(SELF_RULES_REVIEWS, {"namespace": namespace}, deadline)
         return raw.records(status, "resourceRules")
+
+    def _require(self, review: Resource, what: str, spec: raw.Json, deadline: Deadline) -> raw.Json:
+        """A review without which nobody's access can be confirmed."""
+        try:
+            return self._ask(review, spec, deadline)
+        except errors.Unavailable:
+            raise
+        except errors.ClusterError as error:
+            raise errors.Unavailable(
+                f"The API server refuses Porthole's {what}. "
+                f"Its account needs the right to create {review.plural}."
+            ) from error
 
     def _ask(self, review: Resource, spec: raw.Json, deadline: Deadline) -> raw.Json:
         """The only POST. The API server answers a review and stores nothing."""
@@ -217,6 +228,8 @@ class Client:
                 preload_content=False,
             )
             self._dated = response.headers.get("Date", ""), time.monotonic()
+            if response.status == 401:
+                renew_soon(self._configuration)
             if response.status >= 300:
                 raise _refusal(response)
             yield response

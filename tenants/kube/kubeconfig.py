@@ -8,6 +8,8 @@ from kubernetes import config
 from kubernetes.client import Configuration
 from kubernetes.config.kube_config import KubeConfigMerger
 
+from tenants.kube.credentials import RenewingLoader
+
 
 def load(kubeconfig: str) -> Configuration:
     """From a kubeconfig file or, if none is named, the pod's own ServiceAccount."""
@@ -28,7 +30,8 @@ def load(kubeconfig: str) -> Configuration:
 def _load_file(kubeconfig: str, configuration: Configuration) -> None:
     if not any(map(_exists, kubeconfig.split(os.pathsep))):
         raise config.ConfigException("there is no such file.")
-    config.load_kube_config(kubeconfig, client_configuration=configuration, persist_config=False)
+    merged = KubeConfigMerger(kubeconfig).config
+    RenewingLoader(merged, config_base_path=None).load_and_set(configuration)
     # The loader goes on anonymously. That suits only `kubectl proxy`, which is plain http.
     anonymous = not (configuration.auth_settings() or configuration.cert_file)
     if anonymous and configuration.host.startswith("https:"):
