@@ -3,10 +3,12 @@
 from importlib.metadata import version
 
 from django.http import HttpRequest
-from ninja import NinjaAPI, Schema
+from ninja import Field, NinjaAPI, Schema
 from ninja.security import HttpBearer
 
+from dashboard.ui.api import Problem
 from tenants.sync.registry import SOURCES
+from tenants.sync.state import Status as SyncStatus
 from tenants.viewer import Viewer, ViewerRequest
 
 
@@ -23,33 +25,35 @@ class IdToken(HttpBearer):
 api = NinjaAPI(
     title="Porthole",
     version=version("porthole-dashboard"),
+    description="What the pages show, under the same rights. Send an OIDC ID token or a "
+    "ServiceAccount token as a bearer token. Null means unknown, absent or not yours to read.",
     urls_namespace="api",
     auth=IdToken(),
 )
 
 
 class Me(Schema):
-    username: str
-    groups: list[str]
-    notices: list[str]
+    username: str = Field(description="As RBAC bindings name you.")
+    groups: list[str] = Field(description="Besides `system:authenticated`, which everyone has.")
+    notices: list[str] = Field(description="Why some of your groups may be missing.")
 
 
 class ResourceStatus(Schema):
-    resource: str
-    state: str
-    current: bool
-    age: float | None
-    version: str | None
-    problem: str | None
+    resource: str = Field(description="As kubectl spells it, such as `workflows.argoproj.io`.")
+    state: str = Field(description=f"What its watch is doing: {', '.join(SyncStatus.values)}.")
+    current: bool = Field(description="Whether it was confirmed in the last 30 seconds.")
+    age: float | None = Field(description="Seconds since it was last confirmed.")
+    version: str | None = Field(description="The API version that Porthole reads.")
+    problem: str | None = Field(description="Why it cannot be read.")
 
 
 class Status(Schema):
-    synced: bool
-    current: bool
-    resources: list[ResourceStatus]
+    synced: bool = Field(description="Whether the first list of every resource is complete.")
+    current: bool = Field(description="Whether every resource is current.")
+    resources: list[ResourceStatus] = Field(description="All that Porthole watches.")
 
 
-@api.get("/me", response=Me)
+@api.get("/me", response={200: Me, 401: Problem, 503: Problem})
 def me(request: ViewerRequest) -> Me:
     """The username and groups that access reviews are made for."""
     identity, sign_in = request.viewer.identity, request.viewer.sign_in
@@ -57,7 +61,7 @@ def me(request: ViewerRequest) -> Me:
     return Me(username=identity.username, groups=list(identity.groups), notices=notices)
 
 
-@api.get("/status", response=Status)
+@api.get("/status", response={200: Status, 401: Problem, 503: Problem})
 def status(request: ViewerRequest) -> Status:
     """How current the cache is. `age` is the seconds since a resource was last confirmed."""
     cache = request.viewer.cache

@@ -1,7 +1,9 @@
 """Every route needs a viewer unless it says otherwise, and every failure closes."""
 
+import json
 import logging
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any, cast
 
 from django.db import InterfaceError, OperationalError
@@ -25,6 +27,7 @@ View = Callable[[HttpRequest], HttpResponseBase]
 
 API_PREFIX = "/api/v1/"
 API_PAGES = (f"{API_PREFIX}docs",)
+SIGN_IN_HEADER = "Porthole-Sign-In"  # the sign-in that an open page was drawn for
 MOST_NAMESPACES_PROBED = 10
 POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
@@ -80,6 +83,9 @@ class ViewerMiddleware(MiddlewareMixin):
         try:
             if not (sign_in := _signed_in(request)):
                 return _ask_to_sign_in(request, "Sign in, or send an ID token as a bearer token.")
+            if request.headers.get(SIGN_IN_HEADER, sign_in.fingerprint) != sign_in.fingerprint:
+                # Someone signed in anew in another tab. This one must not mix the two.
+                return HttpResponse(status=401, headers={"HX-Refresh": "true"})
             viewer = cast(ViewerRequest, request).viewer = Viewer(sign_in.identity, sign_in)
             named = ",".join([kwargs.get("namespace", ""), *request.GET.getlist("namespace")])
             for namespace in filter(None, named.split(",")[: MOST_NAMESPACES_PROBED + 1]):
@@ -98,7 +104,28 @@ class ViewerMiddleware(MiddlewareMixin):
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         if viewer := getattr(request, "viewer", None):
             viewer.note_presence()
+        if response.status_code >= 400 and _meant_for_api(request):
+            _reword_as_json(request, response)
         return response
+
+
+def _meant_for_api(request: HttpRequest) -> bool:
+    """Also with a wrong version, or none."""
+    return f"{request.path_info}/".startswith("/api/") and request.path_info not in API_PAGES
+
+
+def _reword_as_json(request: HttpRequest, response: HttpResponse) -> None:
+    """Django and Ninja answer an unknown path, a wrong method and a crash with a page."""
+    if response.get("Content-Type", "").startswith("application/json"):
+        return
+    status, docs = response.status_code, reverse("api:openapi-view")
+    slash = " No route ends in a slash." if request.path_info.endswith("/") else ""
+    details = {
+        404: f"There is no such route.{slash} {docs} lists them.",
+        405: "The API is read-only, and takes only GET.",
+    }
+    response.content = json.dumps({"detail": details.get(status, f"{HTTPStatus(status).phrase}.")})
+    response["Content-Type"] = "application/json"
 
 
 def _signed_in(request: HttpRequest) -> session.SignIn | None:

@@ -56,6 +56,7 @@ class Ability(NamedTuple):
 ANYTHING = Ability("*", "*", "*")
 CLASSIC = Ability("impersonate", "", "users")
 CONSTRAINED = Ability("impersonate:user-info", "authentication.k8s.io", "users")
+REVIEW_TOKENS = Ability("create", "authentication.k8s.io", "tokenreviews")
 # Asked outright, since a webhook authorizer's grants show in no list of rules.
 DANGEROUS = [ANYTHING, Ability("get", "", "secrets"), Ability("create", "", "pods")]
 
@@ -100,6 +101,17 @@ def needed() -> Results:
         if chosen == "classic":
             yield Result("note", "That equals cluster-admin, so guard this account like one.")
     yield from _left_out(optional, optional_live)
+    yield from _token_reviews()
+
+
+def _token_reviews() -> Results:
+    if not (audience := settings.OIDC.service_account_audience):
+        return
+    if REVIEW_TOKENS.held():
+        yield Result("ok", f"It may review ServiceAccount tokens for the audience {audience}.")
+    else:
+        fix = "Grant its account that right, or unset PORTHOLE_SERVICE_ACCOUNT_AUDIENCE."
+        yield Result("FAIL", f"It may not {REVIEW_TOKENS}, so ServiceAccounts get a 503.", fix)
 
 
 def _lacking(wanted: list[Ability]) -> tuple[list[str], list[Ability]]:
@@ -143,6 +155,8 @@ def impersonation_works() -> bool:
 
 def excess() -> Results:
     expected = set(abilities(rights.rules(mode())))
+    if settings.OIDC.service_account_audience:
+        expected.add(REVIEW_TOKENS)
     found = {each: "" for each in DANGEROUS if each.held()}
     for namespace in ["default", *bound_namespaces()]:
         for each in granted(cluster().own_rules(namespace, soon())):

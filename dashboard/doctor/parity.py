@@ -61,8 +61,9 @@ def compare(person: Identity) -> Results:
         yield Result("FAIL", "The cache is empty.", "Start the workers, then run this again.")
         return
     scopes = viewer.scopes(installed)
-    truth = Cluster(person, impersonating=impersonation_works())
-    if not truth.impersonating:
+    # Porthole has no right to impersonate a ServiceAccount, and no need to.
+    truth = Cluster(person, impersonating=not person.service_account and impersonation_works())
+    if not (truth.impersonating or person.service_account):
         yield Result("note", "This account cannot impersonate, so access reviews stand in.")
     found = False
     try:

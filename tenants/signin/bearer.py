@@ -1,4 +1,4 @@
-"""`Authorization: Bearer <ID token>` on the API."""
+"""`Authorization: Bearer <ID token or ServiceAccount token>` on the API."""
 
 import time
 from datetime import UTC, datetime
@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from tenants.identity import InvalidIdentity
-from tenants.signin import ended
+from tenants.signin import ended, token_review
 from tenants.signin.claims import SignIn, map_claims
 from tenants.signin.config import OidcConfig
 from tenants.signin.models import record_person
@@ -22,7 +22,9 @@ RETIRED_SECONDS = ended.KEPT_SECONDS
 
 
 def verify(token: str) -> SignIn:
-    """Raises InvalidIdentity (401) or ProviderUnavailable (503)."""
+    """Raises InvalidIdentity (401), or ProviderUnavailable or Unavailable (503)."""
+    if token_review.is_service_account_token(token, settings.OIDC):
+        return token_review.verify(token, settings.OIDC.service_account_audience)
     sign_in = accept(token, settings.OIDC, int(time.monotonic() // RECHECK_SECONDS))
     if sign_in.expires <= timezone.now():
         raise InvalidIdentity("The ID token has expired.")

@@ -6,6 +6,7 @@ from datetime import datetime
 from tenants import raw
 from tenants.identity import AUTHENTICATED, Identity, InvalidIdentity, check_name
 from tenants.raw import Json
+from tenants.redis import digest
 from tenants.signin.config import OidcConfig
 
 MOST_GROUPS_NAMED = 5
@@ -22,6 +23,11 @@ class SignIn:
     display_name: str
     expires: datetime
     notices: tuple[str, ...] = ()  # why this person may see less than they expect
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells this sign-in from the next one in the same browser. It is no secret."""
+        return digest(self.identity.username, self.expires.isoformat())
 
 
 def map_claims(claims: Json, config: OidcConfig, expires: datetime) -> SignIn:
@@ -58,7 +64,9 @@ def map_username(claims: Json, config: OidcConfig) -> str:
             "Your sign-in provider has not verified your e-mail address (email_verified is not "
             "true), so it cannot be your username. Verify it there, or ask an administrator."
         )
-    return username_prefix(config) + name
+    username = username_prefix(config) + name
+    check_name(username, "username")  # Identity would let a ServiceAccount's name pass
+    return username
 
 
 def username_prefix(config: OidcConfig) -> str:

@@ -40,6 +40,7 @@ class OidcConfig:
     userinfo_url: str = ""
     sign_out_url: str = ""
     session_seconds: int = 3600
+    service_account_audience: str = ""
 
     @classmethod
     def from_env(cls, env: Env) -> Self:
@@ -67,6 +68,7 @@ class OidcConfig:
             userinfo_url=env.url("OIDC_USERINFO_URL", http_opt_in=HTTP_OPT_IN),
             sign_out_url=env.url("OIDC_SIGN_OUT_URL", http_opt_in=HTTP_OPT_IN),
             session_seconds=env.number("SESSION_SECONDS", cls.session_seconds, least=1, most=86400),
+            service_account_audience=_read_audience(env),
         )
         if config.client_auth not in CLIENT_AUTH_METHODS:
             choices = ", ".join(CLIENT_AUTH_METHODS)
@@ -117,6 +119,16 @@ def read_prefix(env: Env, name: str) -> str:
     if prefix.startswith("system:") or not prefix.isprintable():
         env.refuse(name, f"must be printable and not begin with system:, unlike {prefix!r}.")
     return prefix
+
+
+def _read_audience(env: Env) -> str:
+    audience = env.text("SERVICE_ACCOUNT_AUDIENCE")
+    if len(env.words("SERVICE_ACCOUNT_AUDIENCE")) > 1 or not audience.isprintable():
+        env.refuse("SERVICE_ACCOUNT_AUDIENCE", f"must be one word, not {audience!r}.")
+    if audience.startswith(("https://kubernetes.default", "kubernetes.default")):
+        # Tokens sent to Porthole would then work at the API server too.
+        env.refuse("SERVICE_ACCOUNT_AUDIENCE", "must not be the API server's own. Try porthole.")
+    return audience
 
 
 def read_required_claims(env: Env) -> tuple[tuple[str, str], ...]:

@@ -24,9 +24,11 @@ from tenants import raw
 from tenants.identity import InvalidIdentity
 from tenants.raw import Json
 from tenants.signin.claims import add_userinfo
-from tenants.signin.discovery import Endpoints, discover
+from tenants.signin.discovery import BASIC_SCOPES, Endpoints, discover
 from tenants.signin.tokens import LONGEST_TOKEN, verify_id_token
 from tenants.signin.transport import ProviderSession, ProviderUnavailable, fetch, json_object
+
+LONGEST_URL = 8000  # nginx, Apache and Tomcat refuse a request line of over 8 kB
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Attempt:
     next_url: str
     nonce: str
     code_verifier: str
+    ask_again: bool = False
+    guessed_groups_scope: bool = False  # no setting asked for it
 
 
 class SocialAccountAdapter(DefaultSocialAccountAdapter):
@@ -69,8 +73,9 @@ class CodeFlow(OAuth2Provider):
     def get_oauth2_adapter(self, request: HttpRequest) -> CodeAdapter:
         return CodeAdapter(request, self.endpoints)
 
-    def start(self, next_url: str, *, ask_again: bool) -> HttpResponse:
+    def start(self, next_url: str, *, ask_again: bool, guess_scope: bool = True) -> HttpResponse:
         self.endpoints = discover(self.config)
+        scopes = self.endpoints.scopes if guess_scope else self.config.scopes or BASIC_SCOPES
         nonce = secrets.token_urlsafe()
         params = dict(parse_qsl(self.endpoints.authorization.partition("?")[2]))
         if ask_again:
@@ -80,8 +85,10 @@ class CodeFlow(OAuth2Provider):
             AuthProcess.LOGIN,
             next_url,
             data=nonce,
-            scope=self.endpoints.scopes,
+            scope=scopes,
             auth_params=params | {"nonce": nonce},
+            ask_again=ask_again,
+            guessed_groups_scope="groups" in scopes and not self.config.scopes,
         )
 
     def take_attempt(self, state: str) -> Attempt | None:
@@ -90,7 +97,8 @@ class CodeFlow(OAuth2Provider):
             found = self.unstash_redirect_state(self.request, state)
         except PermissionDenied:
             return None
-        return Attempt(found["next"], found["data"], found["pkce_code_verifier"])
+        flags = {name: bool(found.get(name)) for name in ("ask_again", "guessed_groups_scope")}
+        return Attempt(found["next"], found["data"], found["pkce_code_verifier"], **flags)
 
     def finish(self, attempt: Attempt, code: str) -> tuple[Json, str]:
         """The person's verified claims, and the ID token that they came in."""
@@ -140,12 +148,11 @@ def provider_sign_out_url(id_token: str) -> str:
     config = settings.OIDC
     if not (config.provider_sign_out and id_token and (endpoint := discover(config).sign_out)):
         return ""
-    query = {
-        "client_id": config.client_id,
-        "id_token_hint": id_token,
-        "post_logout_redirect_uri": public_url("signed-out"),
-    }
-    return endpoint + ("&" if "?" in endpoint else "?") + urlencode(query)
+    query = {"client_id": config.client_id, "post_logout_redirect_uri": public_url("signed-out")}
+    url = endpoint + ("&" if "?" in endpoint else "?") + urlencode(query)
+    hinted = f"{url}&{urlencode({'id_token_hint': id_token})}"
+    # The hint is optional. Without it, a provider asks the person to confirm.
+    return hinted if len(hinted) <= LONGEST_URL else url
 
 
 def public_url(route: str) -> str:

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from django.contrib.sessions.backends.base import SessionBase
+from django.dispatch import Signal
 from django.http import HttpRequest
 from django.utils import timezone
 
@@ -10,9 +11,12 @@ from tenants.identity import Identity
 from tenants.signin import ended
 from tenants.signin.claims import SignIn
 
-__all__ = ["SignIn", "current", "end", "id_token_of", "store"]
+__all__ = ["SignIn", "current", "end", "id_token_of", "signed_in", "store"]
 
 KEY = "sign_in"
+
+# Sent after a sign-in in a browser, with `request`, `claims` and `identity`.
+signed_in = Signal()
 
 
 def store(session: SessionBase, sign_in: SignIn, id_token: str = "") -> None:

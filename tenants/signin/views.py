@@ -17,6 +17,7 @@ from django.utils import timezone
 from django.utils.encoding import iri_to_uri
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt, csrf_protect
 from django.views.decorators.http import require_GET, require_POST, require_safe
 
 from tenants.identity import InvalidIdentity
@@ -48,10 +49,14 @@ def sign_in(request: HttpRequest) -> HttpResponse:
 @never_cache
 @require_GET
 def start(request: HttpRequest) -> HttpResponse:
+    return _leave_for_provider(request, next_url(request), ask_again="switch" in request.GET)
+
+
+def _leave_for_provider(request: HttpRequest, then: str, **options: bool) -> HttpResponse:
     try:
-        return CodeFlow(request).start(next_url(request), ask_again="switch" in request.GET)
+        return CodeFlow(request).start(then, **options)
     except ProviderUnavailable as error:
-        return failure(request, error, next_url(request))
+        return failure(request, error, then)
 
 
 @login_not_required
@@ -65,6 +70,11 @@ def callback(request: HttpRequest) -> HttpResponse:
         if session.current(request):
             return HttpResponseRedirect(get_script_prefix())
         return failure(request, InvalidIdentity(STALE_ATTEMPT), get_script_prefix(), status=400)
+    if request.GET.get("error") == "invalid_scope" and attempt.guessed_groups_scope:
+        # Keycloak advertises all of a realm's scopes, but refuses those that the client lacks.
+        log.info("The provider refused the groups scope, so the sign-in goes on without it.")
+        again = attempt.ask_again
+        return _leave_for_provider(request, attempt.next_url, ask_again=again, guess_scope=False)
     # The earlier sign-in ends here, even if the new one fails.
     session.end(request.session)
     try:
@@ -80,7 +90,16 @@ def callback(request: HttpRequest) -> HttpResponse:
 @login_not_required
 @never_cache
 @require_POST
+@csrf_exempt
 def sign_out(request: HttpRequest) -> HttpResponse:
+    # A sign-in in another tab outdates this form's CSRF token. No other site can send our Origin.
+    ours = (*settings.CSRF_TRUSTED_ORIGINS, f"{request.scheme}://{request.get_host()}")
+    if request.headers.get("Origin") in ours:
+        return _sign_out(request)
+    return csrf_protect(_sign_out)(request)
+
+
+def _sign_out(request: HttpRequest) -> HttpResponse:
     id_token = session.id_token_of(request.session)
     session.end(request.session)
     bearer.retire(id_token)
@@ -91,9 +110,8 @@ def sign_out(request: HttpRequest) -> HttpResponse:
         return render(request, "signin/signed_out.html", {"provider_unavailable": True})
     if not url:
         return redirect("signed-out")
-    response = render(request, "signin/signed_out.html", {"provider_url": url})
-    response["Refresh"] = f"0; url={url}"
-    return response
+    # In the page and in no header: the URL holds the ID token, and nginx allows headers 4 kB.
+    return render(request, "signin/signed_out.html", {"provider_url": url})
 
 
 @login_not_required
@@ -116,6 +134,7 @@ def complete(request: HttpRequest, flow: CodeFlow, attempt: Attempt) -> session.
     person = map_claims(claims, settings.OIDC, expires)
     record_person(claims, person.identity)
     session.store(request.session, person, id_token)
+    session.signed_in.send(None, request=request, claims=claims, identity=person.identity)
     rotate_token(request)
     log.info("Signed in: %r", person.identity.username)
     return person

@@ -87,7 +87,9 @@ def test_groups_of_another_type_are_refused(groups):
         mapped({"groups": groups})
 
 
-@pytest.mark.parametrize("group", ["system:masters", "", "admins ", "a\r\n b"])
+@pytest.mark.parametrize(
+    "group", ["system:masters", "system:serviceaccounts", "", "admins ", "a\r\n b"]
+)
 def test_an_unusable_group_is_dropped_and_named(group):
     person = mapped({"groups": ["vision", group]})
     assert person.identity.groups == ("vision",)

@@ -14,7 +14,7 @@ from tenants.signin import session
 from tenants.signin.models import Person
 from tenants.signin.urls import redirect_urls
 from tests.tenants.signin.scripted import ADA, DISCOVERY, new_key
-from tests.tenants.signin.visitor import leave_for_provider, sign_in, signed_in, words
+from tests.tenants.signin.visitor import leave_for_provider, sign_in, sign_out, signed_in, words
 
 
 def test_signing_in_returns_to_the_page_asked_for_under_a_new_session_key(client, scripted):
@@ -68,6 +68,8 @@ def test_a_callback_works_once_and_only_in_the_browser_that_began_it(client, scr
     [
         ({"email_verified": False}, "not verified your e-mail"),
         ({"email": "system:admin"}, "reserved for Kubernetes"),
+        ({"email": "system:serviceaccount:kube-system:default"}, "reserved for Kubernetes"),
+        ({"email": "system:authenticated:oauth"}, "reserved for Kubernetes"),
         ({"email": ""}, "is empty"),
         ({"nonce": "other"}, "nonce"),
         ({"aud": "kubectl"}, "audience"),
@@ -96,6 +98,35 @@ def test_the_providers_refusal_is_shown_as_text(client, scripted):
     response = client.get(f"{callback}&error=access_denied&error_description=<b>Not assigned")
     assert b"access_denied: &lt;b&gt;Not assigned" in response.content
     assert signed_in(client) is None
+
+
+def refuse_scopes(client, scripted, url):
+    """As Keycloak does when the client lacks one of them."""
+    return client.get(scripted.authorize(url).replace("code=a-code", "error=invalid_scope"))
+
+
+def test_a_groups_scope_that_is_advertised_but_refused_is_left_out(client, scripted):
+    scripted.document = {"scopes_supported": ["openid", "groups"]}
+    again = refuse_scopes(client, scripted, leave_for_provider(client, next="/usage/", switch=1))
+    assert "groups" in scripted.asked["scope"]
+    assert client.get(scripted.authorize(again["Location"]))["Location"] == "/usage/"
+    assert set(scripted.asked["scope"].split()) == {"openid", "profile", "email"}
+    assert scripted.asked["prompt"] == "login"
+    assert signed_in(client).identity.groups == ("vision",)
+
+
+def test_refused_scopes_are_retried_once_and_never_if_they_were_set(client, scripted, configure):
+    scripted.document = {"scopes_supported": ["openid", "groups"]}
+    again = refuse_scopes(client, scripted, leave_for_provider(client))
+    assert "invalid_scope" in words(refuse_scopes(client, scripted, again["Location"]))
+    configure(SCOPES="openid groups")
+    assert "invalid_scope" in words(refuse_scopes(client, scripted, leave_for_provider(client)))
+
+
+def test_openshifts_own_group_stops_nobody_at_a_warning(client, scripted):
+    scripted.claims["groups"] = ["system:authenticated", "system:authenticated:oauth", "vision"]
+    assert sign_in(client, scripted, next="/usage/")["Location"] == "/usage/"
+    assert signed_in(client).identity.groups == ("system:authenticated:oauth", "vision")
 
 
 def test_overage_is_explained_before_going_on(client, scripted):
@@ -236,13 +267,30 @@ def test_signing_out_takes_a_post_from_our_own_page(scripted):
     sign_in(client, scripted)
     assert client.get("/sign-out/").status_code == 405
     assert client.post("/sign-out/").status_code == 403
+    for origin in ("https://other.test", "null", "http://testserver.other.test"):
+        assert client.post("/sign-out/", headers={"Origin": origin}).status_code == 403
     assert signed_in(client)
+    outdated = {"csrfmiddlewaretoken": "a" * 64}
+    client.post("/sign-out/", outdated, headers={"Origin": "http://testserver"})
+    assert signed_in(client) is None
+
+
+def test_a_page_drawn_for_an_earlier_sign_in_gets_nothing_but_a_reload(client, scripted):
+    def poll(fingerprint):
+        return client.get("/api/v1/me", headers={"Porthole-Sign-In": fingerprint})
+
+    sign_in(client, scripted)
+    earlier = signed_in(client).fingerprint
+    assert poll(earlier).status_code == 200
+    sign_in(client, scripted)
+    assert (poll(earlier).status_code, poll(earlier)["HX-Refresh"]) == (401, "true")
+    assert poll(signed_in(client).fingerprint).status_code == 200
 
 
 def test_provider_sign_out_can_be_switched_off(client, scripted, configure):
     scripted.document = {"end_session_endpoint": f"{scripted.url}/end?tenant=a"}
     sign_in(client, scripted)
-    assert client.post("/sign-out/")["Refresh"].startswith(f"0; url={scripted.url}/end?tenant=a&")
+    assert sign_out(client).startswith(f"{scripted.url}/end?tenant=a&")
     configure(PROVIDER_SIGN_OUT=False)
     sign_in(client, scripted)
     assert client.post("/sign-out/")["Location"] == "/signed-out/"

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from dashboard.demo.certificates import Certificates
 from tenants.identity import Identity
 from tenants.signin import bearer, session
-from tests.tenants.signin.visitor import leave_for_provider, sign_in, signed_in, words
+from tests.tenants.signin.visitor import leave_for_provider, sign_in, sign_out, signed_in, words
 
 SECRET = "needs: 100% +encoding"
 ZOE = {"email": "Zoë@example.org", "email_verified": True, "name": "Zoë", "groups": ["a,b", "é"]}
@@ -135,7 +135,7 @@ def test_signing_out_ends_the_providers_session_too(client, strict):
     sign_in(client, strict)
     assert strict.times_asked_who == 1
 
-    url = client.post("/sign-out/")["Refresh"].removeprefix("0; url=")
+    url = sign_out(client)
     assert signed_in(client) is None
     assert strict.confirm_sign_out(url) == "http://testserver/signed-out/"
 

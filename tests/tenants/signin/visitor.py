@@ -1,5 +1,6 @@
 """Steps that a browser takes through Porthole's sign-in pages."""
 
+import re
 from html import unescape
 from types import SimpleNamespace
 
@@ -18,6 +19,11 @@ def sign_in(client, provider, **query):
 
 def signed_in(client):
     return session.current(SimpleNamespace(session=client.session))
+
+
+def sign_out(client):
+    """Where the answer sends the browser on to."""
+    return unescape(re.search(r'"0; url=([^"]+)"', client.post("/sign-out/").text)[1])
 
 
 def words(response):

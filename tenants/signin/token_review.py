@@ -1,0 +1,75 @@
+"""ServiceAccount tokens on the API. The API server judges them, through a TokenReview."""
+
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from tenants import raw
+from tenants.identity import SERVICE_ACCOUNT, Identity, InvalidIdentity
+from tenants.kube.breaker import Breaker
+from tenants.kube.client import cluster
+from tenants.kube.deadline import Deadline
+from tenants.raw import Json
+from tenants.signin.claims import SignIn
+from tenants.signin.config import OidcConfig
+from tenants.signin.tokens import LATEST_TIME, parse
+from tenants.timers import DEADLINE_SECONDS
+
+# The API server remembers a good token for 10 s more, so a revoked one ends well within 60 s.
+RECHECK_SECONDS = 30
+REFUSED = (
+    "The API server does not accept this ServiceAccount token. Its account or pod may have been "
+    "deleted, or it may be from another cluster."
+)
+
+# Apart from that of access reviews, which still work when the right to review tokens is missing.
+_breaker = Breaker()
+
+
+def is_service_account_token(token: str, config: OidcConfig) -> bool:
+    """By its unverified claims. This keeps people's ID tokens from going to the API server."""
+    with suppress(InvalidIdentity):
+        claims = parse(token)[1]
+        names_account = SERVICE_ACCOUNT.fullmatch(raw.text(claims, "sub"))
+        return bool(names_account) and claims.get("iss") != config.issuer
+    return False
+
+
+def verify(token: str, audience: str) -> SignIn:
+    """Raises InvalidIdentity (401) or Unavailable (503)."""
+    if not audience:
+        raise InvalidIdentity(
+            "This Porthole takes no ServiceAccount tokens. "
+            "An administrator can set PORTHOLE_SERVICE_ACCOUNT_AUDIENCE."
+        )
+    claims = parse(token)[1]
+    if claims.get("aud") != audience and audience not in raw.texts(claims, "aud"):
+        raise InvalidIdentity(
+            f"The ServiceAccount token's audience must be {audience}, "
+            "which that of a pod's default token is not."
+        )
+    expires = claims.get("exp")
+    if not (isinstance(expires, int | float) and time.time() < expires < LATEST_TIME):
+        raise InvalidIdentity("The ServiceAccount token has expired.")
+    identity = _reviewed(token, audience, int(time.monotonic() // RECHECK_SECONDS))
+    if identity is None:
+        raise InvalidIdentity(REFUSED)
+    return SignIn(identity, identity.username, datetime.fromtimestamp(expires, UTC))
+
+
+@lru_cache(maxsize=512)
+def _reviewed(token: str, audience: str, period: int) -> Identity | None:
+    """Remembered for one `period`. So is a refusal, since a script may well retry."""
+    with _breaker.guard():
+        status = cluster().review_token(token, audience, Deadline(DEADLINE_SECONDS))
+    return identity_in(status, audience)
+
+
+def identity_in(status: Json, audience: str) -> Identity | None:
+    """The ServiceAccount that a TokenReview's answer vouches for."""
+    # An authenticator that knows nothing of audiences accepts a token and leaves them out.
+    if status.get("authenticated") is not True or audience not in raw.texts(status, "audiences"):
+        return None
+    username = raw.text(status, "user", "username")
+    return Identity(username) if SERVICE_ACCOUNT.fullmatch(username) else None
