@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from dashboard import storage
 from dashboard.clusters import ClustersConfig
 from dashboard.jobs.config import JobsConfig
+from dashboard.jobs.detail.config import LinksConfig
 from dashboard.measured.config import MeasuredConfig
 from dashboard.monitoring import logs
 from dashboard.notifications.config import MailConfig
@@ -32,6 +33,7 @@ IMPERSONATE = env.flag("IMPERSONATE", True)
 SWEEP_NAMESPACES = env.flag("SWEEP_NAMESPACES")
 OIDC = signin.OidcConfig.from_env(env)
 JOBS = JobsConfig.from_env(env)
+JOB_LINKS = LinksConfig.from_env(env)
 QUEUES = QueuesConfig.from_env(env)
 OWNERSHIP = OwnershipConfig.from_env(env)
 MEASURED = MeasuredConfig.from_env(env)
@@ -59,6 +61,7 @@ INSTALLED_APPS = [
     "dashboard.measured",
     "dashboard.notifications",
     "dashboard.ownership",
+    "dashboard.pages",
     "dashboard.ui",
     "dashboard.monitoring",
     *signin.APPS,

@@ -15,6 +15,7 @@ urlpatterns = [
     path("", include("dashboard.queues.urls")),
     path("", include("dashboard.capacity.urls")),
     path("", include("dashboard.ownership.urls")),
+    path("", include("dashboard.notifications.urls")),
     path("", include("tenants.signin.urls")),
     path("api/v1/", api.urls),
     path("healthz", health.healthz, name="healthz"),
