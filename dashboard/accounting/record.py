@@ -9,6 +9,8 @@ from dashboard.jobs.kinds.spans import Closed, compact
 from dashboard.jobs.models import Pod
 from tenants.raw import Json
 
+GIB = 2**30
+
 
 @dataclass
 class Record:
@@ -22,12 +24,15 @@ class Record:
     explained: list[Closed] = field(default_factory=list)
     incomplete: bool = False  # some pod held what could not be counted
     holds_unknown: bool = False  # such a pod still does
+    memory_unknown: bool = False  # that of some pod
 
     @classmethod
     def from_json(cls, stored: Json | None) -> "Record":
         record = cls()
         if stored:
-            record.add(cls(**stored))
+            record.add(cls(**{"memory_unknown": True} | stored))
+        for spans in record.spans.values():  # those stored before memory was kept lack it
+            spans[:] = [(*span, 0.0)[:5] for span in spans]
         return record
 
     def to_json(self) -> Json:
@@ -39,6 +44,7 @@ class Record:
             "lives": bounded(union(self.lives)),
             "explained": compact(self.explained),
             "incomplete": self.incomplete,
+            "memory_unknown": self.memory_unknown,
         }
 
     def add(self, other: "Record") -> None:
@@ -50,6 +56,7 @@ class Record:
         self.explained += other.explained
         self.incomplete |= other.incomplete
         self.holds_unknown |= other.holds_unknown
+        self.memory_unknown |= other.memory_unknown
 
     def add_pod(self, pod: Pod, gaps: list[Interval], gpu_names: devices.GpuNames) -> None:
         # While the watch is down, a pod is known to have lasted only until the watch ended.
@@ -61,7 +68,9 @@ class Record:
         if pod.node:
             start = (pod.scheduled or pod.created).timestamp()
             self.runs.append((start, end))
-            self.spans[pod.gpu_type].append((start, end, pod.gpus or 0.0, pod.cpus or 0.0))
+            amounts = pod.gpus or 0.0, pod.cpus or 0.0, (pod.memory or 0.0) / GIB
+            self.spans[pod.gpu_type].append((start, end, *amounts))
+            self.memory_unknown |= pod.memory is None
             self.incomplete |= pod.gpus is None or pod.cpus is None
             self.holds_unknown |= pod.gpus is None and end == OPEN
         if unwatched := within(gaps, born, end):

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from dashboard.accounting.estimate import ENGINE_LAG, Estimate
-from dashboard.accounting.record import Record
+from dashboard.accounting.record import GIB, Record
+from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.kinds.intervals import OPEN, Interval, length, union, within, without
 from dashboard.jobs.kinds.ledger import Ledger, to_time
 from dashboard.jobs.kinds.spans import Closed, few
@@ -29,6 +30,10 @@ def set_totals(job: Job, ledger: Ledger, record: Record, unseen: Estimate) -> li
     job.accounted_at = at = max(moments, default=job.created.timestamp())
     job.gpu_seconds = sum((min(s.end, at) - s.start) * s.gpus for s in spans)
     job.cpu_seconds = sum((min(s.end, at) - s.start) * s.cpus for s in spans)
+    job.memory_seconds = None
+    if all(span.memory is not None for span in spans):
+        job.memory_seconds = sum((min(s.end, at) - s.start) * (s.memory or 0) for s in spans)
+    job.several_types = any(span.gpus and span.gpu_type != job.gpu_type for span in spans)
     guessed = [span for span in spans if span.estimated]
     job.estimated_gpu_seconds = sum((min(s.end, at) - s.start) * s.gpus for s in guessed)
     job.estimated = bool(guessed or unseen.runs)
@@ -74,12 +79,22 @@ def _spans(job: Job, record: Record, unseen: Estimate) -> Iterator[SpanValues]:
     for gpu_type in filter(None, by_type):
         spans = by_type[gpu_type]
         latest = max(time for span in spans for time in span[:2] if time != OPEN) + 1
-        used[gpu_type] = sum((min(end, latest) - start) * gpus for start, end, gpus, _ in spans)
+        used[gpu_type] = sum((min(end, latest) - start) * gpus for start, end, gpus, *_ in spans)
     job.gpu_type = max(sorted(used), key=used.__getitem__, default=job.flavor)
     for gpu_type, spans in sorted(by_type.items()):
-        yield from (SpanValues(*span, gpu_type, False) for span in few(spans))
-    for span in few(unseen.spans):
-        yield SpanValues(*span, job.gpu_type if span[2] else "", True)
+        for start, end, gpus, cpus, memory in few(spans):
+            known = None if record.memory_unknown else memory
+            yield SpanValues(start, end, gpus, cpus, gpu_type, False, known)
+    for start, end, gpus, cpus in few(unseen.spans):
+        likely = _estimated_memory(job, gpus, cpus)
+        yield SpanValues(start, end, gpus, cpus, job.gpu_type if gpus else "", True, likely)
+
+
+def _estimated_memory(job: Job, gpus: float, cpus: float) -> float | None:
+    """The same share of its request as the span has. A workflow's steps differ too much."""
+    if job.memory is None or KINDS[job.kind].workflow or not (job.cpus or job.gpus):
+        return None
+    return job.memory / GIB * (cpus / job.cpus if job.cpus else gpus / (job.gpus or 1))
 
 
 def _end(job: Job) -> float | None:

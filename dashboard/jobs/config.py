@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
 from dashboard.jobs.aliases import read_aliases
+from dashboard.jobs.prices import Prices, read_prices
 from tenants import raw
 from tenants.env import Env
 
@@ -60,6 +61,8 @@ class JobsConfig:
     argo_console_url: UrlTemplate = UrlTemplate()
     log_store_url: UrlTemplate = UrlTemplate()
     disabled_kinds: tuple[str, ...] = ()
+    # Workers list everything again when the repr changes, and no stored row depends on a price.
+    prices: Prices | None = field(default=None, repr=False)
 
     @property
     def kinds(self) -> dict[str, "Kind"]:
@@ -85,6 +88,7 @@ class JobsConfig:
             argo_console_url=read_template(env, "ARGO_CONSOLE_URL", JOB_FIELDS),
             log_store_url=read_template(env, "LOG_STORE_URL", LOG_FIELDS),
             disabled_kinds=_read_kinds(env, "DISABLED_KINDS"),
+            prices=read_prices(env, "PRICES_FILE"),
         )
 
 

@@ -1,20 +1,25 @@
 """Jobs as small summaries, live and deleted, and the resources that they held over time."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Case, Exists, F, OuterRef, Q, When
-from django.db.models.functions import Coalesce, Greatest
+from django.db.models import Case, Count, Exists, F, OuterRef, Q, Subquery, Sum, Value, When
+from django.db.models.functions import Coalesce, Greatest, Least
 from django.urls import reverse
 
+from dashboard.jobs.costs import cost_of
 from dashboard.jobs.indexes import JOB_INDEXES
+from dashboard.jobs.kinds import labels as label_rules
 from dashboard.jobs.kinds.ledger import Ledger
 from dashboard.jobs.kinds.summary import ENDED, State, Summary
 from dashboard.jobs.pods import Pod, PodReading
+from dashboard.jobs.selectors import matching, read_selector
 from tenants.kube.resources import PODS, Resource
+from tenants.models import Namespace
 from tenants.sync.rows import Cached, CachedQuerySet
 
 if TYPE_CHECKING:
@@ -47,14 +52,19 @@ LISTED = (
     *("progress_done", "progress_total", "gpus", "cpus", "memory"),
     *("created", "started", "finished", "deleted"),
     *("trouble", "gpus_held", "gpu_type", "estimated", "usage_incomplete", "clock", "priority"),
+    *("labels", "group", "last_activity", "idle_since"),
 )
-TOTALS = ("gpu_hours", "wait_seconds", "run_seconds")  # from `JobQuerySet.with_totals`
+# From `JobQuerySet.with_totals`.
+TOTALS = ("gpu_hours", "wait_seconds", "run_seconds", "gpu_utilization", "idle_gpu_hours", "cost")
+MOST_JOBS_READ_FOR_LABELS = 2000
 
 
 class Reading(NamedTuple):
     summary: Summary
     evidence: str
     submitter: dict[str, str]  # the submitter columns
+    labels: dict[str, str] | None = None
+    group: str = ""
 
 
 class SpanValues(NamedTuple):
@@ -64,6 +74,7 @@ class SpanValues(NamedTuple):
     cpus: float
     gpu_type: str
     estimated: bool
+    memory: float | None = None  # in GiB
 
 
 class Clock(models.TextChoices):
@@ -102,11 +113,64 @@ class JobQuerySet(CachedQuerySet["Job"]):
         held = F("gpu_seconds") + Coalesce("gpus_held", 0.0) * elapsed
         unstarted = Q(started=None) & ~Q(state__in=[State.SUCCEEDED.value, State.FAILED.value])
         unknown = Q(usage_incomplete=True, gpu_seconds=0) & ~Q(gpus_held__gt=0) & ~unstarted
+        measured = Q(measured_gpu_seconds__gt=0)
+        busy_share = Least(F("busy_gpu_seconds") / F("measured_gpu_seconds"), 1.0)
         return self.annotate(
             gpu_hours=Case(When(unknown, then=None), default=held / 3600.0),
             wait_seconds=growing("wait_total", Clock.WAIT),
             run_seconds=growing("run_total", Clock.RUN),
+            gpu_utilization=Case(When(measured, then=busy_share)),
+            idle_gpu_hours=Case(When(measured, then=F("idle_gpu_seconds") / 3600.0)),
+            cost=_cost(now, unknown),
         )
+
+    def with_labels(self, selectors: Iterable[str]) -> Self:
+        """Each is `key`, `key=value` or `!key`. Those of one key are alternatives."""
+        return self.filter(matching(map(read_selector, selectors)))
+
+    def label_counts(self, most_jobs: int = MOST_JOBS_READ_FOR_LABELS) -> Counter[tuple[str, str]]:
+        """How many of the newest jobs have each key and value. Controllers' labels are left out."""
+        newest = self.order_by("-created", "-pk").values("pk")[:most_jobs]
+        found = Job.objects.filter(pk__in=newest).values_list("labels", flat=True)
+        counts = Counter(pair for labels in found if labels for pair in labels.items())
+        return Counter(
+            {p: n for p, n in counts.items() if not label_rules.is_from_controller(p[0])}
+        )
+
+    def holding_type(self, gpu_types: Sequence[str]) -> Self:
+        """Those that held any of these types. The empty type stands for none or an unknown one."""
+        spans = Span.objects.filter(job=OuterRef("uid"), gpus__gt=0, gpu_type__in=gpu_types)
+        return self.filter(Q(gpu_type__in=gpu_types) | Q(Exists(spans), several_types=True))
+
+
+def in_earlier_namespace() -> Q:
+    """The job's namespace was deleted, and another now has its name."""
+    known = Namespace.objects.all()
+    earlier = Q(deleted__isnull=False, namespace__in=known.values("name"))
+    return earlier & ~Q(namespace_uid__in=known.values("uid"))
+
+
+def _cost(now: datetime, unknown: Q) -> Any:
+    if not (prices := settings.JOBS.prices):
+        return Value(None, models.FloatField())
+    rate = cost_of(prices, "gpus", "cpus", "memory")
+    seconds = Greatest(Coalesce("end", now.timestamp()) - F("start"), 0.0)
+    spans = Span.objects.filter(job=OuterRef("uid")).values("job")
+    spans = spans.alias(priced=Count(rate), all=Count("*"))
+    summed = spans.values(cost=Case(When(priced=F("all"), then=Sum(rate * seconds))))
+    stored = cost_of(prices, "gpu_seconds", "cpu_seconds", "memory_seconds")
+    changing = Q(active_until=None) | Q(several_types=True)
+    any_span = Exists(Span.objects.filter(job=OuterRef("uid")))
+    uncounted = Q(active_until=None, gpus_held=None)
+    return (
+        Case(
+            When(unknown | uncounted, then=None),
+            When(changing & Q(any_span), then=Subquery(summed)),
+            default=stored,
+            output_field=models.FloatField(),
+        )
+        / 3600.0
+    )
 
 
 def _resources() -> list[Resource]:
@@ -186,12 +250,14 @@ class Job(Cached):
     trouble = _text()
     flavor = _text()
     gpu_type = _text()
+    several_types = models.BooleanField(default=False, db_default=False)  # its spans tell which
     gpus_held = models.FloatField(null=True)
     estimated = models.BooleanField(default=False, db_default=False)
     # Totals as of `accounted_at`, in seconds since 1970. `gpus_held` and `clock` carry them on.
     accounted_at = models.FloatField(null=True)
     gpu_seconds = models.FloatField(default=0, db_default=0)
     cpu_seconds = models.FloatField(default=0, db_default=0)
+    memory_seconds = models.FloatField(null=True)  # in GiB-seconds; null if partly unknown
     estimated_gpu_seconds = models.FloatField(default=0, db_default=0)
     run_total = models.FloatField(null=True)
     wait_total = models.FloatField(null=True)
@@ -210,6 +276,9 @@ class Job(Cached):
     gpu_hours: float | None
     wait_seconds: float | None
     run_seconds: float | None
+    gpu_utilization: float | None
+    idle_gpu_hours: float | None
+    cost: float | None
 
     objects = JobQuerySet.as_manager()  # type: ignore[misc]
 
@@ -225,7 +294,7 @@ class Job(Cached):
             setattr(self, field, getattr(summary, field))
         for field, value in reading.submitter.items():
             setattr(self, field, value)
-        self.evidence = reading.evidence
+        self.evidence, self.labels, self.group = reading.evidence, reading.labels, reading.group
         if summary.owner_uid:  # it stays under an owner that was deleted without it
             self.owner_uid, self.owner_kind = summary.owner_uid, summary.owner_kind
         # Controllers report a job that is being deleted as cancelled, however it had been doing.
@@ -268,7 +337,7 @@ class Job(Cached):
 
     def search_text(self) -> str:
         names = (self.name, self.namespace, self.title, self.project, self.domain, self.queue)
-        return " ".join(filter(None, names)).casefold()
+        return " ".join(filter(None, (*names, label_rules.search_text(self.labels)))).casefold()
 
     def values(self) -> list[Any]:
         return [getattr(self, field.attname) for field in self._meta.concrete_fields]
@@ -289,6 +358,7 @@ class Span(models.Model):
     end = models.FloatField(null=True)  # null while it lasts
     gpus = models.FloatField()
     cpus = models.FloatField()
+    memory = models.FloatField(null=True)  # in GiB
     gpu_type = _text()
     estimated = models.BooleanField(default=True, db_default=True)  # no pod shows it
 
@@ -304,3 +374,6 @@ class Use(models.Model):
     measured = models.FloatField()
     busy = models.FloatField()
     idle = models.FloatField()
+
+    class Meta:
+        indexes = [models.Index(name="uses_by_job", fields=["job", "start"])]

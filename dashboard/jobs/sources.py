@@ -10,6 +10,7 @@ from dashboard.jobs.attribution import recent_attributor
 from dashboard.jobs.kinds import pod
 from dashboard.jobs.kinds.intervals import OPEN
 from dashboard.jobs.kinds.kind import Kind
+from dashboard.jobs.kinds.labels import read_labels
 from dashboard.jobs.models import Job, Reading, Span, SpanValues
 from dashboard.jobs.submitters import evidence
 from tenants.kube.resources import PODS
@@ -24,7 +25,8 @@ JOB_RESOURCES = [resource for kind in settings.JOBS.kinds.values() for resource 
 def read_job(kind: Kind, obj: Json) -> Reading:
     found = orjson.dumps(evidence(obj, settings.JOBS)).decode()
     summary = kind.read(obj, settings.JOBS)
-    return Reading(summary, found, recent_attributor().columns(found))
+    submitter = recent_attributor().columns(found)
+    return Reading(summary, found, submitter, read_labels(obj), kind.group(obj))
 
 
 def replace_spans(changes: list[Change], **_: Any) -> None:

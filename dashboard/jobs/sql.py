@@ -33,6 +33,22 @@ class Listed(Func):
         return self.as_sql(compiler, connection, template=template, **extra)
 
 
+class LabelValue(Func):
+    """Null where a job lacks the label. Django's own look-up takes the key `7` for an index."""
+
+    template = "(%(expressions)s)"
+    arg_joiner = " ->> "
+    output_field = TextField()
+
+    def __init__(self, key: str) -> None:
+        super().__init__("labels", Value(key))
+        self.key = key
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        column, parameters = compiler.compile(self.get_source_expressions()[0])
+        return f"JSON_EXTRACT({column}, %s)", (*parameters, f"$.{orjson.dumps(self.key).decode()}")
+
+
 class WholeNumbers(Aggregate):
     """A group's values rounded down, as text for `whole_numbers`. Nulls are left out."""
 

@@ -110,6 +110,22 @@ def _is_exit_handler(pod: Json) -> bool:
     return marked or bool(EXIT_HANDLER.search(node_name))
 
 
+def _run_of(obj: Json) -> str:
+    """A schedule before the template that it runs. ScheduledWorkflow is Kubeflow Pipelines'."""
+    labels = raw.mapping(obj, "metadata", "labels")
+    template = raw.mapping(obj, "spec", "workflowTemplateRef")
+    template_kind = f"{'Cluster' if template.get('clusterScope') is True else ''}WorkflowTemplate"
+    names = (
+        ("CronWorkflow", common.owner_name(obj, "CronWorkflow")),
+        ("CronWorkflow", common.name(labels, PREFIX + "cron-workflow")),
+        ("ScheduledWorkflow", common.owner_name(obj, "ScheduledWorkflow")),
+        (template_kind, common.name(template, "name")),
+        ("WorkflowTemplate", common.name(labels, PREFIX + "workflow-template")),
+        ("ClusterWorkflowTemplate", common.name(labels, PREFIX + "cluster-workflow-template")),
+    )
+    return next((f"{kind}/{name}" for kind, name in names if name), "")
+
+
 KIND = Kind(
     key="argo",
     label="Argo",
@@ -123,4 +139,5 @@ KIND = Kind(
     rank=6,
     console_url=lambda config: config.argo_console_url,
     is_exit_handler=_is_exit_handler,
+    run_of=_run_of,
 )

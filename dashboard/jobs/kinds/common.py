@@ -78,6 +78,11 @@ def owner_references(obj: Json) -> list[Json]:
     return sorted(references, key=lambda reference: reference.get("controller") is not True)
 
 
+def owner_name(obj: Json, kind: str) -> str:
+    names = (name(one, "name") for one in owner_references(obj) if one.get("kind") == kind)
+    return next(names, "")
+
+
 def read_conditions(status: Json, time_key: str = "lastTransitionTime") -> list[Condition]:
     return [
         Condition(

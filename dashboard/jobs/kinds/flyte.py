@@ -182,6 +182,17 @@ def _submitter_fields(obj: Json, config: JobsConfig) -> Iterator[SubmitterField]
         yield SubmitterField(key, client, voucher=BY_CLIENT)
 
 
+def _run_of(obj: Json) -> str:
+    """A run does not name its launch plan, only the workflow that the plan launches."""
+    names = Summary()
+    read_names(names, obj)
+    home = "-".join(filter(None, (names.project, names.domain)))
+    # Several projects can be set to share one namespace.
+    shared = home and home != raw.text(obj, "metadata", "namespace")
+    scope = f"{names.project}:{names.domain}:" if shared else ""
+    return names.title and f"Workflow/{scope}{names.title}"
+
+
 KIND = Kind(
     key="flyte",
     label="Flyte",
@@ -196,4 +207,5 @@ KIND = Kind(
     rank=5,
     console_url=lambda config: config.flyte_console_url,
     is_exit_handler=lambda pod: raw.dig(pod, "metadata", "labels", NODE_LABEL) in FAILURE_NODES,
+    run_of=_run_of,
 )

@@ -37,6 +37,11 @@ def pod_sets(spec: Json) -> Iterator[PodSet]:
     yield PodSet("Job", podsets.job_parallelism(spec), podsets.pod_spec(spec))
 
 
+def _run_of(obj: Json) -> str:
+    schedule = common.owner_name(obj, "CronJob")
+    return schedule and f"CronJob/{schedule}"
+
+
 KIND = Kind(
     key="job",
     label="Job",
@@ -47,4 +52,5 @@ KIND = Kind(
     pod_sets=pod_sets,
     queued_whole=True,
     optional=True,
+    run_of=_run_of,
 )

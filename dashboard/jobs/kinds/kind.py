@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from dashboard.jobs.config import JobsConfig, UrlTemplate
-from dashboard.jobs.kinds.summary import Summary
+from dashboard.jobs.kinds.summary import LONGEST_NAME, Summary
 from tenants import raw
 from tenants.kube.resources import Resource
 from tenants.raw import Json
@@ -67,6 +67,13 @@ class Kind:
     deletes_failed_pods: str = ""
     # Whether a pod only cleans up after the job, so that its failure is not the cause.
     is_exit_handler: Callable[[Json], bool] | None = None
+    # The schedule or template that a job is a run of, as `CronJob/nightly`. Empty if none.
+    run_of: Callable[[Json], str] | None = None
+
+    def group(self, obj: Json) -> str:
+        """What related runs in one namespace share: `run_of`, else `generateName` as `sweep-*`."""
+        prefix = raw.text(obj, "metadata", "generateName", limit=LONGEST_NAME)
+        return (self.run_of(obj) if self.run_of else "") or (prefix and f"{prefix}*")
 
 
 KINDS: dict[str, Kind] = {}  # filled by this package's __init__

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import add, sub
 
 from dashboard.jobs.kinds.intervals import OPEN
 
-# Start and end in seconds since the epoch, GPUs, CPUs.
-Closed = tuple[float, float, float, float]
+# Start and end in seconds since the epoch, then amounts: GPUs, CPUs and, for pods, GiB of memory.
+Closed = tuple[float, ...]
 
 MOST_CLOSED, MOST_OPEN = 168, 32
 HOUR, DAY = 3600, 86400
@@ -16,28 +17,28 @@ def few(spans: Iterable[Closed]) -> list[Closed]:
     """`compact` for spans of which some still last. Those come last, and end at OPEN."""
     closed: list[Closed] = []
     running: list[Closed] = []
-    for start, end, gpus, cpus in spans:
-        if gpus or cpus:
-            (running if end == OPEN else closed).append((start, end, gpus, cpus))
+    for span in spans:
+        if any(span[2:]):
+            (running if span[1] == OPEN else closed).append(tuple(span))
     if len(running) > MOST_OPEN:
         # From the latest start on they all run together, and so make one span.
         latest = max(span[0] for span in running)
-        closed += [(start, latest, gpus, cpus) for start, _, gpus, cpus in running]
-        running = [(latest, OPEN, sum(s[2] for s in running), sum(s[3] for s in running))]
+        closed += [(start, latest, *amounts) for start, _, *amounts in running]
+        running = [(latest, OPEN, *map(sum, zip(*(span[2:] for span in running), strict=True)))]
     return compact(closed) + sorted(running)
 
 
 def compact(spans: Iterable[Closed]) -> list[Closed]:
-    """At most MOST_CLOSED spans with the same GPU- and CPU-seconds.
+    """At most MOST_CLOSED spans with the same totals.
 
     Past that number, spans are averaged within each UTC hour, then each day, then ever longer
     stretches. A period that ends inside such a stretch gets its share by time.
     """
-    rates: dict[tuple[float, float], tuple[float, float]] = {}
-    for start, end, gpus, cpus in spans:
-        if end > start and (gpus or cpus):
-            before = rates.get((start, end), (0.0, 0.0))
-            rates[start, end] = (before[0] + gpus, before[1] + cpus)
+    rates: dict[tuple[float, float], Iterable[float]] = {}
+    for start, end, *amounts in spans:
+        if end > start and any(amounts):
+            before = rates.get((start, end))
+            rates[start, end] = list(map(add, before, amounts)) if before else amounts
     exact = sorted((*period, *rate) for period, rate in rates.items())
     if len(exact) <= MOST_CLOSED:
         return exact
@@ -50,19 +51,20 @@ def compact(spans: Iterable[Closed]) -> list[Closed]:
 
 def flatten(spans: list[Closed]) -> list[Closed]:
     """The same use as spans that do not overlap, in order."""
-    changes: dict[float, list[float]] = defaultdict(lambda: [0, 0.0, 0.0])
-    for start, end, gpus, cpus in spans:
-        for time, sign in ((start, 1), (end, -1)):
-            change = changes[time]
-            change[:] = change[0] + sign, change[1] + sign * gpus, change[2] + sign * cpus
-    levels = []
-    since = active = gpus = cpus = 0.0
+    # The number of spans that last, and then the amounts.
+    nothing = [0.0] * (len(spans[0]) - 1) if spans else []
+    changes: dict[float, list[float]] = defaultdict(lambda: nothing)
+    for start, end, *amounts in spans:
+        changes[start] = list(map(add, changes[start], (1, *amounts)))
+        changes[end] = list(map(sub, changes[end], (1, *amounts)))
+    levels: list[Closed] = []
+    since, level = 0.0, nothing
     for time, change in sorted(changes.items()):
-        if active:
-            levels.append((since, time, max(gpus, 0.0), max(cpus, 0.0)))
+        if level[0]:
+            levels.append((since, time, *(max(amount, 0.0) for amount in level[1:])))
         else:
-            gpus = cpus = 0.0  # drop what rounding left over
-        since, active, gpus, cpus = time, active + change[0], gpus + change[1], cpus + change[2]
+            level = nothing  # drop what rounding left over
+        since, level = time, list(map(add, level, change))
     return levels
 
 
@@ -72,7 +74,7 @@ def buckets(start: float, end: float, width: int) -> range:
 
 def count_buckets(levels: list[Closed], width: int) -> int:
     count = after = 0
-    for start, end, _, _ in levels:
+    for start, end, *_ in levels:
         touched = buckets(start, end, width)
         count += touched.stop - max(touched.start, after)
         after = touched.stop
@@ -81,13 +83,13 @@ def count_buckets(levels: list[Closed], width: int) -> int:
 
 def average(levels: list[Closed], width: int) -> list[Closed]:
     sums: dict[int, Closed] = {}
-    for start, end, gpus, cpus in levels:
+    for start, end, *amounts in levels:
         for bucket in buckets(start, end, width):
             low, high = max(start, bucket * width), min(end, (bucket + 1) * width)
-            first, _, gpu_seconds, cpu_seconds = sums.get(bucket, (low, high, 0.0, 0.0))
-            seconds = high - low
-            sums[bucket] = (first, high, gpu_seconds + gpus * seconds, cpu_seconds + cpus * seconds)
+            first, _, *totals = sums.get(bucket) or (low, high, *[0.0] * len(amounts))
+            added = (amount * (high - low) for amount in amounts)
+            sums[bucket] = (first, high, *map(add, totals, added))
     return [
-        (start, end, gpu_seconds / (end - start), cpu_seconds / (end - start))
-        for start, end, gpu_seconds, cpu_seconds in sums.values()
+        (start, end, *(total / (end - start) for total in totals))
+        for start, end, *totals in sums.values()
     ]
