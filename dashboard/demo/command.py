@@ -16,7 +16,9 @@ from dashboard.commands.up import PORTHOLE, start_roles
 from dashboard.demo import scenario
 from dashboard.demo.cluster import LocalCluster
 from dashboard.demo.crds import install_crds
+from dashboard.demo.exporter import Exporter
 from dashboard.demo.programs import program
+from dashboard.demo.prometheus import Prometheus
 from dashboard.demo.provider import Provider
 from dashboard.demo.sign_in import PREVIEW_CLAIMS, SignInPage
 from dashboard.private_redis import private_redis
@@ -32,7 +34,9 @@ from dashboard.processes import (
 from tenants.kube.client import connect
 
 # Inherited from the shell, these would point the demo at a real installation's data.
-OWN_SETTINGS = ("DATABASE_URL", "PORTHOLE_OIDC_", "PORTHOLE_SECRET_KEY")
+OWN_SETTINGS = ("DATABASE_URL", "PORTHOLE_OIDC_", "PORTHOLE_SECRET_KEY", "PORTHOLE_EMAIL_")
+# A preview may read your own Prometheus, but its token and matcher are not for the demo's.
+PROMETHEUS_SETTINGS = "PORTHOLE_PROMETHEUS_"
 ONLOOKER = {"sub": "onlooker", "username": "onlooker", "email": "onlooker@example.org"}
 
 
@@ -86,6 +90,7 @@ class Demo:
         say("Creating teams, queues and jobs")
         install_crds(cluster.admin)
         scenario.populate(cluster)
+        prometheus = self._start_prometheus(cluster)
         self.env |= scenario.environment(self.folder)
         self.env["KUBECONFIG"] = str(cluster.porthole_kubeconfig())
         SignInPage(self.provider, self.url, scenario.PEOPLE)
@@ -101,6 +106,7 @@ class Demo:
 
         def require_running() -> None:
             cluster.processes.require_running()
+            prometheus.processes.require_running()
             if driver.done():
                 raise CommandError(f"The demo's driver stopped: {driver.exception()!r}")
 
@@ -109,6 +115,7 @@ class Demo:
             *(f"  {person.name:<18}{person.role:<15}{person.blurb}" for person in scenario.PEOPLE),
             "",
             f"Admin kubeconfig: {cluster.admin_kubeconfig}",
+            f"Prometheus: {prometheus.url}",
             also_check=require_running,
         )
 
@@ -122,6 +129,18 @@ class Demo:
             "Every user of this machine can do the same while this runs.",
             "",
         )
+
+    def _start_prometheus(self, cluster: LocalCluster) -> Prometheus:
+        machines = scenario.Machines()
+        exporter = self.stack.enter_context(Exporter(lambda: machines.read(cluster.admin)))
+        prometheus = Prometheus(self.folder / "prometheus", [exporter.address])
+        self.env = {
+            name: value
+            for name, value in self.env.items()
+            if not name.startswith(PROMETHEUS_SETTINGS)
+        }
+        self.env["PORTHOLE_PROMETHEUS_URL"] = prometheus.url
+        return self.stack.enter_context(prometheus)
 
     def _start_porthole(self) -> None:
         redis_server = program("redis-server")

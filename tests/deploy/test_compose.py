@@ -46,7 +46,7 @@ def test_the_demo_is_opt_in_needs_no_settings_and_stays_on_this_machine(compose)
 
 def test_the_demos_command_runs_on_a_read_only_root(compose, tmp_path):
     require_sandbox()
-    for name in ("etcd", "kube-apiserver", "redis-server"):
+    for name in ("etcd", "kube-apiserver", "redis-server", "prometheus"):
         program(name)
     mounts = {"/data": (tmp_path, False), "/data/porthole": (user_cache(), True)}
     demo = Container({"XDG_CACHE_HOME": "/data"}, mounts)

@@ -18,6 +18,7 @@ from dashboard.demo.scenario.footprint import Footprint, claim, footprint
 from dashboard.demo.scenario.kubelet import Kubelet
 from dashboard.demo.scenario.manifests.objects import now as current_time
 from dashboard.demo.scenario.placement import place
+from dashboard.demo.scenario.projects import project_labels
 from dashboard.demo.scenario.queues import (
     DEFAULT_QUEUE,
     LANGUAGE_GPUS,
@@ -135,6 +136,7 @@ class Driver:
     def _submit(self, now: datetime) -> None:
         run = catalog.draw(self.chance, now, RECIPES)
         run.started, run.duration = None, timedelta(seconds=self.chance.randint(45, 180))
+        run.job.labels |= project_labels(run.job)
         manifest = run.manifest(run.at(now))
         run.job = replace(run.job, uid=self.admin.apply(manifest)["metadata"]["uid"])
         self.live.append(_Live(run, _Mirror(self.admin, [])))

@@ -7,12 +7,15 @@ from dashboard.demo.scenario import catalog, failures, teams
 from dashboard.demo.scenario.manifests import GPU, Job, compress_nodes, offload_nodes
 from dashboard.demo.scenario.manifests.appwrappers import KEEP_FAILED_PODS, never_resumed
 from dashboard.demo.scenario.manifests.argo import behind_lock
+from dashboard.demo.scenario.manifests.objects import stamp
 from dashboard.demo.scenario.people import ADA, BEN, CHEN, DARA, EMIL, FARAH, GUS, Person
 from dashboard.demo.scenario.queues import DEFAULT_QUEUE, LOCAL_QUEUES, MODEL_LABEL, STOPPED_QUEUE
 from dashboard.demo.scenario.runs import Run, Stage
 
 FAILED_WITH_LOG = "finetune-13b-long-context"
 FAILED_WITHOUT_PODS = "tokenize-web-corpus"
+BUSY, HALF_IDLE, FORGOTTEN = "pretrain-3b", "instruct-tune-7b", "tokenizer-experiments"
+LAST_ACTIVITY = "notebooks.kubeflow.org/last-activity"
 UNASSIGNED = "couldn't assign flavors to pod set main: "
 LONG = timedelta(days=30)
 
@@ -53,7 +56,7 @@ def _started(job: Job, minutes: int = 0, outcome: str = "succeeded", **plan: Any
 
 
 def featured_runs(now: datetime) -> list[Run]:
-    groups = (_language, _language_waiting, _vision, _workflows, _unqueued, _rest)
+    groups = (_language, _language_waiting, _vision, _workflows, _unqueued, _legacy, _notebooks)
     return [run for group in groups for run in group(now)]
 
 
@@ -76,8 +79,8 @@ def _language(now: datetime) -> list[Run]:
             "failed",
             failure=failures.HOST_MEMORY,
         ),
-        _started(job("appwrapper", "pretrain-3b", CHEN, 2900, pods=2, gpus=8, retries=1)),
-        _started(job("appwrapper", "instruct-tune-7b", ADA, 190, pods=2, gpus=2)),
+        _started(job("appwrapper", BUSY, CHEN, 2900, pods=2, gpus=8, retries=1)),
+        _started(job("appwrapper", HALF_IDLE, ADA, 190, pods=2, gpus=2)),
         _started(job("appwrapper", "probe-attention", lookalike, 75, gpus=1)),
         _started(
             job(
@@ -238,19 +241,29 @@ def _unqueued(now: datetime) -> list[Run]:
     ]
 
 
-def _rest(now: datetime) -> list[Run]:
+def _legacy(now: datetime) -> list[Run]:
     mcad = _Desk(now, teams.SPEECH_LEGACY).job
-    runs = [
+    return [
         _started(mcad("mcad", "transcribe-archive", GUS, 700, pods=2, gpus=1)),
         _waiting(mcad("mcad", "vocoder-large", GUS, 200, pods=4, gpus=4, priority=5)),
     ]
+
+
+def _notebooks(now: datetime) -> list[Run]:
+    def notebook(namespace: str, name: str, owner: Person, age: int, **facts: Any) -> Job:
+        facts |= {"cpus": 4, "memory_gib": 32, "image": "registry.example.org/ml/jupyter:4.3"}
+        return _Desk(now, namespace).job("notebook", name, owner, age, **facts)
+
+    def with_gpu(namespace: str, name: str, owner: Person, age: int, idle: int) -> Run:
+        used = {LAST_ACTIVITY: stamp(now - timedelta(minutes=idle))}
+        return _started(notebook(namespace, name, owner, age, gpus=1, annotations=used))
+
+    day = 24 * 60
+    runs = [with_gpu(teams.LANGUAGE_PIPELINES, FORGOTTEN, DARA, 9 * day + 5, 7 * day + 4)]
     for index, (namespace, (owner, _)) in enumerate(teams.WORKSPACES.items()):
-        job = _Desk(now, namespace).job
-        notebook = {"cpus": 4, "memory_gib": 32, "image": "registry.example.org/ml/jupyter:4.3"}
+        age = 700 + 1900 * index
         runs += [
-            _started(job("notebook", "lab", owner, 700 + 1900 * index, gpus=1, **notebook)),
-            _started(
-                job("notebook", "plots", owner, 9000 + 700 * index, **notebook), 400, "paused"
-            ),
+            with_gpu(namespace, "lab", owner, age, age - 60 if owner is ADA else index),
+            _started(notebook(namespace, "plots", owner, 9000 + 700 * index), 400, "paused"),
         ]
     return runs

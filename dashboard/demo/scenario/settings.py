@@ -6,7 +6,10 @@ import yaml
 
 from dashboard.demo.scenario.audit import MEMBER_DOMAIN, RESTRICTED_LABEL
 from dashboard.demo.scenario.people import COLLEAGUES, PEOPLE
-from dashboard.demo.scenario.queues import OPERATOR
+from dashboard.demo.scenario.queues import A100, H100, OPERATOR
+
+# Made up. The L4 nodes have no price, as none of their GPUs is in use.
+PRICES = {"currency": "USD", "gpus": {A100: 2.1, H100: 4.25}, "cpu": 0.03, "memory": 0.004}
 
 
 def environment(folder: Path) -> dict[str, str]:
@@ -14,7 +17,10 @@ def environment(folder: Path) -> dict[str, str]:
     aliases = folder / "aliases.yaml"
     folder.mkdir(parents=True, exist_ok=True)
     aliases.write_text(yaml.safe_dump({each.email: [each.sub] for each in (*PEOPLE, *COLLEAGUES)}))
+    prices = folder / "prices.yaml"
+    prices.write_text(yaml.safe_dump(PRICES))
     return {
+        "PORTHOLE_PRICES_FILE": str(prices),
         "PORTHOLE_ALIAS_FILE": str(aliases),
         "PORTHOLE_MEMBER_DOMAINS": MEMBER_DOMAIN,
         "PORTHOLE_RESTRICTED_LABELS": f"{RESTRICTED_LABEL}=true",

@@ -2,11 +2,12 @@
 
 from datetime import datetime, timedelta
 
-from dashboard.demo.scenario import catalog
+from dashboard.demo.scenario import catalog, series
 from dashboard.demo.scenario.audit import audit_objects
 from dashboard.demo.scenario.featured import featured_runs
 from dashboard.demo.scenario.footprint import Footprint, claim, footprint
 from dashboard.demo.scenario.placement import place_all
+from dashboard.demo.scenario.projects import project_labels
 from dashboard.demo.scenario.queues import Claim, platform_objects, queue_objects
 from dashboard.demo.scenario.runs import Run
 from dashboard.demo.scenario.standalone import standalone_objects
@@ -30,7 +31,10 @@ class World:
         past += catalog.finished_runs("today", 30, seeded - timedelta(hours=22), last)
         lately = seeded - timedelta(days=13)
         past += catalog.finished_runs("whole-node", 14, lately, last, catalog.WHOLE_NODE)
-        self.featured = featured_runs(seeded)
+        past += [*series.nightly(seeded), series.stalled(seeded)]
+        self.featured = [*featured_runs(seeded), *series.sweep(seeded)]
+        for run in (*self.featured, *past):
+            run.job.labels |= project_labels(run.job)
         place_all([*self.featured, *past], seeded)
         self.finished = [run for run in past if deletion_time(run) > seeded]
         self.deleted = [run for run in past if deletion_time(run) <= seeded]

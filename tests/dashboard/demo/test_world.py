@@ -7,8 +7,12 @@ import pytest
 from kubernetes.utils import parse_quantity
 
 from dashboard.demo.scenario import manifests as build
+from dashboard.demo.scenario import series
+from dashboard.demo.scenario.featured import BUSY, FORGOTTEN, HALF_IDLE
+from dashboard.demo.scenario.gpu_use import Machines
 from dashboard.demo.scenario.manifests.objects import stamp
-from dashboard.demo.scenario.world import World
+from dashboard.demo.scenario.queues import MIG_SLICE
+from dashboard.demo.scenario.world import HISTORY, World
 
 SEEDED = datetime(2026, 3, 10, 12, tzinfo=UTC)
 
@@ -88,4 +92,34 @@ def test_owners_exist_and_no_two_objects_share_a_name_or_a_uid(objects):
     assert len(uids) == len(everything)
     for obj in everything:
         for owner in obj["metadata"].get("ownerReferences", []):
-            assert owner["uid"] in uids or owner["kind"] == "StatefulSet"
+            assert owner["uid"] in uids or owner["kind"] in ("StatefulSet", "CronWorkflow")
+
+
+def test_the_exporter_reports_each_held_gpu_once_and_keeps_it_with_its_pod(objects):
+    pods, machines = list(filter(holds, objects["Pod"])), Machines()
+    gpus = machines.at(pods, SEEDED)
+    held = sum(request(pod)[build.GPU] + request(pod)[MIG_SLICE] for pod in pods)
+    assert len(gpus) == len({gpu.uuid for gpu in gpus}) == held
+    assert all(0 <= gpu.utilization <= 1 and gpu.index < 8 for gpu in gpus)
+    assert set(machines.at(pods[:3:-1], SEEDED)) < set(gpus)
+
+
+@pytest.mark.parametrize(
+    ("job", "idle", "held"), [(BUSY, 0, 16), (HALF_IDLE, 2, 4), (FORGOTTEN, 1, 1)]
+)
+def test_some_jobs_leave_gpus_idle(objects, job, idle, held):
+    gpus = Machines().at(list(filter(holds, objects["Pod"])), SEEDED)
+    own = [gpu.utilization for gpu in gpus if gpu.pod.startswith(job)]
+    assert (own.count(0), len(own)) == (idle, held)
+
+
+@pytest.mark.parametrize("now", ["2026-01-01T00:10Z", "2026-03-31T02:30Z", "2026-08-31T23:59Z"])
+def test_the_series_tell_their_story_at_any_date_and_hour(now):
+    now = datetime.fromisoformat(now)
+    nights = [run.at(now).state for run in series.nightly(now)]
+    assert nights == ["failed"] * 4 + ["succeeded"] * 17
+    trials = Counter(run.at(now).state for run in series.sweep(now))
+    assert trials == {"succeeded": 33, "failed": 5, "running": 2}
+    stalled = series.stalled(now)
+    assert stalled.created > now - HISTORY
+    assert stalled.created.month == stalled.finished.month == (now.month - 1 or 12)

@@ -15,7 +15,7 @@ def child(job: Job, manifest: Json) -> Job | None:
 
     def owned(kind: str, **facts: Any) -> Job:
         own: dict[str, Any] = {"uid": "", "queue": "", "submitter": "", "message": ""}
-        own |= {"created": job.started, "annotations": {}, "labels": {}}
+        own |= {"created": job.started, "annotations": {}, "labels": {}, "generate_name": ""}
         return replace(job, kind=kind, owner=manifest, **own | facts)
 
     # These two make their children at once, and suspend them too.

@@ -61,6 +61,7 @@ class Job:
     keeps_cluster: bool = False  # a RayJob whose cluster stays up after it ends
     gpu_resource: str = GPU
     node_selector: dict[str, str] = field(default_factory=dict)
+    generate_name: str = ""
 
     def __post_init__(self) -> None:
         if self.state not in STATES:
@@ -82,7 +83,7 @@ class Job:
         annotations: dict[str, str] | None = None,
         **body: Any,
     ) -> Json:
-        return resource(
+        manifest = resource(
             api_version,
             kind,
             self.namespace,
@@ -94,6 +95,8 @@ class Job:
             owner=self.owner,
             **body,
         )
+        manifest["metadata"] |= present(generateName=self.generate_name)
+        return manifest
 
     @property
     def queue_label(self) -> dict[str, str]:

@@ -1,0 +1,81 @@
+"""A stand-in for NVIDIA's dcgm-exporter, with its series and labels."""
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from prometheus_client import CollectorRegistry, start_http_server
+from prometheus_client.core import GaugeMetricFamily as Gauge
+from prometheus_client.registry import Collector
+
+from dashboard.processes import LOOPBACK
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """One GPU, or with `instance` one MIG slice of it. A free one has no pod."""
+
+    uuid: str
+    utilization: float = 0  # 0 to 1
+    used_mib: float = 0
+    total_mib: float = 81_920
+    namespace: str = ""
+    pod: str = ""
+    container: str = ""
+    model: str = "NVIDIA A100-SXM4-80GB"
+    node: str = "gpu-01"
+    index: int = 0
+    instance: str = ""
+
+    def labels(self) -> dict[str, str]:
+        labels = {
+            "gpu": str(self.index),
+            "UUID": self.uuid,
+            "device": f"nvidia{self.index}",
+            "modelName": self.model,
+            "GPU_I_ID": self.instance,
+            "Hostname": self.node,
+            "container": self.container,
+            "namespace": self.namespace,
+            "pod": self.pod,
+        }
+        return {name: value for name, value in labels.items() if value}
+
+    def values(self) -> dict[str, float]:
+        values = {
+            "DCGM_FI_PROF_GR_ENGINE_ACTIVE": self.utilization,
+            "DCGM_FI_DEV_FB_USED": round(self.used_mib),
+            "DCGM_FI_DEV_FB_FREE": round(self.total_mib - self.used_mib),
+        }
+        if not self.instance:
+            values["DCGM_FI_DEV_GPU_UTIL"] = round(self.utilization * 100)
+        return values
+
+
+class Exporter(Collector):
+    """Serves on loopback, at `address` once entered. Each scrape calls `gpus`."""
+
+    def __init__(self, gpus: Callable[[], Iterable[Gpu]]) -> None:
+        self._gpus = gpus
+        self._scraping = threading.Lock()
+
+    def __enter__(self) -> Self:
+        registry = CollectorRegistry()
+        registry.register(self)
+        self._server, _ = start_http_server(0, LOOPBACK, registry)
+        self.address = f"{LOOPBACK}:{self._server.server_port}"
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    def collect(self) -> list[Gauge]:
+        with self._scraping:
+            gpus = list(self._gpus())
+        gauges: dict[str, Gauge] = {}
+        for gpu in gpus:
+            for name, value in gpu.values().items():
+                gauges.setdefault(name, Gauge(name, "")).add_sample(name, gpu.labels(), value)
+        return list(gauges.values())

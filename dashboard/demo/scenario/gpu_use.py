@@ -1,0 +1,147 @@
+"""How hard each pod works its GPUs. It follows from the pod and the time, past or present."""
+
+import logging
+import math
+import zlib
+from collections import defaultdict
+from dataclasses import replace
+from datetime import datetime
+from itertools import count
+from typing import NamedTuple
+
+import urllib3
+
+from dashboard.demo.admin import Admin, ApiError
+from dashboard.demo.exporter import Gpu
+from dashboard.demo.scenario import featured, series
+from dashboard.demo.scenario.manifests import GPU
+from dashboard.demo.scenario.manifests.objects import now, uid_for
+from dashboard.demo.scenario.queues import MIG_SLICE, node_objects
+from dashboard.demo.scenario.standalone import BARE_POD, DEPLOYMENT
+from tenants import raw
+from tenants.raw import Json
+
+logger = logging.getLogger(__name__)
+
+HOUR = 3600
+L4_MIB, SLICE_MIB = 23_034, 40_192
+
+
+class Load(NamedTuple):
+    utilization: float
+    memory: float  # the share of a GPU's that it fills
+    gpus: int = 8  # how many of a pod's GPUs do any work
+    seconds: float = math.inf  # how long after the pod's start the work stops
+
+
+# By the start of a pod's name. The first match counts.
+LOADS = {
+    featured.BUSY: Load(0.95, 0.91),
+    featured.HALF_IDLE: Load(0.82, 0.55, gpus=1),
+    featured.FORGOTTEN: Load(0.35, 0.11, seconds=48 * HOUR),
+    featured.FAILED_WITH_LOG: Load(0.9, 0.98),
+    series.STALLED: Load(0.85, 0.7, seconds=2 * HOUR),
+    BARE_POD: Load(0, 0),
+    DEPLOYMENT: Load(0.22, 0.3),
+    "lab-": Load(0.15, 0.1),
+    "probe-attention": Load(0.3, 0.11),
+    "segment-tiles": Load(0.6, 0.4, gpus=1),
+    "shared-ray": Load(0.12, 0.2),
+    "tune-anchors": Load(0.7, 0.35, seconds=55 * 60),
+}
+# By namespace, for the one notebook named `lab` that its owner has left.
+LEFT_OPEN = {"ada-workspace": Load(0.15, 0.1, seconds=HOUR)}
+STUCK = Load(0, 0)
+
+
+def load_of(pod: Json) -> Load:
+    name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
+    if any("waiting" in each["state"] for each in pod["status"].get("containerStatuses", [])):
+        return STUCK
+    if name.startswith("lab-") and namespace in LEFT_OPEN:
+        return LEFT_OPEN[namespace]
+    luck = zlib.crc32(name.encode())
+    usual = Load(0.5 + luck % 40 / 100, 0.35 + luck % 53 / 100)
+    return next((load for start, load in LOADS.items() if name.startswith(start)), usual)
+
+
+def use_at(load: Load, gpu: int, age: float) -> tuple[float, float]:
+    """The utilization of a pod's nth GPU and the share of its memory, `age` seconds in."""
+    if gpu >= load.gpus:
+        return 0, 0
+    if age >= load.seconds or not load.utilization:
+        return 0, load.memory
+    swing = 0.03 * math.sin(age / 1900 + gpu) + 0.015 * math.sin(age / 170)
+    return round(load.utilization + swing, 2), load.memory
+
+
+class Machines:
+    """The GPUs of the demo's nodes, and which of them each pod was given."""
+
+    def __init__(self) -> None:
+        self._models = {
+            node["metadata"]["name"]: node["metadata"]["labels"]["nvidia.com/gpu.product"]
+            for node in node_objects(now())
+        }
+        self._given: dict[str, list[Gpu]] = {}  # by pod UID
+
+    def read(self, admin: Admin) -> list[Gpu]:
+        """What the exporter would find now."""
+        selector = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
+        try:
+            pods = admin.list("v1", "Pod", fieldSelector=selector)
+        except (ApiError, urllib3.exceptions.HTTPError) as error:
+            logger.info("The demo's exporter misses a scrape: %s", error)
+            return []
+        return self.at(pods, now())
+
+    def at(self, pods: list[Json], moment: datetime) -> list[Gpu]:
+        """`pods` are all that hold anything. A pod keeps its GPUs from one call to the next."""
+        uids = {pod["metadata"]["uid"] for pod in pods}
+        self._given = {uid: gpus for uid, gpus in self._given.items() if uid in uids}
+        taken: dict[str, set[int]] = defaultdict(set)
+        for gpus in self._given.values():
+            for gpu in gpus:
+                taken[gpu.node].add(gpu.index)
+        readings = []
+        for pod in pods:
+            uid, started = pod["metadata"]["uid"], raw.moment(pod, "status", "startTime")
+            if not started:
+                continue
+            if uid not in self._given:
+                self._given[uid] = self.give(pod, taken[pod["spec"]["nodeName"]])
+            load, age = load_of(pod), (moment - started).total_seconds()
+            for number, gpu in enumerate(self._given[uid]):
+                busy, filled = use_at(load, number, age)
+                readings.append(replace(gpu, utilization=busy, used_mib=filled * gpu.total_mib))
+        return readings
+
+    def give(self, pod: Json, taken: set[int]) -> list[Gpu]:
+        """The first GPUs of its node that are not in `taken`, to which they are added."""
+        meta, node, container = (
+            pod["metadata"],
+            pod["spec"]["nodeName"],
+            pod["spec"]["containers"][0],
+        )
+        if node not in self._models:
+            return []
+        limits = raw.mapping(container, "resources", "limits")
+        model, sliced = self._models[node].replace("-", " ", 1), MIG_SLICE in limits
+        total = SLICE_MIB if sliced else L4_MIB if model.endswith("L4") else Gpu.total_mib
+        gpus = []
+        for _ in range(int(limits.get(MIG_SLICE if sliced else GPU, 0))):
+            index = next(each for each in count() if each not in taken)
+            taken.add(index)
+            gpu = Gpu(
+                f"GPU-{uid_for(node, str(index))}",
+                total_mib=total,
+                namespace=meta["namespace"],
+                pod=meta["name"],
+                container=container["name"],
+                model=model,
+                node=node,
+                index=index,
+                instance="2" if sliced else "",
+            )
+            gpus.append(gpu)
+        return gpus
