@@ -27,6 +27,7 @@ class Gpu:
     node: str = "gpu-01"
     index: int = 0
     instance: str = ""
+    profile: str = ""  # such as 3g.40gb
 
     def labels(self) -> dict[str, str]:
         labels = {
@@ -35,6 +36,7 @@ class Gpu:
             "device": f"nvidia{self.index}",
             "modelName": self.model,
             "GPU_I_ID": self.instance,
+            "GPU_I_PROFILE": self.profile,
             "Hostname": self.node,
             "container": self.container,
             "namespace": self.namespace,

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from dashboard.demo.scenario import failures
 from dashboard.demo.scenario import manifests as build
-from dashboard.demo.scenario.logs import training_log
+from dashboard.demo.scenario.logs import Training, training_log
 from dashboard.demo.scenario.manifests import Job, Step
 from dashboard.demo.scenario.manifests.appwrappers import KEEP_FAILED_PODS
 from dashboard.demo.scenario.manifests.argo import argo_node_id
@@ -32,7 +32,7 @@ NO_ROOM = {
 class Log:
     pod: str
     container: str
-    text: str
+    text: str | Training
     previous: bool = False
 
 
@@ -127,8 +127,12 @@ def _slots(job: Job) -> Iterator[_Slot]:
                 labels["execution-identity"] = flyte_label(job.subject)
                 yield _Slot(name, job.container(name, step), step, labels)
     elif job.kind == "pytorchjob":
-        for role in ("master-0", *(f"worker-{number}" for number in range(job.pods - 1))):
-            yield _Slot(f"{job.name}-{role}", job.container("pytorch"), whole, job.labels)
+        for role, number in (("master", 0), *(("worker", n) for n in range(job.pods - 1))):
+            labels = job.labels | {
+                "training.kubeflow.org/replica-type": role,
+                "training.kubeflow.org/replica-index": str(number),
+            }
+            yield _Slot(f"{job.name}-{role}-{number}", job.container("pytorch"), whole, labels)
     elif job.kind == "job":
         for number in range(job.pods):
             name = f"{job.name}-{digest(job.name, str(number))[:5]}"
@@ -197,9 +201,10 @@ def _logs(run: Run, slot: _Slot, now: datetime, place: int) -> Iterator[Log]:
         text = f"[I {started:%Y-%m-%d %H:%M:%S} ServerApp] Jupyter Server is running\n"
         yield Log(slot.name, container, text)
     elif state != run.stuck:
-        until = slot.step.finished or min(now, run.finished or now)
-        text = training_log(slot.name, started, until, _failure(run, slot, place))
-        yield Log(slot.name, container, text)
+        torchrun = run.job.kind in ("appwrapper", "mcad", "pytorchjob", "trainjob")
+        failure = _failure(run, slot, place)
+        script = Training(slot.name, started, slot.step.finished, failure, torchrun)
+        yield Log(slot.name, container, script)
 
 
 def _events(pod: Json, state: str, at: datetime) -> Iterator[Json]:

@@ -142,6 +142,7 @@ class Machines:
                 node=node,
                 index=index,
                 instance="2" if sliced else "",
+                profile=MIG_SLICE.partition("mig-")[2] if sliced else "",
             )
             gpus.append(gpu)
         return gpus

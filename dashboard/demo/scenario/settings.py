@@ -30,4 +30,11 @@ def environment(folder: Path) -> dict[str, str]:
         ),
         "PORTHOLE_ARGO_CONSOLE_URL": "https://argo.example.org/workflows/{namespace}/{name}",
         "PORTHOLE_LOG_STORE_URL": "https://logs.example.org/search?namespace={namespace}&job={name}",
+        "PORTHOLE_GRAFANA_URL": (
+            "https://grafana.example.org/d/job"
+            "?var-namespace={namespace}&var-job={name}&from={from_ms}&to={to_ms}"
+        ),
+        "PORTHOLE_RAY_DASHBOARD_URL": "https://ray.example.org/{namespace}/{cluster}/",
+        "PORTHOLE_NOTEBOOK_URL": "https://kubeflow.example.org/notebook/{namespace}/{name}/",
+        "PORTHOLE_TRACKER_URL": "https://tracker.example.org/{namespace}/runs?search={name}",
     }
