@@ -1,0 +1,31 @@
+"""CSV cells that a spreadsheet never evaluates. Free of Django, for the command-line client."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+FORMULA_START = r"[=+\-@＝＋－＠]"
+FORMULA = re.compile(rf"[\t\r\n]|\s*{FORMULA_START}")
+# Where the list separator is a semicolon, Excel splits there and ignores our quotes.
+INNER_FORMULA = re.compile(rf"([;\t\r\n])(?=[ \"]*{FORMULA_START})")
+# Names that a spreadsheet would turn into a number, a date or a truth value: 007, 1e5, mar-1.
+MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+CONVERTED = re.compile(
+    rf"\d[\d.,:/ -]*(?:e[+-]?\d+|%)?|true|false|{MONTH}[ -]?\d+|\d+[ -]?{MONTH}", re.IGNORECASE
+)
+
+
+def cell(value: Any) -> Any:
+    """Numbers and times stay what they are. Text that would not stay text gets an apostrophe."""
+    if isinstance(value, datetime):
+        return f"{value.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
+    if isinstance(value, timedelta):
+        return round(value.total_seconds())
+    if isinstance(value, float):
+        return f"{value:.4f}".rstrip("0").rstrip(".")
+    if isinstance(value, list | tuple):
+        value = ", ".join(map(str, value))
+    if not isinstance(value, str):
+        return value
+    mark = "'" if FORMULA.match(value) or CONVERTED.fullmatch(value) else ""
+    return mark + INNER_FORMULA.sub(r"\1'", value)
