@@ -64,10 +64,9 @@ def database(env: Env) -> dict[str, Any]:
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
         }
     elif found.get("ENGINE") == POSTGRESQL:
-        # A worker paused inside a transaction must not hold its lock for ever.
-        # With a large history, the planner would have every list query compiled first.
-        server = "-c idle_in_transaction_session_timeout=15s -c jit=off"
-        options = {"connect_timeout": 5, "options": server}
+        # Behind a pooler, a cursor or a start-up option would not outlive one transaction.
+        found |= {"ENGINE": "dashboard.postgresql", "DISABLE_SERVER_SIDE_CURSORS": True}
+        options = {"connect_timeout": 5}
     else:
         raise ImproperlyConfigured(
             "DATABASE_URL must look like postgres://user:password@host/name or sqlite:////path."
@@ -83,6 +82,11 @@ def redis_url(env: Env) -> str:
     # `porthole up` leaves a link there, for other commands to find its private Redis.
     private = os.path.realpath(data_dir(env) / REDIS_LINK)
     url = env.values.get("REDIS_URL", "").strip() or f"unix://{private}"
+    if "sentinel" in url.partition("://")[0].lower():
+        raise ImproperlyConfigured(
+            "REDIS_URL names Redis Sentinel, which Porthole does not support. "
+            "Give one redis:// or rediss:// address that always leads to the primary."
+        )
     try:
         parse_url(url)
     except ValueError:

@@ -1,12 +1,12 @@
 """Checks before a role starts. Each failure is one line that names what to change."""
 
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from django.conf import settings
-from django.db import Error, connection
+from django.db import Error, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
-from redis import Redis, RedisError
+from redis import Redis, RedisError, ResponseError
 
 from dashboard.processes import CommandError
 from tenants.kube.client import Client
@@ -33,6 +33,9 @@ def require_free_ports(bind: str, **ports: int | None) -> None:
 def require_database() -> None:
     try:
         connection.introspection.table_names()
+        if connection.vendor == "postgresql":
+            with transaction.atomic():  # a pooler in statement mode refuses this
+                pass
     except Error as error:
         cause = str(error).partition("\n")[0]
         raise CommandError(f"The database (DATABASE_URL) cannot be used: {cause}") from error
@@ -57,8 +60,22 @@ def require_redis() -> None:
             settings.REDIS_URL, socket_timeout=5, socket_connect_timeout=5
         ) as redis:
             redis.ping()
+            mode = _redis_mode(redis)
     except (RedisError, ValueError) as error:
         raise CommandError(f"Redis (REDIS_URL) cannot be used: {error}") from error
+    if mode == "sentinel":
+        raise CommandError(
+            "REDIS_URL leads to Redis Sentinel, which Porthole does not support. "
+            "Give one address that always leads to the primary."
+        )
+
+
+def _redis_mode(redis: Redis) -> str:
+    """A Sentinel answers a ping, and then refuses every other command that Porthole sends."""
+    with suppress(ResponseError):  # hosted services may hide this
+        about = redis.info("server")
+        return about.get("redis_mode") or about.get("server_mode", "")  # the latter is Valkey's
+    return ""
 
 
 def require_answer(client: Client) -> None:

@@ -1,12 +1,14 @@
 """The roles that serve no pages."""
 
 import os
+from contextlib import nullcontext
 
 import django
 from django.core.management import call_command
 from django.db import connection
 
 from dashboard.commands import preflight
+from dashboard.postgresql import migrating
 from tenants.kube.client import cluster
 
 TASK_SLOTS = 8
@@ -15,11 +17,11 @@ TASK_SLOTS = 8
 def migrate() -> None:
     django.setup()
     preflight.require_database()
-    if connection.vendor == "postgresql":
-        # Pods that start together take turns. The lock goes with the connection.
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_lock(hashtext('porthole migrate'))")
-    call_command("migrate", interactive=False, verbosity=0)
+    on_postgresql = connection.vendor == "postgresql"
+    with migrating.lock() if on_postgresql else nullcontext():
+        if on_postgresql:
+            migrating.turn_jit_off()
+        call_command("migrate", interactive=False, verbosity=0)
     connection.close()
     print("The database is up to date.", flush=True)
 

@@ -9,9 +9,11 @@ from django.conf import settings
 from django.db import connection
 from redis import RedisError
 
+from dashboard.client import CLIENT_VARIABLES
 from dashboard.commands import preflight
 from dashboard.doctor.results import Result, Results, counted, some
 from dashboard.monitoring.heartbeat import seconds_since_tick
+from dashboard.postgresql import migrating
 from dashboard.processes import CommandError
 from tenants.env import PREFIX
 from tenants.freshness import CacheState
@@ -26,7 +28,7 @@ def settings_in_use() -> Results:
     yield Result("ok", f"Porthole's address is {settings.PORTHOLE_URL}")
     known = settings.KNOWN_SETTINGS
     for name in sorted(os.environ):
-        if name.startswith(PREFIX) and name not in known:
+        if name.startswith(PREFIX) and name not in {*known, *CLIENT_VARIABLES}:
             near = get_close_matches(name, known, n=1, cutoff=0.85)
             fix = f"Did you mean {near[0]}?" if near else "Remove it."
             yield Result("WARN", f"{name} is not a setting, so it has no effect.", fix)
@@ -43,6 +45,20 @@ def database() -> Results:
     else:
         name = connection.settings_dict["NAME"]
         yield Result("ok", f"{connection.display_name} ({name}) answers and is up to date.")
+    if connection.vendor == "postgresql":
+        yield from _postgresql()
+
+
+def _postgresql() -> Results:
+    if migrating.jit_is_on():
+        fix = (
+            "Run `porthole migrate`, or ALTER ROLE ... SET jit = off. "
+            "Behind PgBouncer, then send it RECONNECT."
+        )
+        yield Result("WARN", "Its jit setting is on, which slows lists of a large history.", fix)
+    if holder := migrating.abandoned_lock():
+        fix = f"Unless a migration is running, end it: SELECT pg_terminate_backend({holder})"
+        yield Result("WARN", "An idle session holds the migration lock, so `migrate` waits.", fix)
 
 
 def redis() -> Results:

@@ -1,4 +1,4 @@
-"""Real Redis and PostgreSQL servers. Each is a context manager with `.url` and `.process`."""
+"""Real Redis, PostgreSQL and PgBouncer. Each is a context manager with `.url` and `.process`."""
 
 import os
 import shutil
@@ -18,6 +18,10 @@ POSTGRES_USER = "nobody" if os.geteuid() == 0 else None
 
 def postgres_program():
     return program("postgres", Path("/var/cache/porthole") if POSTGRES_USER else None)
+
+
+def pgbouncer_program():
+    return shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
 
 
 class Redis:
@@ -77,3 +81,51 @@ class Postgres:
             return True
 
         self.process.wait_ready(accepts)
+
+
+class PgBouncer:
+    """With its stock settings, but for the mode. `url` is pooled by transaction.
+
+    `statement_url` is pooled by statement, and `console_url` is PgBouncer's own.
+    """
+
+    def __init__(self, folder, postgres):
+        self.postgres, self.port = postgres, free_port()
+        self.url, self.statement_url, self.console_url = (
+            f"postgresql://porthole@{LOOPBACK}:{self.port}/{name}"
+            for name in ("postgres", "by_statement", "pgbouncer")
+        )
+        self.processes = Supervisor(Path(folder))
+
+    def __enter__(self):
+        self.files = Path(tempfile.mkdtemp(prefix="porthole-pgbouncer-"))
+        self.files.chmod(0o755)
+        server = f"host={LOOPBACK} port={self.postgres.port} dbname=postgres"
+        lines = [
+            "[databases]",
+            f"postgres = {server}",
+            f"by_statement = {server} pool_mode=statement",
+            "[pgbouncer]",
+            "pool_mode = transaction",
+            f"listen_addr = {LOOPBACK}",
+            f"listen_port = {self.port}",
+            "unix_socket_dir =",
+            "auth_type = trust",
+            f"auth_file = {self.files / 'users'}",
+            "admin_users = porthole",
+        ]
+        for name, text in {"pgbouncer.ini": "\n".join(lines), "users": '"porthole" ""'}.items():
+            (self.files / name).write_text(f"{text}\n")
+            (self.files / name).chmod(0o644)
+        command = [pgbouncer_program(), self.files / "pgbouncer.ini"]
+        self.process = self.processes.start("pgbouncer", command, user=POSTGRES_USER)
+        self.process.wait_ready(lambda: is_listening(self.port))
+        return self
+
+    def __exit__(self, *exception):
+        self.process.kill()  # from 1.23 on, a polite stop waits for every client
+        shutil.rmtree(self.files, ignore_errors=True)
+
+    def order(self, command):
+        with psycopg.connect(self.console_url, autocommit=True) as console:
+            console.execute(command)
