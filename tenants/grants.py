@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 from django.db.models import Q
 
 from tenants import rbac
-from tenants.identity import AUTHENTICATED, Identity
+from tenants.identity import AUTHENTICATED, OPENSHIFT_AUTHENTICATED, Identity
 from tenants.kube.resources import NAMESPACES, Resource, Right
 from tenants.models import Binding, Role, Subject
 from tenants.redis import digest
+from tenants.service_accounts import bindings_naming
 
 if TYPE_CHECKING:
     from tenants.scope import Decided
@@ -131,7 +132,9 @@ def _read_grants(identity: Identity) -> dict[Place, list[Grant]]:
         Q(kind="User", name=identity.username) | Q(kind="Group", name__in=identity.reviewed_groups)
     )
     bindings = (
-        Binding.objects.filter(uid__in=named.values("binding"))
+        Binding.objects.filter(
+            Q(uid__in=named.values("binding")) | Q(uid__in=bindings_naming(identity))
+        )
         .order_by("uid")
         .values_list(
             "uid", "version", "namespace", "namespace_uid", "role_kind", "role_name", named=True
@@ -144,8 +147,8 @@ def _read_grants(identity: Identity) -> dict[Place, list[Grant]]:
             namespace_uid__in={binding.namespace_uid for binding in bindings} | {""},
         ).values_list("uid", "version", "namespace", "name", "rules", named=True)
     }
-    everyones = named.filter(name=AUTHENTICATED).exclude(binding__namespace="")
-    public = set(everyones.values_list("binding", flat=True))
+    everyones = named.filter(name__in=(AUTHENTICATED, OPENSHIFT_AUTHENTICATED))
+    public = set(everyones.exclude(binding__namespace="").values_list("binding", flat=True))
     by_place = defaultdict(list)
     for binding in bindings:
         home = binding.namespace if binding.role_kind == "Role" else ""

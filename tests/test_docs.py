@@ -14,6 +14,9 @@ from dashboard.settings import KNOWN_SETTINGS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NOT_SETTINGS = {
+    *("PORTHOLE_TEST_DATABASE", "PORTHOLE_CLIENT_SECRET", "PORTHOLE_TOKEN", "PORTHOLE_TOKEN_FILE")
+}
 
 
 def rows(page):
@@ -56,4 +59,4 @@ def test_links_and_settings_exist(page):
         if anchor:
             assert anchor in map(slugify, re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE))
     named = set(re.findall(r"\bPORTHOLE_\w*[A-Z]\b", text))
-    assert named <= KNOWN_SETTINGS | {"PORTHOLE_TEST_DATABASE", "PORTHOLE_CLIENT_SECRET"}
+    assert named <= KNOWN_SETTINGS | NOT_SETTINGS
