@@ -43,6 +43,7 @@ def describe(job: Job, pods: Sequence[Pod]) -> None:
     unfinished = [pod for pod in pods if not pod.ended]
     if holder := newest.holder:
         job.queue, job.evidence = holder["queue"], holder["evidence"]
+        job.labels = holder.get("labels")
         vars(job).update(recent_attributor().columns(job.evidence))
     job.namespace_uid = newest.namespace_uid
     job.created = min(job.created, *(pod.created for pod in pods))

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.db import models
 
+from dashboard.jobs.models import Job
 from tenants.sync.bulk import insert
 from tenants.sync.rows import Cached
 
@@ -24,6 +25,31 @@ class Gap(models.Model):
 
     start = models.FloatField()
     end = models.FloatField(null=True)  # null while it lasts
+
+
+class PastPod(models.Model):
+    """What a GPU pod held, from when its row is removed until Prometheus is read past its end."""
+
+    uid = models.CharField(primary_key=True, max_length=64)
+    namespace = models.TextField()
+    name = models.TextField()
+    job_uid = models.TextField()
+    start = models.FloatField()
+    end = models.FloatField()
+    gpus = models.FloatField(null=True)
+    devices = models.IntegerField()
+    shared = models.BooleanField()
+    gpu_type = models.TextField()
+
+
+class Idleness(models.Model):
+    """What samples show of the GPUs of a job and its children, in seconds since 1970."""
+
+    job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="+")
+    worked = models.FloatField(null=True)  # the last time that any of them did
+    # The latest period in which all were idle, unless one has worked since.
+    since = models.FloatField(null=True)
+    until = models.FloatField(null=True)
 
 
 class Recheck(models.Model):

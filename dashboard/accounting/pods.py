@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.conf import settings
 
-from dashboard.accounting import gaps, matching
+from dashboard.accounting import gaps, holdings, matching
 from dashboard.accounting.record import Record
 from dashboard.accounting.settling import among
 from dashboard.jobs.detail.models import FailedPod
@@ -51,4 +51,6 @@ def fold(pods: Sequence[Pod], now: datetime) -> None:
     for job in jobs:
         job.held = records[job.uid].to_json()
     upsert(Job, jobs)
+    if settings.MEASURED.url:
+        holdings.keep(pods)
     Pod.objects.filter(uid__in=[pod.uid for pod in pods]).delete()

@@ -11,6 +11,7 @@ from dashboard.jobs.config import JobsConfig
 from dashboard.jobs.detail.sources import pod_selectors, read_failures
 from dashboard.jobs.kinds import common, demand, devices, pod
 from dashboard.jobs.kinds.kind import kind_of
+from dashboard.jobs.kinds.labels import read_labels
 from dashboard.jobs.kinds.summary import POD_TROUBLES, State, Trouble
 from dashboard.jobs.models import PodReading
 from dashboard.jobs.submitters import evidence
@@ -143,6 +144,7 @@ def _holder(obj: Json, config: JobsConfig) -> Json:
         "name": name,
         "uid": identity,
         "selector": common.name(next(filter(None, selectors), "")),
+        "labels": read_labels(obj),
         "queue": pod.read(obj, config).queue,
         "evidence": orjson.dumps(
             evidence(obj | {"apiVersion": "v1", "kind": "Pod"}, config)

@@ -16,8 +16,8 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.dispatch import Signal
 
-from dashboard.accounting import estimate, gaps, holders, troubles
-from dashboard.accounting.models import Recheck
+from dashboard.accounting import estimate, gaps, holders, idle, troubles
+from dashboard.accounting.models import Idleness, Recheck
 from dashboard.accounting.record import Record
 from dashboard.accounting.totals import set_totals
 from dashboard.jobs.kinds import KINDS
@@ -91,6 +91,8 @@ class _Settlement:
             (one.namespace_uid, one.owner_uid): one
             for one in among(admitted.order_by("created"), "owner_uid", chain(jobs, untyped))
         }
+        measured = (uid for uid, job in jobs.items() if job.measured_gpu_seconds)
+        self.idleness = {one.pk: one for one in among(Idleness.objects.all(), "pk", measured)}
         self.children: dict[str, list[Job]] = defaultdict(list)
         self.owners: set[tuple[str, str]] = set()
         self.rechecks: dict[str, float] = {}
@@ -153,10 +155,18 @@ class _Settlement:
             return _Covered(record, said, [])  # stored by 0.1.0, and kept as it is
         job.span_values = set_totals(job, ledger, record, unseen)
         job.gpu_type = job.gpu_type or next((pod.gpu_type for pod in pods if pod.gpu_type), "")
-        job.trouble, again = troubles.decide(job, signs, self.now.timestamp())
-        if again:
-            self.rechecks[job.uid] = again
+        self._set_trouble(job, signs)
         return _Covered(record, said, signs)
+
+    def _set_trouble(self, job: Job, signs: list[troubles.Sign]) -> None:
+        now, patience = self.now.timestamp(), settings.MEASURED.idle_seconds
+        since, idle_again = idle.decide(job, self.idleness.get(job.uid), patience, now)
+        job.idle_since = to_time(since) if since else None
+        if since:  # not passed up, since an owner's other children may be busy
+            signs = [*signs, troubles.Sign(Trouble.IDLE.value, since)]
+        job.trouble, again = troubles.decide(job, signs, now)
+        if times := [at for at in (again, idle_again) if at]:
+            self.rechecks[job.uid] = min(times)
 
     def _write(self) -> None:
         # A row of kind `pod` stood in for a job that has now turned up.

@@ -129,4 +129,5 @@ def _on_list(since: datetime | None, until: datetime, **_: Any) -> None:
 
 
 register(Source(CLAIMS, Claim, readers.read_claim, optional=True))
-register(Source(PODS, Pod, _read_pod, read_with=repr(settings.JOBS), optional=POD_KIND.optional))
+_read_with = repr((settings.JOBS, settings.MEASURED.idle_seconds))
+register(Source(PODS, Pod, _read_pod, read_with=_read_with, optional=POD_KIND.optional))

@@ -1,6 +1,7 @@
 """Kubeflow's Notebook, which is also what an OpenShift AI workbench is."""
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 
 from dashboard.jobs.config import JobsConfig
 from dashboard.jobs.kinds import common, podsets
@@ -14,6 +15,9 @@ POD_LABEL = "notebook-name"
 STOPPED = "kubeflow-resource-stopped"
 CREATORS = ("notebooks.kubeflow.org/creator", "opendatahub.io/username")
 DISPLAY_NAME = "openshift.io/display-name"
+LAST_ACTIVITY = "notebooks.kubeflow.org/last-activity"
+LAST_CHECK = "notebooks.kubeflow.org/last_activity_check_timestamp"
+IN_USE_WITHIN = timedelta(minutes=5)
 
 
 def read(obj: Json, config: JobsConfig) -> Summary:
@@ -29,6 +33,7 @@ def read(obj: Json, config: JobsConfig) -> Summary:
         summary.held_until = raw.moment(annotations, STOPPED)
     elif common.count(status, "readyReplicas") or "running" in container:
         summary.phase, summary.state, summary.holding = "Running", State.RUNNING, True
+        summary.last_activity = _last_activity(annotations)
     else:
         # A notebook is restarted for ever, so a dead container is a wait and not a failure.
         summary.phase, summary.state = "Waiting", State.QUEUED
@@ -45,6 +50,12 @@ def read(obj: Json, config: JobsConfig) -> Summary:
     pod = podsets.PodSet("notebook", 1, podsets.pod_spec(obj.get("spec")))
     podsets.set_pod_sets(summary, [pod], config.gpu_resources)
     return summary
+
+
+def _last_activity(annotations: Json) -> datetime | None:
+    """None if it was in use at the culler's last check: turning that off leaves both times."""
+    active, checked = raw.moment(annotations, LAST_ACTIVITY), raw.moment(annotations, LAST_CHECK)
+    return None if active and checked and checked - active < IN_USE_WITHIN else active
 
 
 def _submitter_fields(obj: Json, _config: JobsConfig) -> Iterator[SubmitterField]:

@@ -1,0 +1,65 @@
+"""Which pod held GPUs when, for matching samples to jobs. It outlasts the pods' own rows."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from math import ceil
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from dashboard.accounting.models import PastPod
+from dashboard.jobs.kinds.intervals import OPEN
+from dashboard.jobs.models import Pod
+from tenants.sync.bulk import insert
+
+_READ = (
+    *("uid", "namespace", "name", "job_uid", "node", "created", "scheduled", "ended"),
+    *("gpus", "gpu_type", "devices", "claimed", "replicas"),
+)
+
+
+class Holding(NamedTuple):
+    uid: str
+    namespace: str
+    name: str
+    job_uid: str
+    start: float
+    end: float  # OPEN while it lasts
+    gpus: float | None
+    devices: int  # how many GPUs or MIG slices a full set of samples has, at least
+    shared: bool  # with other pods, whose work its samples show too
+    gpu_type: str
+
+
+def between(start: float, end: float) -> list[Holding]:
+    unended = Q(ended=None) | Q(ended__gt=datetime.fromtimestamp(start, UTC))
+    rows = Pod.objects.filter(unended, holder__isnull=False).values_list(*_READ, named=True)
+    # In this order, so that a pod whose row is removed meanwhile is not missed.
+    found = {one.uid: one for one in _of_pods(rows)}
+    past = PastPod.objects.filter(end__gt=start, start__lt=end).values_list(*Holding._fields)
+    found |= {row[0]: Holding(*row) for row in past}
+    return [one for one in found.values() if one.start < end]
+
+
+def keep(pods: Iterable[Pod]) -> None:
+    """Of ended pods, whose rows are about to be removed."""
+    insert(PastPod, Holding._fields, _of_pods(pods), "ON CONFLICT DO NOTHING")
+
+
+def _of_pods(pods: Iterable[Pod]) -> Iterator[Holding]:
+    for pod in pods:
+        if not pod.node or pod.gpus == 0:
+            continue
+        sliced = (pod.replicas or 1) > 1 or any(name.endswith(".shared") for name in pod.devices)
+        # Several time-sliced shares may be of one GPU, and a claim tells only their sum.
+        whole = round(pod.gpus or 1, 6) if sliced else sum(filter(None, pod.devices.values()))
+        claimed = 0 if sliced else round(pod.claimed or 0, 6)
+        yield Holding(
+            *(pod.uid, pod.namespace, pod.name, pod.job_uid),
+            start=(pod.scheduled or pod.created).timestamp(),
+            end=pod.ended.timestamp() if pod.ended else OPEN,
+            gpus=pod.gpus,
+            devices=max(1, ceil(whole) + ceil(claimed)),
+            shared=sliced or claimed % 1 != 0,
+            gpu_type=pod.gpu_type,
+        )

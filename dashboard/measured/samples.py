@@ -1,0 +1,81 @@
+"""Prometheus's series as the GPUs that pods held. Times are whole seconds since 1970."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dashboard.jobs.kinds.devices import SLICES_PER_GPU
+from dashboard.measured.queries import MIG_PROFILE, NAMESPACE_LABELS, POD_LABELS
+
+STEP = 60
+_MOST_BYTES = 2**44  # DCGM reports a missing value as a number near 2**63
+_NOT_OF_THE_GPU = frozenset({"__name__", *NAMESPACE_LABELS, *POD_LABELS})
+_SLICES = re.compile(r"([1-7])[cg]\.")
+
+
+class Window(NamedTuple):
+    """`start` and `end` are multiples of `step`, which divides an hour."""
+
+    start: int
+    end: int
+    step: int = STEP
+
+    def steps(self, start: float = 0, end: float = float("inf")) -> range:
+        """The end of each step that overlaps this period."""
+        first = int(max(start, self.start) // self.step + 1) * self.step
+        return range(first, int(-(-min(end, self.end) // self.step)) * self.step + 1, self.step)
+
+
+class Series(NamedTuple):
+    labels: Mapping[str, str]
+    values: dict[int, float]  # by the end of the step
+
+
+@dataclass
+class Device:
+    """A GPU or a MIG slice, for as long as its series named this pod."""
+
+    namespace: str
+    pod: str
+    id: str
+    utilization: dict[int, float] = field(default_factory=dict)
+    memory_used: dict[int, float] = field(default_factory=dict)
+    memory_total: float | None = None
+    size: float = 1  # as a share of a whole GPU
+
+
+def devices(
+    utilization: Iterable[Series], memory_used: Iterable[Series], memory_total: Iterable[Series]
+) -> list[Device]:
+    """Values that cannot be true, such as NaN or a utilization of 50, are left out."""
+    found: dict[tuple[str, str, str], Device] = {}
+
+    def each(results: Iterable[Series], most: float) -> Iterator[tuple[Device, dict[int, float]]]:
+        for labels, values in results:
+            key = _first(labels, NAMESPACE_LABELS), _first(labels, POD_LABELS), _id(labels)
+            if key not in found:
+                mig = _SLICES.match(labels.get(MIG_PROFILE, ""))
+                found[key] = Device(*key, size=int(mig[1]) / SLICES_PER_GPU if mig else 1)
+            yield found[key], {at: value for at, value in values.items() if 0 <= value <= most}
+
+    for device, values in each(utilization, 1):
+        device.utilization = _highest(device.utilization, values)
+    for device, values in each(memory_used, _MOST_BYTES):
+        device.memory_used = _highest(device.memory_used, values)
+    for device, values in each(memory_total, _MOST_BYTES):
+        device.memory_total = max([device.memory_total or 0, *values.values()]) or None
+    return [device for device in found.values() if device.utilization]
+
+
+def _first(labels: Mapping[str, str], names: tuple[str, ...]) -> str:
+    return next(filter(None, map(labels.get, names)), "")
+
+
+def _id(labels: Mapping[str, str]) -> str:
+    return repr(sorted(pair for pair in labels.items() if pair[0] not in _NOT_OF_THE_GPU))
+
+
+def _highest(known: dict[int, float], values: dict[int, float]) -> dict[int, float]:
+    """Two scrapers that name the holder differently still give two series of one GPU."""
+    return values | {at: max(value, values.get(at, 0)) for at, value in known.items()}
