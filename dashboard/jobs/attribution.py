@@ -8,6 +8,7 @@ import orjson
 from django.conf import settings
 
 from dashboard.jobs.models import Job, JobQuerySet
+from dashboard.jobs.sql import Listed
 from dashboard.jobs.submitters import People, Person, resolve
 from tenants.kube.resources import PODS
 from tenants.models import Subject
@@ -70,10 +71,11 @@ def correct_submitters(attributor: Attributor, among: JobQuerySet | None = None)
     if not stale:
         return
     found = defaultdict(list)
-    rows = among.values_list("resource", "evidence", "uid", "namespace_uid")
-    for resource, evidence, *place in rows.iterator():
-        if evidence in stale:
-            found[resource, evidence].append(place)
+    rows = among.filter(evidence__in=Listed(sorted(stale)))
+    for resource, evidence, *place in rows.values_list(
+        "resource", "evidence", "uid", "namespace_uid"
+    ):
+        found[resource, evidence].append(place)
     for (resource, evidence), places in found.items():
         for start in range(0, len(places), BATCH):
             uids, namespace_uids = zip(*places[start : start + BATCH], strict=True)

@@ -11,8 +11,9 @@ from tenants.kube.errors import NotFound, TooLarge
 from tenants.kube.resources import Resource
 
 PAGE_SIZE = 500
-# Decoded JSON takes several times its bytes, and a follower holds two pages at once.
-PAGE_BYTES = 4 * 2**20
+FIRST_PAGE_SIZE = 200  # the objects' size is not known yet
+# Decoded JSON takes several times its bytes, and each of a dozen followers holds two pages.
+PAGE_BYTES = 3 * 2**19
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def most_bytes(params: Params) -> int | None:
 
 def pages(fetch: Callable[[Params], raw.Json]) -> Iterator[Page]:
     """Every page of one consistent list. An expired token raises: start again."""
-    size, token = PAGE_SIZE, ""
+    size, token = min(FIRST_PAGE_SIZE, PAGE_SIZE), ""
     while True:
         try:
             page = fetch({"limit": size, "continue": token} if token else {"limit": size})
@@ -63,9 +64,10 @@ def pages(fetch: Callable[[Params], raw.Json]) -> Iterator[Page]:
             size = max(1, size // 5)
             continue
         items, token = raw.records(page, "items"), raw.dig(page, "metadata", "continue")
+        fitting = PAGE_SIZE
         if isinstance(page, Body) and items:
             fitting = len(items) * PAGE_BYTES // page.size
-            size = max(1, min(fitting, 2 * size, PAGE_SIZE))
+        size = max(1, min(fitting, 2 * size, PAGE_SIZE))
         yield Page(items, resource_version(page))
         if not token:
             return
