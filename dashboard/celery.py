@@ -18,6 +18,7 @@ PERIODIC = {
     "dashboard.jobs.tasks.forget_history": 300,
     "dashboard.jobs.detail.tasks.forget_failures": 300,
     "dashboard.accounting.tasks.keep_accounts": 2,
+    "dashboard.measured.tasks.measure": 30,
     "dashboard.ownership.tasks.audit": timers.AUDIT_EVERY_SECONDS,
 }
 

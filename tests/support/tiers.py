@@ -9,7 +9,16 @@ EVERY_ROUTE = (
 )
 
 # A test that uses one of these starts a control plane, Porthole, a browser or a package manager.
-SLOW_FIXTURES = {"cluster", "own_cluster", "make_site", "stack", "demo", "browser", "npm"}
+SLOW_FIXTURES = {
+    "cluster",
+    "own_cluster",
+    "make_site",
+    "stack",
+    "demo",
+    "browser",
+    "npm",
+    "prometheus",
+}
 # Tests by the start of their ids. These are slow without such a fixture.
 SLOW_TESTS = (
     "tests/deploy/",
