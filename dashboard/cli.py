@@ -12,13 +12,15 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
+from dashboard.client import options as client
 from dashboard.processes import LOOPBACK, CommandError
 
 DEMO_MODULES = ("oidc_provider_mock", "rattler", "trustme")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = vars(build_parser().parse_args(arguments))
+    words = client.join_sort(list(sys.argv[1:] if arguments is None else arguments))
+    options = vars(build_parser().parse_args(words))
     os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
     try:
         return resolve_name(options.pop("function"))(**options) or 0
@@ -97,6 +99,11 @@ def build_parser() -> ArgumentParser:
         metavar="GROUP",
         help="one of that person's groups, with its prefix; repeat for more",
     )
+
+    jobs = command("jobs", "dashboard.client.commands:jobs", "list a running Porthole's jobs")
+    client.add_jobs_options(jobs)
+    usage = command("usage", "dashboard.client.commands:usage", "get a running Porthole's usage")
+    client.add_usage_options(usage)
     return parser
 
 
