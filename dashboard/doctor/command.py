@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 import django
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from dashboard.doctor.results import Result, Results, counted, show
@@ -52,7 +53,15 @@ def doctor(username: str | None, groups: list[str]) -> int:
     report = Report()
     report.section("Settings", load_settings)
     if not report.failed:
-        from dashboard.doctor import account, api_server, parity, people, services, sign_in
+        from dashboard.doctor import (
+            account,
+            api_server,
+            parity,
+            people,
+            prometheus,
+            services,
+            sign_in,
+        )
 
         report.section("Database", services.database)
         report.section("Redis", services.redis)
@@ -62,6 +71,8 @@ def doctor(username: str | None, groups: list[str]) -> int:
         report.section("Porthole's rights", account.needed, "Cluster")
         report.section("Rights in excess", account.excess, "Cluster")
         report.section("Workers", services.workers, "Database", "Redis")
+        if settings.MEASURED.url:
+            report.section("Prometheus", prometheus.measurements, "Database")
         report.section("People", people.signed_in, "Database", "Cluster")
         if person:
             compare = partial(parity.compare, person)
