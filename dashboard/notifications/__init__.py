@@ -1,1 +1,1 @@
-"""Mail about jobs, for those who ask for it."""
+"""Mail and browser notifications about jobs, for those who ask for them."""

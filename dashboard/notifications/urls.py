@@ -1,3 +1,10 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from dashboard.notifications import views
+
+urlpatterns = [
+    path("notifications/", views.preferences, name="notifications"),
+    path("notifications/watch/", views.watch, name="watch"),
+    path("notifications/feed/", views.feed, name="notification-feed"),
+    path("notifications/unsubscribe/<slug:token>/", views.unsubscribe, name="unsubscribe"),
+]

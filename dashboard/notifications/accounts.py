@@ -1,0 +1,52 @@
+"""Keeps each person's address and groups as of their latest sign-in in a browser."""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.dispatch import receiver
+from django.http import HttpRequest
+from django.utils import timezone
+
+from dashboard.notifications.models import Recipient, new_token
+from tenants import raw
+from tenants.identity import Identity
+from tenants.raw import Json
+from tenants.redis import digest
+from tenants.signin.session import signed_in
+from tenants.viewer import ViewerRequest
+
+ACCOUNT, IN_BROWSER = "recipient", "notify_in_browser"  # keys of the session
+
+
+@receiver(signed_in)
+def _on_sign_in(request: HttpRequest, claims: Json, identity: Identity, **_: Any) -> None:
+    facts = {
+        "username": identity.username,
+        "groups": list(identity.groups),
+        "address": verified_address(claims),
+        "signed_in": timezone.now(),
+    }
+    account = digest(claims.get("iss"), claims.get("sub"))
+    recipient, new = Recipient.objects.get_or_create(account=account, defaults=facts)
+    if not new:
+        # Whoever reads the old mailbox now must not be able to turn mail off.
+        moved = {"token": new_token()} if recipient.address != facts["address"] else {}
+        Recipient.objects.filter(pk=account).update(**facts, **moved)
+    request.session.update({ACCOUNT: account, IN_BROWSER: recipient.in_browser})
+
+
+def verified_address(claims: Json) -> str:
+    address = raw.text(claims, "email")
+    try:
+        validate_email(address)
+    except ValidationError:
+        return ""
+    return address if claims.get("email_verified") is True and address.isprintable() else ""
+
+
+def recipient_of(request: ViewerRequest) -> Recipient | None:
+    """None for a session from before notifications, or before the account changed its name."""
+    if not (account := request.session.get(ACCOUNT)):
+        return None
+    return Recipient.objects.filter(pk=account, username=request.viewer.identity.username).first()

@@ -1,0 +1,53 @@
+"""One mail, as plain text."""
+
+from collections.abc import Sequence
+from urllib.parse import urljoin
+
+from django.conf import settings
+from django.core.mail import EmailMessage
+from django.urls import get_script_prefix, reverse
+
+from dashboard.notifications import news
+from dashboard.notifications.models import Recipient
+from tenants.redis import digest
+
+MOST_NAMED = 20
+
+
+def compose(recipient: Recipient, items: Sequence[news.Item], *, more: bool) -> EmailMessage:
+    cluster, sender = settings.CLUSTERS.name, settings.MAIL.sender
+    unsubscribe = _absolute(reverse("unsubscribe", args=[recipient.token]))
+    blocks = [
+        f"{item.sentence}\n{_absolute(item.job.get_absolute_url())}" for item in items[:MOST_NAMED]
+    ]
+    if len(items) > MOST_NAMED:
+        blocks.append(f"And {len(items) - MOST_NAMED:,} more.")
+    if len(items) > 1:
+        blocks.insert(0, f"{news.headline(items)}:\n{_absolute(news.path_to(items))}")
+    if more:
+        blocks.append("Other runs have not ended yet. Their news will follow in one mail.")
+    blocks.append(
+        f"-- \nYou asked Porthole{f' on {cluster}' if cluster else ''} for this mail. "
+        f"It stops on {recipient.mail_until:%Y-%m-%d} (UTC) unless you sign in again.\n"
+        f"Choose what you hear of: {_absolute(reverse('notifications'))}\n"
+        f"Unsubscribe: {unsubscribe}\n"
+    )
+    # The same on a second try, so that a mailbox drops the copy if the first did arrive.
+    identifier = digest(recipient.token, sorted(item.notice.pk for item in items))
+    return EmailMessage(
+        f"[{cluster or 'Porthole'}] {news.headline(items)}",
+        "\n\n".join(blocks),
+        str(sender),
+        [recipient.address],
+        headers={
+            "Message-ID": f"<{identifier}@{sender and sender.domain}>",
+            "List-Unsubscribe": f"<{unsubscribe}>",
+            "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
+            "Auto-Submitted": "auto-generated",  # so that no out-of-office reply answers it
+        },
+    )
+
+
+def _absolute(path: str) -> str:
+    """A worker's thread does not know the path prefix that a request's does."""
+    return urljoin(f"{settings.PORTHOLE_URL}/", path.removeprefix(get_script_prefix()))

@@ -1,0 +1,95 @@
+"""Who wants to hear of which jobs, and the outbox of what they are yet to be told."""
+
+import secrets
+from datetime import datetime
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from dashboard.jobs.models import Job
+from tenants.identity import Identity
+
+
+class Event(models.TextChoices):
+    """Labels complete "a job"."""
+
+    FAILED = "failed", "fails"
+    STUCK = "stuck", "gets stuck"
+    IDLE = "idle", "sits idle"
+    FINISHED = "finished", "finishes"
+    STARTED = "started", "starts"
+
+
+def new_token() -> str:
+    return secrets.token_hex(16)
+
+
+def usual_events() -> list[str]:
+    return [event.value for event in Event if event != Event.STARTED]
+
+
+class Recipient(models.Model):
+    """One account at the provider, as of its latest sign-in in a browser."""
+
+    account = models.CharField(primary_key=True, max_length=32)  # a digest of issuer and subject
+    username = models.TextField()
+    groups = models.JSONField(default=list)
+    address = models.TextField(default="")  # empty unless the provider has verified it
+    signed_in = models.DateTimeField()
+
+    by_mail = models.BooleanField(default=False)
+    in_browser = models.BooleanField(default=False)
+    own_jobs = models.BooleanField(default=True)
+    events = models.JSONField(default=usual_events)
+    since = models.DateTimeField(default=timezone.now)  # nothing earlier is news to them
+    token = models.CharField(max_length=32, unique=True, default=new_token)  # to unsubscribe
+
+    next_try = models.DateTimeField(default=timezone.now)  # also a worker's claim on their mail
+    failures = models.IntegerField(default=0)  # in a row
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.username, tuple(self.groups))
+
+    @property
+    def mail_until(self) -> datetime:
+        return self.signed_in + settings.MAIL.lasts
+
+    def gets_mail(self, now: datetime) -> bool:
+        wanted = settings.MAIL.server and self.by_mail and self.address
+        return bool(wanted) and now < self.mail_until
+
+
+class Watch(models.Model):
+    recipient = models.ForeignKey(Recipient, models.CASCADE, related_name="watches")
+    job = models.ForeignKey(Job, models.CASCADE, related_name="+")
+    since = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["recipient", "job"], name="watched_once")]
+
+
+class Notice(models.Model):
+    """One change to tell one person of. It grants nothing: see `news.current`."""
+
+    recipient = models.ForeignKey(Recipient, models.CASCADE, related_name="notices")
+    job = models.ForeignKey(Job, models.CASCADE, related_name="+")
+    event = models.CharField(max_length=16)
+    occasion = models.CharField(max_length=32)  # tells apart the times that the event happened
+    sweep = models.TextField(default="")  # empty for a watched job, whose mail waits for no other
+    created = models.DateTimeField()
+    unsent = models.BooleanField()  # whether it is in the outbox
+    sent = models.DateTimeField(null=True)
+    more_to_come = models.BooleanField(default=False)  # its sweep went on after it was sent
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["recipient", "job", "event", "occasion"], name="told_once"
+            )
+        ]
+        indexes = [
+            models.Index(name="outbox", fields=["recipient"], condition=models.Q(unsent=True)),
+            models.Index(name="latest_notices", fields=["recipient", "created"]),
+        ]

@@ -1,0 +1,89 @@
+"""The only door from notices to jobs. It takes a viewer, and words what they may be told."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from django.urls import reverse
+
+from dashboard.jobs.models import Job
+from dashboard.jobs.sql import Listed
+from dashboard.jobs.troubles import WORDINGS
+from dashboard.notifications.events import CANNOT_START, still_true
+from dashboard.notifications.models import Event, Notice
+from dashboard.queues import waiting
+from dashboard.queues.blocked import BLOCKING
+from tenants.viewer import Viewer
+
+# Of one job and of several.
+_VERBS: dict[str, tuple[str, str]] = {
+    Event.FAILED: ("failed", "failed"),
+    Event.STUCK: ("is stuck", "are stuck"),
+    Event.IDLE: ("is idle", "are idle"),
+    Event.FINISHED: ("finished", "finished"),
+    Event.STARTED: ("started", "started"),
+}
+
+
+class Item(NamedTuple):
+    notice: Notice
+    job: Job
+
+    @property
+    def sentence(self) -> str:
+        """Only a name and Porthole's own words: a job's messages can hold anything."""
+        event, why = self.notice.event, ""
+        if self.notice.occasion == CANNOT_START:
+            why = " (Cannot start)"
+        elif event == Event.STUCK:
+            why = f" ({WORDINGS[self.job.trouble].label})"
+        return f"{self.job.namespace}/{self.job.name} {_VERBS[event][0]}{why}"
+
+
+def current(viewer: Viewer, notices: Sequence[Notice]) -> list[Item]:
+    """Those about jobs that the viewer may see now, and that still hold. The worst come first."""
+    if not notices:
+        return []
+    visible = Job.objects.visible_to(viewer, history=True, owned=True)
+    rows = visible.filter(uid__in=Listed(sorted({notice.job_id for notice in notices})))
+    jobs = {job.uid: job for job in rows.defer("ledger", "held", "components", "conditions")}
+    items = [Item(notice, jobs[notice.job_id]) for notice in notices if notice.job_id in jobs]
+    waits = waiting.for_jobs(viewer, [job for one, job in items if one.occasion == CANNOT_START])
+
+    def holds(notice: Notice, job: Job) -> bool:
+        if notice.occasion == CANNOT_START:
+            return job.uid in waits and waits[job.uid].code in BLOCKING
+        return still_true(notice.event, job)
+
+    once = {(one.job.uid, one.notice.event): one for one in items if holds(*one)}
+    for uid, event in list(once):
+        if event in (Event.FAILED, Event.FINISHED):
+            once.pop((uid, Event.STARTED), None)
+    order = list(_VERBS)
+    return sorted(once.values(), key=lambda one: (order.index(one.notice.event), one.job.name))
+
+
+def headline(items: Sequence[Item]) -> str:
+    if len(items) == 1:
+        return items[0].sentence
+    counts = list(Counter(item.notice.event for item in items).items())
+    parts = [
+        f"{count:,} {'' if place else 'job ' if count == 1 else 'jobs '}{_VERBS[event][count != 1]}"
+        for place, (event, count) in enumerate(counts)
+    ]
+    places = {item.job.namespace for item in items}
+    return ", ".join(parts) + (f" in {places.pop()}" if len(places) == 1 else "")
+
+
+def path_to(items: Sequence[Item]) -> str:
+    """The job's page, or the narrowest list that has them all."""
+    jobs = [item.job for item in items]
+    if len({job.uid for job in jobs}) == 1:
+        return jobs[0].get_absolute_url()
+    query = {"mine": "true" if all(item.notice.sweep for item in items) else "false"}
+    for name in ("namespace", "group", "state"):
+        if len(values := {getattr(job, name) for job in jobs}) == 1 and (value := values.pop()):
+            query[name] = value
+    # Finished jobs are often deleted before their mail is read.
+    return f"{reverse('jobs')}?{urlencode(query)}&include_deleted=true"

@@ -1,0 +1,118 @@
+"""Writes a notice for each person who wants to hear of a change, in that change's transaction."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.dispatch import receiver
+
+from dashboard.accounting.settling import among, jobs_settled
+from dashboard.jobs.kinds.summary import ENDED
+from dashboard.jobs.models import Job
+from dashboard.notifications.events import CANNOT_START, Happening, happenings, sweep_of
+from dashboard.notifications.models import Event, Notice, Recipient, Watch
+from dashboard.queues.blocked import BLOCKING
+from dashboard.queues.models import Workload
+from dashboard.queues.workloads import Stage
+from tenants.kube.resources import PODS
+from tenants.sync.lease import locked
+from tenants.sync.state import SyncState
+from tenants.sync.store import BATCH, Change
+
+OLDEST_NEWS = timedelta(days=1)
+# The cluster's times are in whole seconds, and by another clock.
+_SKEW = timedelta(seconds=5)
+
+
+@receiver(jobs_settled)
+def _on_settled(changes: list[Change], now: datetime, **_: Any) -> None:
+    news = [
+        (change, happening)
+        for change in changes
+        for happening in happenings(change.before, change.after, now)
+        if happening.at > now - OLDEST_NEWS
+    ]
+    if not news or not _listeners(now).exists():
+        return
+    # What was there before Porthole first listed its kind has not just happened.
+    listed = dict(SyncState.objects.values_list("source", "first_listed"))
+
+    def is_news(change: Change) -> bool:
+        began = listed.get(change.after.resource)
+        seen_before = change.before.accounted_at is not None
+        return seen_before or bool(began and change.after.created >= began - _SKEW)
+
+    _write([(change.after, happening) for change, happening in news if is_news(change)], now)
+
+
+def note_blocked(now: datetime) -> None:
+    """Kueue's refusals are on Workloads, which can be stored before their jobs or after."""
+    listeners = _listeners(now)
+    if not listeners.exists():
+        return
+    refused = Workload.objects.filter(stage=Stage.PENDING, code__in=BLOCKING)
+    refused = refused.filter(since__gt=now - OLDEST_NEWS)
+    jobs = Job.objects.live().filter(uid__in=refused.values("owner_uid"))
+    watched = Watch.objects.filter(recipient__in=listeners).values("job")
+    jobs = jobs.filter(Q(submitter_username__in=listeners.values("username")) | Q(uid__in=watched))
+    told = Notice.objects.filter(job=OuterRef("uid"), occasion=CANNOT_START)
+    fresh = {job.uid: job for job in jobs.filter(~Exists(told)).exclude(state__in=sorted(ENDED))}
+    rows = refused.values_list("owner_uid", "namespace_uid", "since")
+    news = [
+        (fresh[uid], Happening(Event.STUCK, CANNOT_START, since))
+        for uid, home, since in among(rows, "owner_uid", fresh)
+        if home == fresh[uid].namespace_uid  # anyone can write any UID into a Workload
+    ]
+    if news and any(_notices(news, now)):
+        with locked(PODS.key):  # so that notices are numbered in the order of their commits
+            _write(news, now)
+
+
+def _listeners(now: datetime) -> QuerySet[Recipient]:
+    session = timedelta(seconds=settings.OIDC.session_seconds)
+    return Recipient.objects.filter(
+        Q(by_mail=True, signed_in__gt=now - settings.MAIL.lasts)
+        | Q(in_browser=True, signed_in__gt=now - session)
+    )
+
+
+def _write(news: Sequence[tuple[Job, Happening]], now: datetime) -> None:
+    Notice.objects.bulk_create(_notices(news, now), BATCH, ignore_conflicts=True)
+
+
+def _notices(news: Sequence[tuple[Job, Happening]], now: datetime) -> Iterator[Notice]:
+    jobs, listeners = {job.uid: job for job, _ in news}, _listeners(now)
+    by_name, watchers = defaultdict(list), defaultdict(list)
+    submitters = {job.submitter_username for job in jobs.values()}
+    for one in among(listeners.filter(own_jobs=True), "username", submitters):
+        by_name[one.username].append(one)
+    watches = Watch.objects.filter(recipient__in=listeners).select_related("recipient")
+    for watch in among(watches, "job", jobs):
+        watchers[watch.job_id].append(watch)
+
+    for job, happening in news:
+        sweep = sweep_of(job.namespace_uid, job.group, job.name)
+        owners = by_name[job.submitter_username] if _is_listed_as_own(job) else []
+        audience = {one: (one.since, sweep) for one in owners}
+        audience |= {w.recipient: (max(w.since, w.recipient.since), "") for w in watchers[job.uid]}
+        for recipient, (since, part_of) in audience.items():
+            mailed = recipient.gets_mail(now)
+            wanted = happening.event in recipient.events and (mailed or recipient.in_browser)
+            if wanted and happening.at >= since - _SKEW:
+                yield Notice(
+                    recipient=recipient,
+                    job_id=job.uid,
+                    event=happening.event.value,
+                    occasion=happening.occasion,
+                    sweep=part_of,
+                    created=now,
+                    unsent=mailed,
+                )
+
+
+def _is_listed_as_own(job: Job) -> bool:
+    """As under Mine. A job that another owns would only repeat its owner's news."""
+    return job.submitter == job.submitter_username and job.owner_kind not in settings.JOBS.kinds

@@ -1,0 +1,116 @@
+"""Empties the outbox: one mail for each person whose notices are due."""
+
+import logging
+import smtplib
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.core.mail.backends.smtp import EmailBackend
+from django.db import transaction
+from django.db.models import F, Max, Q, QuerySet
+
+from dashboard.jobs.kinds.summary import State
+from dashboard.jobs.models import Job
+from dashboard.notifications import news, timing
+from dashboard.notifications.events import CANNOT_START, sweep_of
+from dashboard.notifications.message import compose
+from dashboard.notifications.models import Notice, Recipient
+from tenants.kube.errors import Unavailable
+from tenants.viewer import Viewer
+
+logger = logging.getLogger(__name__)
+
+SMTP_SECONDS = 20  # for each answer
+TURN_SECONDS = 30
+CLAIM = timedelta(minutes=10)  # longer than a slow server can make one mail take
+LONGEST_PAUSE, PAUSE_AFTER_REFUSAL = timedelta(minutes=5), timedelta(hours=1)
+MOST_IN_ONE_MAIL = 10_000
+
+
+def send_due(now: datetime) -> None:
+    began = time.monotonic()
+    outbox = Notice.objects.filter(unsent=True, created__lte=now - settings.MAIL.gather)
+    ready = Recipient.objects.filter(pk__in=outbox.values("recipient"), next_try__lte=now)
+    for account in list(ready.order_by("next_try").values_list("pk", flat=True)):
+        if time.monotonic() - began > TURN_SECONDS:
+            return
+        # Of two workers, one gets this person's mail.
+        if ready.filter(pk=account).update(next_try=now + CLAIM):
+            _try(Recipient.objects.get(pk=account), now)
+
+
+def _try(recipient: Recipient, now: datetime) -> None:
+    gather, failures = settings.MAIL.gather, recipient.failures
+    pause = gather / 2
+    try:
+        _send(recipient, now)
+        failures = 0
+    except Unavailable as error:
+        logger.warning("Mail waits, since access cannot be confirmed: %s", error)
+    except OSError as error:  # SMTP's and TLS's errors too
+        logger.warning("Cannot send mail to %r: %r", recipient.username, error)
+        failures += 1
+        pause = min(gather * 2 ** min(failures - 1, 10), LONGEST_PAUSE)
+        if isinstance(error, smtplib.SMTPRecipientsRefused) and _is_final(error):
+            pause = PAUSE_AFTER_REFUSAL
+    Recipient.objects.filter(pk=recipient.pk).update(next_try=now + pause, failures=failures)
+
+
+def _is_final(error: smtplib.SMTPRecipientsRefused) -> bool:
+    return all(code >= 500 for code, _ in error.recipients.values())
+
+
+def _send(recipient: Recipient, now: datetime) -> None:
+    outbox, server = recipient.notices.filter(unsent=True), settings.MAIL.server
+    if not (server and recipient.gets_mail(now)):
+        outbox.update(unsent=False)
+        return
+    viewer, waiting = Viewer(recipient.identity), list(outbox.order_by("pk")[:MOST_IN_ONE_MAIL])
+    runs, told = _unfinished_runs(viewer), _told_in_part(recipient, now)
+    due = timing.due(waiting, runs, told, settings.MAIL.gather, now)
+    wanted = [notice for notice in due.notices if notice.event in recipient.events]
+    if not (items := news.current(viewer, wanted)):
+        _close(due, items, now)
+        return
+    more = any(item.notice.sweep in due.unfinished for item in items)
+    backend = EmailBackend(**server._asdict(), timeout=SMTP_SECONDS)
+    try:
+        backend.open()
+        backend.send_messages([compose(recipient, items, more=more)])
+        _close(due, items, now)
+    finally:
+        with suppress(OSError):  # a server that hangs up after accepting a mail has still taken it
+            backend.close()
+
+
+def _unfinished_runs(viewer: Viewer) -> dict[str, dict[str, str]]:
+    name, runs = viewer.identity.username, defaultdict[str, dict[str, str]](dict)
+    jobs = Job.objects.visible_to(viewer).filter(
+        submitter=name, state__in=[State.QUEUED.value, State.RUNNING.value]
+    )
+    for uid, state, *named in jobs.values_list("uid", "state", "namespace_uid", "group", "name"):
+        runs[sweep_of(*named)][uid] = state
+    return runs
+
+
+def _told_in_part(recipient: Recipient, now: datetime) -> set[tuple[str, str]]:
+    mailed = recipient.notices.filter(sent__gt=now - timing.LONGEST_HOLD).values("sweep", "event")
+    latest = mailed.annotate(last=Max("sent"), partly=Max("sent", filter=Q(more_to_come=True)))
+    return set(latest.filter(last=F("partly")).values_list("sweep", "event"))
+
+
+@transaction.atomic
+def _close(due: timing.Due, items: Sequence[news.Item], now: datetime) -> None:
+    def rows(notices: Sequence[Notice]) -> QuerySet[Notice]:
+        return Notice.objects.filter(pk__in=[notice.pk for notice in notices])
+
+    sent = [item.notice for item in items]
+    rows(due.notices).update(unsent=False)
+    rows(sent).update(sent=now)
+    rows([one for one in sent if one.sweep in due.unfinished]).update(more_to_come=True)
+    # What nobody was told of is news if it happens again. Kueue's refusal would be found at once.
+    rows(due.notices).filter(sent=None).exclude(occasion=CANNOT_START).delete()

@@ -1,0 +1,34 @@
+from datetime import timedelta
+
+from celery import shared_task
+from django.core.cache import cache
+from django.db.models import Q
+from django.utils import timezone
+
+from dashboard.jobs.kinds.summary import ENDED
+from dashboard.notifications.models import Notice, Watch
+from dashboard.notifications.outbox import note_blocked
+from dashboard.notifications.sending import TURN_SECONDS, send_due
+
+KEPT = timedelta(days=2)  # after a job is over, which is longer than its news counts as new
+
+
+@shared_task
+def send_mail() -> None:
+    # Only so that a silent mail server holds one thread. The database keeps a mail from repeating.
+    if not cache.add("sending-mail", True, 2 * TURN_SECONDS):
+        return
+    try:
+        note_blocked(timezone.now())
+        send_due(timezone.now())
+    finally:
+        cache.delete("sending-mail")
+
+
+@shared_task
+def forget_old() -> None:
+    cutoff = timezone.now() - KEPT
+    gone = Q(job__deleted__lt=cutoff)
+    over = gone | Q(job__state__in=sorted(ENDED), job__trouble="")
+    Notice.objects.filter(over, unsent=False, created__lt=cutoff).delete()
+    Watch.objects.filter(gone | Q(job__finished__lt=cutoff)).delete()

@@ -1,0 +1,337 @@
+"""From a change in the cache to a real SMTP server, with the API server deciding who may know."""
+
+import json
+import os
+import socket
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from aiosmtpd.smtp import AuthResult
+from django.db import transaction
+from django.test import Client
+from django.utils import timezone
+
+from dashboard.accounting.settling import settle
+from dashboard.clusters import ClustersConfig
+from dashboard.demo.certificates import Certificates
+from dashboard.demo.scenario import manifests as build
+from dashboard.jobs.models import Job
+from dashboard.notifications import sending
+from dashboard.notifications.models import Notice, Recipient, Watch
+from dashboard.notifications.tasks import forget_old
+from dashboard.processes import LOOPBACK, wait_until
+from tenants.kube.resources import RBAC
+from tests.dashboard.notifications.conftest import mail_config
+from tests.dashboard.notifications.smtp import Mailbox, parsed
+from tests.dashboard.queues.helpers import JOBS
+from tests.support.reading import words
+from tests.support.tenancy import APPWRAPPERS, grant
+
+SECRET = "token=hunter2"
+
+
+def watch(member, job, **more):
+    return member.client.post("/notifications/watch/", {"job": job.uid, **more})
+
+
+def test_each_change_is_told_once_to_whoever_asked(team):
+    team.put("failed", "before-anyone-asked")
+    team.opt_in(team.ada)
+    team.opt_in(team.ben, events=["failed"])
+    job = team.put("queued", "train")
+    assert team.work() == []
+    watch(team.ben, job)
+    team.put("running", "train")
+    assert team.work() == [("ada", "team/train started")]
+    team.put("failed", "train")
+    assert sorted(team.work()) == [("ada", "team/train failed"), ("ben", "team/train failed")]
+    team.put("running", "quick")
+    team.put("succeeded", "quick")
+    assert team.work() == [("ada", "team/quick finished")]
+    team.opt_in(team.ada, own_jobs="")
+    team.put("failed", "unwatched")
+    assert team.work() == []
+
+
+def test_stuck_and_idle_jobs(team):
+    team.opt_in(team.ada, events=["stuck", "idle"])
+    earlier = timezone.now() - timedelta(minutes=5)
+    old = {"created": earlier - timedelta(minutes=5)}
+    team.put("running", "loops", "mends", "keeps", gpus=1, **old)
+
+    def pod(name, state, **facts):
+        made = build.pod(team.manifest(name, "running"), state=state, started=earlier, **facts)
+        made["metadata"]["uid"] = f"pod-of-{name}"
+        team.add(made)
+
+    pod("loops", "CrashLoopBackOff", restarts=3)
+    pod("mends", "ImagePullBackOff")
+    pod("mends", "Running")
+    assert team.work() == [("ada", "team/loops is stuck (Crash loop)")]
+    pod("loops", "Running")
+    assert Job.objects.get(name="loops").trouble == ""
+    pod("loops", "CrashLoopBackOff", restarts=4)
+    assert team.work() == []
+
+    limits = {"limits": {build.GPU: "2"}}
+    pod("keeps", "Running", container={"name": "main", "image": "x", "resources": limits})
+    team.put("succeeded", "keeps", finished=earlier + timedelta(minutes=1), **old)
+    assert team.work() == [("ada", "team/keeps is idle")]
+
+    lost = team.manifest("lost", "queued", queue="nowhere")
+    message = "LocalQueue nowhere doesn't exist"
+    team.add(build.workload(lost, state="inadmissible", message=message, created=timezone.now()))
+    assert team.work() == []  # its Workload came first
+    team.add(lost)
+    assert team.work() == [("ada", "team/lost is stuck (Cannot start)")]
+    assert team.work() == []
+
+
+def test_a_sweep_of_200_makes_one_mail(team):
+    team.opt_in(team.ada, events=["failed"])
+    names = [f"lr-{number}" for number in range(200)]
+    team.put("running", *names)
+    for start in (0, 100):
+        assert team.work() == []
+        team.put("failed", *names[start : start + 100])
+    assert team.work() == [("ada", "200 jobs failed in team")]
+    assert team.work(600) == []
+    body = team.mailbox.to(team.ada.address)[0].get_content()
+    assert "And 180 more." in body
+    listed = team.ada.client.get("/api/v1/jobs?" + urlsplit(body.splitlines()[1]).query)
+    assert listed.json()["count"] == 200
+
+
+def test_a_slow_sweep_gives_early_warning_and_then_the_rest(team):
+    team.opt_in(team.ada, events=["failed"])
+    names = [f"seed-{number}" for number in range(8)]
+    team.put("running", *names)
+    team.put("failed", names[0])
+    assert (team.work(), team.work(15)) == ([], [("ada", "team/seed-0 failed")])
+    assert "Other runs have not ended" in team.mailbox.to(team.ada.address)[0].get_content()
+    for name in names[1:]:
+        assert team.work(20) == []
+        team.put("failed", name)
+    assert team.work() == [("ada", "7 jobs failed in team")]
+
+
+def test_a_relist_a_restart_and_an_upgrade_make_none(team):
+    site = team.site
+    team.opt_in(team.ada)
+    site.create(team.manifest("real", "failed"))
+    site.sync(APPWRAPPERS)
+    assert team.work() == [("ada", "team/real failed")]
+    site.sync()
+    settle(Job.objects.values_list("uid", flat=True), timezone.now())
+    # As if a new release read old jobs differently, whether or not they were ever told.
+    team.put(
+        "failed",
+        "old",
+        created=team.began - timedelta(hours=3),
+        finished=team.began - timedelta(hours=2),
+    )
+    Job.objects.update(state="running")
+    settle(Job.objects.values_list("uid", flat=True), timezone.now())
+    assert set(Job.objects.values_list("state", flat=True)) == {"failed"}
+    assert team.work() == []
+
+    # A kind that Porthole lists for the first time.
+    site.create(team.manifest("unseen", "failed"))
+    site.follower(APPWRAPPERS).lease.record(first_listed=None)
+    site.sync(APPWRAPPERS)
+    assert Job.objects.get(name="unseen").state == "failed"
+    assert team.work() == []
+
+
+def test_the_notice_is_part_of_the_changes_transaction(team):
+    team.opt_in(team.ada)
+    with transaction.atomic():
+        team.put("failed", "train")
+        assert Notice.objects.count() == 1
+        transaction.set_rollback(True)
+    assert team.work() == []
+
+
+def test_an_outage_loses_no_mail_and_repeats_none(team, mailbox, monkeypatch):
+    team.opt_in(team.ada)
+    team.put("failed", "train")
+    mailbox.stop()
+    assert team.work() == team.work(60) == []
+    assert "could not be sent" in words(team.ada.client.get("/notifications/"))
+    mailbox.start()
+    mailbox.refusal = "451 Try again later"
+    assert team.work(6) == []
+    mailbox.refusal, mailbox.rude = "", True
+
+    compose = sending.compose
+
+    def while_another_worker_tries(*given, **options):
+        sending.send_due(timezone.now() + team.ahead)
+        return compose(*given, **options)
+
+    monkeypatch.setattr(sending, "compose", while_another_worker_tries)
+    assert team.work(6) == [("ada", "team/train failed")]
+    assert team.work(60) == []
+    [first], [second] = map(parsed, mailbox.refused), mailbox.to(team.ada.address)
+    assert first["Message-ID"] == second["Message-ID"]
+    assert "could not be sent" not in words(team.ada.client.get("/notifications/"))
+
+
+def test_the_right_is_checked_again_at_sending(team, monkeypatch, tmp_path):
+    site, ben = team.site, team.ben
+    team.opt_in(team.ada, events=["failed"])
+    team.opt_in(ben, events=["failed"], in_browser="on")
+    job = team.put("running", "train")
+    watch(ben, job)
+    team.put("failed", "train")
+    assert Notice.objects.filter(unsent=True).count() == 2
+    assert ben.client.get("/notifications/feed/?after=0").json()["notification"]
+
+    site.admin.delete(ben.binding)
+    site.sync(*(resource.key for resource in RBAC))
+    assert ben.client.get("/notifications/feed/?after=0").json()["notification"] is None
+    assert "train" not in words(ben.client.get("/notifications/"))
+    assert watch(ben, job).status_code == watch(ben, Job(uid="none")).status_code == 404
+
+    with monkeypatch.context() as patch, socket.socket() as deaf:  # no API server answers
+        deaf.bind((LOOPBACK, 0))
+        config = json.loads(Path(os.environ["KUBECONFIG"]).read_text())
+        config["clusters"][0]["cluster"]["server"] = f"https://{LOOPBACK}:{deaf.getsockname()[1]}"
+        (tmp_path / "kubeconfig").write_text(json.dumps(config))
+        patch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))
+        assert team.work() == []
+    assert Notice.objects.filter(unsent=True).count() == 2
+    assert team.work() == [("ada", "team/train failed")]
+    assert not Notice.objects.filter(unsent=True)
+
+
+def test_mail_follows_the_latest_sign_in_and_stops_a_week_after_it(team):
+    site, ada = team.site, team.ada
+    site.admin.delete(ada.binding)
+    grant(site.admin, team.team, JOBS, users=["someone"], groups=[team.team])
+    site.create(build.binding(team.team, "known", "nothing", users=[ada.address]))
+    site.sync(*(resource.key for resource in RBAC))
+    team.sign_in(ada, team.team)
+    wait_until(lambda: ada.client.get("/api/v1/jobs").json()["access"] == "some", "the new right")
+    team.opt_in(ada)
+    assert "Mail stops 7 days after your last sign-in" in words(ada.client.get("/notifications/"))
+    team.put("failed", "one")
+    assert team.work() == [("ada", "team/one failed")]
+
+    team.put("failed", "left-the-group")
+    team.sign_in(ada)
+    assert team.work() == []
+    team.sign_in(ada, team.team, email_verified=False)
+    team.put("failed", "unverified")
+    assert team.work() == []
+    assert "no verified address" in words(ada.client.get("/notifications/"))
+
+    team.sign_in(ada, team.team)
+    team.put("failed", "in-time")
+    assert team.work(6 * 24 * 60) == [("ada", "team/in-time failed")]
+    team.put("failed", "too-late")
+    assert team.work(24 * 60) == []
+    assert not Notice.objects.filter(unsent=True)
+
+
+def test_what_a_mail_holds_and_one_click_unsubscribe(team, settings):
+    settings.CLUSTERS = ClustersConfig("Zürich")
+    settings.PORTHOLE_URL = "https://kubeflow.a-long-name-for-a-cluster.example.org/porthole"
+    team.opt_in(team.ada, address="typed@example.org")
+    job = team.put("failed", "train", message=SECRET)
+    assert SECRET in job.message
+    team.work()
+    [mail], [envelope] = team.mailbox.to(team.ada.address), team.mailbox.envelopes
+    assert mail["Subject"] == f"[Zürich] {team.team}/train failed"
+    assert settings.PORTHOLE_URL + job.get_absolute_url() in mail.get_content()
+    assert "hunter2" not in mail.as_string()
+    assert mail["List-Unsubscribe-Post"] == "List-Unsubscribe=One-Click"
+    link = mail["List-Unsubscribe"].strip()
+    assert link.encode() in envelope.content  # neither folded nor encoded
+    path = link.strip("<>").removeprefix(settings.PORTHOLE_URL)
+
+    stranger = Client(enforce_csrf_checks=True, headers={"host": "127.0.0.1"})
+    one_click = {"List-Unsubscribe": "One-Click"}
+    asked = stranger.get(path)
+    assert "Stop mail" in asked.text and team.ada.address not in asked.text
+    assert stranger.post(path[:-2] + "/", one_click).status_code == 404
+    team.put("failed", "second")
+    assert team.work() == [("ada", "team/second failed")]
+    team.put("failed", "third")
+    assert [stranger.post(path, one_click).status_code for _ in range(2)] == [200, 200]
+    team.put("failed", "fourth")
+    assert team.work() == []
+    team.sign_in(team.ada, email="moved@example.org")
+    assert stranger.get(path).status_code == 404
+
+
+@pytest.mark.parametrize("scheme", ["smtp", "smtps"])
+@pytest.mark.filterwarnings("ignore:.*login_data", "ignore:Requiring AUTH")
+def test_tls_and_a_password(team, settings, tmp_path, monkeypatch, scheme):
+    certificates = Certificates(tmp_path)
+    context = certificates.server_context()
+    options = {"ssl_context": context, "auth_require_tls": False}
+    if scheme == "smtp":
+        options = {"tls_context": context, "require_starttls": True}
+
+    def check(_server, _session, _envelope, _mechanism, given):
+        return AuthResult(success=(given.login, given.password) == (b"me", b"a/b"))
+
+    with Mailbox(authenticator=check, auth_required=True, **options) as team.mailbox:
+        monkeypatch.setattr("dashboard.notifications.config.is_loopback", lambda _: False)
+        settings.MAIL = mail_config(f"{scheme}://me:a%2Fb@{LOOPBACK}:{team.mailbox.port}")
+        team.opt_in(team.ada)
+        team.put("failed", "train")
+        assert team.work() == []  # its certificate is not trusted
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificates.ca_file))
+        assert team.work() == [("ada", "team/train failed")]
+
+
+def test_without_a_mail_server_a_tab_gets_the_news(team, settings):
+    settings.MAIL, ada = mail_config(""), team.ada
+    assert "no mail server" in words(ada.client.get("/notifications/"))
+    assert "notifications.js" not in ada.client.get("/").text
+    team.opt_in(ada, in_browser="on")
+    assert not Recipient.objects.filter(by_mail=True)
+    assert "data-feed" in ada.client.get("/").text
+
+    def poll(after):
+        return ada.client.get("/notifications/feed/", {"after": after}).json()
+
+    job = team.put("failed", "one", message=SECRET)
+    assert [poll(after)["notification"] for after in ("", "x", "²", "9" * 99)] == [None] * 4
+    first = poll(0)
+    assert first["notification"]["title"] == f"{team.team}/one failed"
+    assert first["notification"]["url"] == job.get_absolute_url()
+    assert poll(first["after"])["notification"] is None
+    team.put("failed", "run-1", "run-2")
+    second = poll(first["after"])
+    assert second["notification"]["title"] == f"2 jobs failed in {team.team}"
+    team.put("failed", "run-3")
+    assert poll(second["after"])["notification"]["tag"] == second["notification"]["tag"]
+    assert team.work() == []
+
+
+def test_watching(team, monkeypatch):
+    ben, job, other = team.ben, team.put("running", "train"), team.put("running", "other")
+    assert watch(ben, job).url == "/notifications/?done=watching"  # he has no way to hear yet
+    team.opt_in(ben)
+    assert watch(ben, job).url == job.get_absolute_url()
+    assert "train" in words(ben.client.get("/notifications/"))
+    monkeypatch.setattr("dashboard.notifications.views.MOST_WATCHED", 1)
+    assert watch(ben, other).url == "/notifications/?done=too-many"
+    watch(ben, job, stop="here")
+    watch(ben, other)
+    team.put("failed", "train", "other")
+    assert team.work() == [("ben", "team/other failed")]
+    assert watch(ben, Job(uid="\x00")).status_code == 404
+    assert ben.client.post("/notifications/", {"events": "explodes"}).status_code == 400
+    assert "Sign in again" in team.site.client(ben.address).get("/notifications/").text
+
+    forget_old()
+    assert (Watch.objects.count(), Notice.objects.count()) == (1, 1)
+    monkeypatch.setattr("dashboard.notifications.tasks.KEPT", timedelta(seconds=-1))
+    forget_old()
+    assert (Watch.objects.count(), Notice.objects.count()) == (0, 0)
