@@ -65,6 +65,10 @@ class NodeRow:
         return not self.problems
 
     @property
+    def unavailable(self) -> bool:
+        return bool(self.problems)
+
+    @property
     def state(self) -> str:
         return ", ".join(self.problems) or "Ready"
 
@@ -100,8 +104,6 @@ def node_row(
     node: Node, load: Load | None, pool_taints: Collection[str], gpu_names: GpuNames
 ) -> NodeRow:
     """`load` is None if the pods are not known. `pool_taints` are on every node of its type."""
-    taints = repelling_taints(node, gpu_names)
-    usual = [one for one in taints if one in pool_taints and not one.startswith(OUT_OF_SERVICE)]
     weights = {
         name: weight
         for name in node.capacity
@@ -111,8 +113,8 @@ def node_row(
         name=node.name,
         gpu_type=node.gpu_type,
         has_gpus=node.has_gpus,
-        problems=_problems(node, [taint for taint in taints if taint not in usual]),
-        taints=usual,
+        problems=problems(node, pool_taints, gpu_names),
+        taints=[one for one in repelling_taints(node, gpu_names) if _is_usual(one, pool_taints)],
         # A type with no resource is a node whose GPUs come through DRA, or whose plugin is down.
         gpus=None if node.has_gpus and not weights else _weighed(node.capacity, weights),
     )
@@ -129,7 +131,13 @@ def node_row(
     return row
 
 
-def _problems(node: Node, taints: list[str]) -> list[str]:
+def _is_usual(taint: str, pool_taints: Collection[str]) -> bool:
+    return taint in pool_taints and not taint.startswith(OUT_OF_SERVICE)
+
+
+def problems(node: Node, pool_taints: Collection[str], gpu_names: GpuNames) -> list[str]:
+    """Why it takes no new pods."""
+    taints = [one for one in repelling_taints(node, gpu_names) if not _is_usual(one, pool_taints)]
     unready = node.not_ready or "NotReady" in node.conditions
     named = {
         "Being deleted": node.leaving,
@@ -137,10 +145,10 @@ def _problems(node: Node, taints: list[str]) -> list[str]:
         "Not ready": unready,
         f"GPU health is {node.gpu_health}": node.gpu_health in UNHEALTHY,
     }
-    problems = [problem for problem, applies in named.items() if applies]
-    problems += [condition for condition in node.conditions if condition != "NotReady"]
+    found = [problem for problem, applies in named.items() if applies]
+    found += [condition for condition in node.conditions if condition != "NotReady"]
     said = (*NOT_READY, CORDON) if node.cordoned else NOT_READY
-    return problems + [f"Tainted {taint}" for taint in taints if taint_key(taint) not in said]
+    return found + [f"Tainted {taint}" for taint in taints if taint_key(taint) not in said]
 
 
 def _add_what_is_free(

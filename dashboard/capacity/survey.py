@@ -1,31 +1,34 @@
 """Reads the nodes, pods and failures that a viewer may see. Four queries, whatever their number."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Count, Q, Sum
 from django.utils import timezone
 
-from dashboard.capacity.nodes import Load, NodeRow, node_row, repelling_taints
+from dashboard.capacity.nodes import Load, NodeRow, node_row, problems, repelling_taints
 from dashboard.jobs.detail.models import FailedPod
 from dashboard.jobs.models import Pod
 from dashboard.queues.models import Node
-from dashboard.queues.surroundings import sees_all
+from dashboard.queues.surroundings import sees_all, sees_capacity
 from tenants.kube.resources import PODS
 from tenants.viewer import Viewer
 
 FAILURE_HOURS = 24
+_HEALTH = (
+    *("has_gpus", "gpu_type", "taints", "conditions"),
+    *("leaving", "cordoned", "not_ready", "gpu_health"),
+)
 
 
 def survey(viewer: Viewer) -> list[NodeRow]:
     """By name. What sums other tenants' pods is None without the right to list all pods."""
     gpu_names = settings.JOBS.gpu_resources
     nodes = list(Node.objects.visible_to(viewer).defer("labels").order_by("name"))
-    pools: dict[tuple[bool, str], set[str]] = {}
-    for node in nodes:
-        taints = set(repelling_taints(node, gpu_names))
-        pools.setdefault((node.has_gpus, node.gpu_type), taints).intersection_update(taints)
+    pools = _pool_taints(nodes)
     known = bool(nodes) and sees_all(viewer, PODS)
     loads, failures = (_loads(viewer), _failed_jobs(viewer)) if known else ({}, Counter())
     rows = []
@@ -34,6 +37,24 @@ def survey(viewer: Viewer) -> list[NodeRow]:
         rows.append(row := node_row(node, load, pools[node.has_gpus, node.gpu_type], gpu_names))
         row.failed_jobs = failures[node.name] if known else None
     return rows
+
+
+def unavailable_nodes(viewer: Viewer) -> int:
+    """How many the Capacity page would list as taking no new pods. It reads no pod."""
+    if not sees_capacity(viewer):
+        return 0
+    nodes: Any = Node.objects.visible_to(viewer).values_list(*_HEALTH, named=True)
+    pools, gpu_names = _pool_taints(nodes), settings.JOBS.gpu_resources
+    return sum(bool(problems(n, pools[n.has_gpus, n.gpu_type], gpu_names)) for n in nodes)
+
+
+def _pool_taints(nodes: Iterable[Node]) -> dict[tuple[bool, str], set[str]]:
+    """The taints that every node of a type has."""
+    pools: dict[tuple[bool, str], set[str]] = {}
+    for node in nodes:
+        taints = set(repelling_taints(node, settings.JOBS.gpu_resources))
+        pools.setdefault((node.has_gpus, node.gpu_type), taints).intersection_update(taints)
+    return pools
 
 
 def _loads(viewer: Viewer) -> dict[str, Load]:

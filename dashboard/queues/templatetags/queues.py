@@ -3,32 +3,12 @@
 from typing import Any
 
 from django import template
-from django.urls import reverse
 
 from dashboard.queues.local_tables import gauge
 from dashboard.queues.models import LocalQueue
 from dashboard.queues.quota import gpu_quotas
-from dashboard.queues.surroundings import sees_capacity
-from tenants.kube.errors import Unavailable
-
-Link = tuple[str, str, bool]  # label, address and whether it is current
 
 register = template.Library()
-
-
-@register.simple_tag(takes_context=True)
-def with_capacity(context: template.RequestContext, links: list[Link]) -> list[Link]:
-    """The navigation's links, with Capacity before Namespaces for those who may see it."""
-    request, address = context["request"], reverse("capacity")
-    current = request.path == address
-    links = [(label, target, marked and not current) for label, target, marked in links]
-    try:
-        if sees_capacity(request.viewer):
-            place = [target for _, target, _ in links].index(reverse("namespaces"))
-            links.insert(place, ("Capacity", address, current))
-    except Unavailable:  # the page that says so has the navigation too
-        pass
-    return links
 
 
 @register.inclusion_tag("queues/namespace_quota.html", takes_context=True)

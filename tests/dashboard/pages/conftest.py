@@ -1,0 +1,3 @@
+from tests.dashboard.queues.conftest import allow, stage
+
+__all__ = ["allow", "stage"]
