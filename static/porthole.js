@@ -6,6 +6,8 @@ const TYPING_MS = 300;
 const RETRY_MS = 10000;
 const live = document.getElementById("live");
 const connection = document.getElementById("connection");
+// Whether the reader has asked for an address that is not drawn yet. It outlasts a failed request.
+let asked = false;
 
 // Updating in place. Idiomorph patches nodes, so focus, scroll and selection stay put.
 
@@ -26,24 +28,24 @@ function giveIds(root) {
 
 // What the reader has opened, ticked or typed outlives a poll. When the reader asked for the
 // page, fields follow the server, except the search box in which they are still typing.
-function belongsToReader(attribute, node, asked) {
+function belongsToReader(attribute, node) {
   if (attribute === "open") return node.matches("details");
   if (attribute === "checked") return !asked;
   if (attribute !== "value" || !node.matches("input:not([type=hidden], [type=checkbox])")) return false;
   return !asked || (node === document.activeElement && !node.matches("[data-typed]"));
 }
 
-function update(fresh, asked) {
+function update(fresh) {
   const kept = (node) => node.matches?.("[data-keep]");
   giveIds(live);
   giveIds(fresh);
-  Idiomorph.morph(live, [...fresh.childNodes], {
-    morphStyle: "innerHTML",
-    callbacks: {
-      beforeNodeMorphed: (old, next) => !(kept(old) && kept(next) && old.id === next.id),
-      beforeAttributeUpdated: (attribute, node) => !belongsToReader(attribute, node, asked),
-    },
-  });
+  times.show(fresh);
+  const callbacks = {
+    beforeNodeMorphed: (old, next) => !(kept(old) && kept(next) && old.id === next.id),
+    beforeAttributeUpdated: (attribute, node) => !belongsToReader(attribute, node),
+  };
+  const morph = () => Idiomorph.morph(live, [...fresh.childNodes], { morphStyle: "innerHTML", callbacks });
+  steadily(morph, { rows: !asked });
 }
 
 function parse(html) {
@@ -61,8 +63,9 @@ function warn(text) {
 let request = null;
 let putOff = false;
 let answeredAt = new Date();
+let drawnQuery = location.search;
 
-function receive(xhr, asked) {
+function receive(xhr) {
   const redirected = new URL(xhr.responseURL).pathname !== location.pathname;
   if (redirected || [401, 403, 404].includes(xhr.status)) return location.reload();
   putOff = Boolean(xhr.getResponseHeader("Porthole-Put-Off"));
@@ -74,11 +77,13 @@ function receive(xhr, asked) {
     if (problem.textContent !== live.textContent) live.replaceChildren(problem);
     live.dataset.version = "";
   } else if (fresh) {
-    update(fresh, asked);
+    update(fresh);
     live.dataset.version = fresh.dataset.version;
     htmx.process(live);
     document.querySelectorAll("[data-typed]").forEach(narrowOptions);
     if (asked) announce(live.querySelector("[data-announce]")?.textContent ?? "");
+    if (asked) closeAppliedMenu();
+    [asked, drawnQuery] = [false, location.search];
   } else if (xhr.status === 429) {
     return document.getElementById("connection").replaceChildren(page.getElementById("problem") ?? "");
   } else if (xhr.status === 204) {
@@ -88,10 +93,10 @@ function receive(xhr, asked) {
     return lostContact();
   }
   const served = Date.parse(xhr.getResponseHeader("Date"));
-  if (served) clockSkew = served + 500 - Date.now();
+  if (served) times.setClock(served + 500);
   answeredAt = new Date();
   warn("");
-  tick();
+  times.show();
 }
 
 function lostContact() {
@@ -99,10 +104,10 @@ function lostContact() {
   warn(`Porthole is not answering. This page was last updated at ${time}. Trying again…`);
 }
 
-function load(asked) {
-  if (request && !asked) return;
+function load(byReader) {
+  if (request && !byReader) return;
   request?.abort();
-  // A version stands for one address, so a poll after a failed click still fetches the page.
+  asked ||= byReader;
   const headers = asked ? {} : { "Porthole-Version": live.dataset.version };
   // A busy server may leave new rows to the next poll, which then has priority.
   if (putOff && !asked) headers["Porthole-Put-Off"] = "true";
@@ -113,7 +118,7 @@ function load(asked) {
     handler: (_, { xhr }) => {
       const signIn = xhr.getResponseHeader("HX-Redirect");
       if (signIn) location.assign(signIn);
-      else receive(xhr, asked);
+      else receive(xhr);
     },
   }).catch(() => {}); // reported through the htmx events below
 }
@@ -125,12 +130,74 @@ function go(query, { replace = false } = {}) {
   load(true);
 }
 
-function applyFilters(form, options) {
-  const drafts = options?.submitted ? [] : [...form.querySelectorAll("[data-typed]")];
-  drafts.forEach((input) => (input.disabled = true));
-  const filled = [...new FormData(form)].filter(([, value]) => value.trim());
-  drafts.forEach((input) => (input.disabled = false));
-  go(`?${new URLSearchParams(filled)}`, options);
+function setAll(query, name, values) {
+  query.delete(name);
+  for (const value of values) query.append(name, value);
+}
+
+// The address after the reader has changed these fields. Until the page that they asked for last
+// is drawn, the form's other fields are out of date, and the address counts instead.
+function queryWith(form, names, { drafts = false } = {}) {
+  const filled = new URLSearchParams();
+  for (const field of form.elements) {
+    const off = field.matches("[type=checkbox], [type=radio]") && !field.checked;
+    const draft = !drafts && field.matches("[data-typed]");
+    if (field.name && field.value.trim() && !off && !draft) filled.append(field.name, field.value);
+  }
+  const query = asked ? new URLSearchParams(location.search) : new URLSearchParams(filled);
+  query.delete("page");
+  for (const name of asked ? names : []) setAll(query, name, filled.getAll(name));
+  for (const name of names) {
+    // Choosing a colleague means looking beyond one's own jobs.
+    const flag = document.getElementById(`pick-${name}`)?.dataset.turnsOff;
+    if (flag && query.has(name) && query.has(flag)) query.set(flag, "false");
+  }
+  return query;
+}
+
+let typing = null; // the search box and its timer, while its text is not in the address
+
+function stopTyping() {
+  const input = typing?.input;
+  clearTimeout(typing?.timer);
+  typing = null;
+  return input;
+}
+
+function applyFilters(field, { replace = false, drafts = false } = {}) {
+  const period = field.closest(".period")?.querySelectorAll("input") ?? [];
+  const names = [field, stopTyping(), ...period].map((one) => one?.name).filter(Boolean);
+  go(`?${queryWith(field.form, names, { drafts })}`, { replace });
+}
+
+// A link was written for the page as drawn. It must not undo what the reader has changed since.
+function follow(link) {
+  const input = stopTyping();
+  const address = link.getAttribute("href");
+  if (link.matches("[data-clear]") || !(input || asked)) return go(address);
+  const wanted = input ? queryWith(input.form, [input.name]) : new URLSearchParams(location.search);
+  const [drawn, query] = [new URLSearchParams(drawnQuery), new URL(link.href).searchParams];
+  const same = (name, one, other) => String(one.getAll(name)) === String(other.getAll(name));
+  for (const name of new Set([...wanted.keys(), ...drawn.keys()])) {
+    if (name === "page" || !same(name, query, drawn) || same(name, wanted, drawn)) continue;
+    setAll(query, name, wanted.getAll(name));
+    query.delete("page");
+  }
+  go(`?${query}`);
+}
+
+function closeMenu(menu) {
+  menu.open = false;
+  menu.querySelector("summary").focus({ preventScroll: true });
+}
+
+let applied = null; // the Time menu, after its Apply
+
+// It stays open only to show what is wrong in it.
+function closeAppliedMenu() {
+  const menu = live.querySelector(".period[open]");
+  if (menu && menu === applied && !menu.querySelector(".problem")) closeMenu(menu);
+  applied = null;
 }
 
 function narrowOptions(input) {
@@ -170,37 +237,43 @@ if (live?.dataset.version) {
   addEventListener("popstate", () => {
     if (shownQuery === location.search) return; // only the #anchor changed
     shownQuery = location.search;
+    stopTyping();
     document.activeElement.blur();
     load(true);
   });
+  addEventListener("pageshow", ({ persisted }) => persisted && load(true));
 
-  let typing;
   live.addEventListener("input", ({ target }) => {
     if (!target.matches(".filters [type=search]:not([data-typed])")) return;
-    clearTimeout(typing);
+    stopTyping();
     const replace = new URLSearchParams(location.search).has(target.name);
-    typing = setTimeout(() => applyFilters(target.form, { replace }), TYPING_MS);
+    typing = { input: target, timer: setTimeout(() => applyFilters(target, { replace }), TYPING_MS) };
   });
   live.addEventListener("change", ({ target }) => {
-    if (target.matches(".filters :is([type=checkbox], [type=radio], select)")) {
-      applyFilters(target.form);
-    }
+    if (target.matches(".filters :is([type=checkbox], [type=radio], select)")) applyFilters(target);
   });
   live.addEventListener("submit", (event) => {
     if (!event.target.matches(".filters")) return;
     event.preventDefault();
-    clearTimeout(typing);
-    tickOnlyMatch(document.activeElement);
-    applyFilters(event.target, { submitted: true });
+    const focused = document.activeElement;
+    const field = focused.form === event.target ? focused : (event.submitter ?? event.target.elements[0]);
+    tickOnlyMatch(field);
+    applied = field.closest(".period");
+    applyFilters(field, { drafts: true });
   });
   live.addEventListener("click", (event) => {
     const link = event.target.closest('a[href^="?"]:not([download], [hx-get])');
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    clearTimeout(typing);
-    link.closest(".menu")?.removeAttribute("open");
-    if (link.rel) link.closest(".listing")?.scrollIntoView();
-    go(link.getAttribute("href"));
+    if (link.closest(".menu")) closeMenu(link.closest(".menu"));
+    if (link.rel) {
+      // The next page is read from its top.
+      link.closest(".listing")?.scrollIntoView();
+      link.closest(".listing")?.querySelector(".table-wrap").focus({ preventScroll: true });
+    } else if (link.matches("[data-opens]")) {
+      scrollTo(0, 0);
+    }
+    follow(link);
   });
 }
 
@@ -215,31 +288,6 @@ for (const name of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
 }
 
 if (document.querySelector("[data-retry]")) setTimeout(() => location.reload(), RETRY_MS);
-
-// Ages move on between polls. The wording matches dashboard/ui/formats.py.
-
-const servedAt = Date.parse(document.body.dataset.now);
-let clockSkew = servedAt ? servedAt - Date.now() : 0;
-
-function duration(seconds) {
-  const units = [[86400, "d"], [3600, "h"], [60, "m"], [1, "s"]];
-  const index = units.findIndex(([size]) => seconds >= size);
-  if (index < 0) return "0s";
-  const [size, unit] = units[index];
-  const rest = index < 3 ? Math.floor((seconds % size) / units[index + 1][0]) : 0;
-  return `${Math.floor(seconds / size)}${unit}` + (rest ? ` ${rest}${units[index + 1][1]}` : "");
-}
-
-function tick() {
-  for (const time of document.querySelectorAll("time[data-tick]")) {
-    const seconds = (Date.now() + clockSkew - Date.parse(time.dateTime)) / 1000;
-    if (seconds < -60) continue;
-    const ago = seconds < 10 ? "just now" : `${duration(seconds).split(" ")[0]} ago`;
-    const text = time.dataset.tick === "ago" ? ago : duration(seconds);
-    if (time.textContent !== text) time.textContent = text;
-  }
-}
-setInterval(() => document.hidden || tick(), POLL_MS);
 
 // Menus, copy buttons and keys.
 
@@ -270,8 +318,7 @@ document.addEventListener("keydown", (event) => {
   const menu = document.querySelector(".menu[open]");
   const search = document.querySelector(".search input");
   if (event.key === "Escape" && menu) {
-    menu.open = false;
-    menu.querySelector("summary").focus();
+    closeMenu(menu);
   } else if (event.key === "/" && search && !event.target.matches("input, textarea, select")) {
     event.preventDefault();
     search.focus();

@@ -162,6 +162,7 @@ class JobFilter(FilterSet):
         blank=UNATTRIBUTED,
         blank_label="Unattributed",
         partial=True,
+        turns_off="mine",
         help_text=f"A name or the beginning of one, or `{UNATTRIBUTED}`.",
     )
     queue = OptionalChoice(
@@ -254,7 +255,9 @@ class JobFilter(FilterSet):
     @cached_property
     def _chosen(self) -> list[tuple[Any, ...]]:
         """The tallies under every filter."""
-        tallies = self.tallies[bool(self.values.get("mine"))]
+        return self._among(self.tallies[bool(self.values.get("mine"))])
+
+    def _among(self, tallies: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
         for name in self.values.keys() & {"state", "kind"}:
             read = _column(name)
             tallies = [tally for tally in tallies if read(tally) in self.values[name]]
@@ -294,5 +297,33 @@ class JobFilter(FilterSet):
         return self.count()
 
 
-class SortedJobFilter(JobFilter):
+class ListFilter(JobFilter):
+    """For lists of jobs. Usage counts a job that outlived its owner under that owner."""
+
+    survivors: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, request: ViewerRequest, query: QueryDict | None = None) -> Self:
+        """Including deleted jobs must not hide a live one under its deleted owner."""
+        filters, viewer = super().of(request, query), request.viewer
+        if switched_on(filters.data, "include_deleted"):
+            deleted = Job.objects.visible_to(viewer, history=True, owned=True).exclude(deleted=None)
+            children = Job.objects.visible_to(viewer).exclude(owner_uid="")
+            if uids := list(children.filter(deleted.own_the_outer_row()).values_list("uid")):
+                filters.survivors = frozenset(uid for (uid,) in uids)
+                also = Job.objects.filter(uid__in=Listed(sorted(filters.survivors)))
+                visible = Job.objects.visible_to(viewer, history=True, owned=True)
+                filters.queryset = visible & (filters.queryset | also)
+        return filters
+
+    def counts(self, name: str) -> Mapping[str, int]:
+        if name == "submitter" and self.values.get("mine"):  # it offers colleagues on Mine too
+            if name in self.values:
+                return self.filters[name].tally(self.without(name, "mine"))
+            found = _summed(self._among(self.tallies[False]), name)
+            return {value or UNATTRIBUTED: jobs for value, jobs in found.items()}
+        return super().counts(name)
+
+
+class SortedJobFilter(ListFilter):
     sort = Sort(label="Sort", help_text=f"One of {', '.join(Sort.columns)}. `-` in front descends.")

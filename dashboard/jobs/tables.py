@@ -25,6 +25,7 @@ from dashboard.ui.tables import Column, NumberColumn, Table, TimeColumn
 
 LONGEST_NOTE = 240
 SHORTEST_HOURS = 0.01
+OUTLIVED = "It outlived its owner, whose row also counts its hours."
 ADDED_COLUMNS = (
     *("gpu_hours", "estimated", "gpus_held", "gpu_type"),
     *("wait_seconds", "run_seconds", "trouble", "cause"),
@@ -58,6 +59,8 @@ def job_time(job: Job, clock: Clock) -> SafeString:
 
 
 class JobTable(Table):
+    survivors: frozenset[str] = frozenset()  # live jobs that are listed beside a deleted owner
+
     name = Column("Job", css="job")
     state = Column(labelled=False)
     namespace = Column(labelled=False, css="namespace")
@@ -129,11 +132,12 @@ class JobTable(Table):
         place = "/".join(filter(None, (record.project, record.domain)))
         known_as = " · ".join(filter(None, (record.title, place)))
         return format_html(
-            '<a href="{}">{}</a>{}{}',
+            '<a href="{}">{}</a>{}{}{}',
             self.address(record),
             record.name,
             known_as and format_html(' <span class="known-as">{}</span>', known_as),
             self.why(record),
+            note(OUTLIVED) if record.uid in self.survivors else "",
         )
 
     def render_state(self, record: Job) -> SafeString:

@@ -1,13 +1,14 @@
 """What the jobs page shows."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
-from dashboard.jobs.filters import JobFilter
+from dashboard.jobs.filters import JobFilter, ListFilter
 from dashboard.jobs.kinds.summary import State
 from dashboard.jobs.tables import TRUST_MARKS, JobTable
 from dashboard.ui.components import look
 from dashboard.ui.filters import url_with
+from dashboard.ui.formats import number
 from dashboard.ui.listing import Listing
 from tenants.viewer import ViewerRequest
 
@@ -25,12 +26,25 @@ class CountLink:
     icon: str = ""
 
 
-def jobs_context(request: ViewerRequest, table: type[JobTable]) -> dict[str, Any]:
-    filters = _opening_filters(request)
+@dataclass(frozen=True)
+class Offer:
+    """Another view, for when this one is empty."""
+
+    text: str
+    label: str
+    address: str
+
+
+def jobs_context(
+    request: ViewerRequest, table: type[JobTable], filter_set: type[ListFilter] = ListFilter
+) -> dict[str, Any]:
+    filters = _opening_filters(request, filter_set)
     mine, deleted = filters.values.get("mine"), filters.values.get("include_deleted")
     may_be_deleted = filters.narrowed and not (deleted or filters.problems)
+    listing = Listing(request, table, filters, what="jobs")
+    cast(JobTable, listing.table).survivors = filters.survivors
     return {
-        "listing": Listing(request, table, filters, what="jobs"),
+        "listing": listing,
         "states": _state_links(filters),
         "whose": [
             CountLink(label, filters.count(mine=own), url_with(filters.data, mine=text), current)
@@ -40,14 +54,24 @@ def jobs_context(request: ViewerRequest, table: type[JobTable]) -> dict[str, Any
             )
         ],
         "nothing": NONE_MINE if mine else "",
+        "instead": _among_everyone(filters) if mine else None,
+        "has_period": bool(filters.values.keys() & {"since", "until"}),
         "with_deleted": may_be_deleted and url_with(filters.data, include_deleted="true"),
         "trust_marks": TRUST_MARKS.values(),
     }
 
 
-def _opening_filters(request: ViewerRequest) -> JobFilter:
+def _among_everyone(filters: JobFilter) -> Offer | None:
+    if not (others := filters.count(mine=False)):
+        return None
+    matches = "1 job matches" if others == 1 else f"{number(others)} jobs match"
+    text = f"You are looking only at your own. Under Everyone, {matches}."
+    return Offer(text, "Show everyone’s", url_with(filters.data, mine="false"))
+
+
+def _opening_filters(request: ViewerRequest, filter_set: type[ListFilter]) -> ListFilter:
     """The bare address opens on Mine, unless that would be empty."""
-    filters = JobFilter.of(request)
+    filters = filter_set.of(request)
     if not request.GET:
         filters.data = request.GET.copy()
         filters.data["mine"] = "true" if filters.queryset.filter(filters.own).exists() else "false"

@@ -2,24 +2,25 @@
 
 from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from django.http import HttpResponse, HttpResponseBase
 from django.urls import path
 from django.utils import timezone
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
-from ninja import Field, Router, Schema
+from ninja import Field, Path, Router, Schema
 from ninja.errors import HttpError
 
 from dashboard.jobs import models
 from dashboard.jobs.api import JobFacts, job_facts
 from dashboard.jobs.detail.causes import causes
-from dashboard.jobs.filters import SortedJobFilter
+from dashboard.jobs.filters import ListFilter, SortedJobFilter
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.jobs.tables import ADDED_COLUMNS, JobTable
 from dashboard.jobs.views import jobs_context
 from dashboard.queues import waiting
+from dashboard.queues.blocked import CannotStart
 from dashboard.queues.notes import waiting_note
 from dashboard.queues.reasons import Code
 from dashboard.ui.api import Problem, list_response, list_route
@@ -28,6 +29,14 @@ from dashboard.ui.tables import Column
 from tenants.viewer import Viewer, ViewerRequest
 
 router = Router(tags=["jobs"])
+
+
+class PageFilter(ListFilter):
+    cannot_start = CannotStart(label="Cannot start", hidden=True)
+
+
+class ApiFilter(SortedJobFilter):
+    cannot_start = CannotStart(label="Cannot start")
 
 
 class WaitingJobTable(JobTable):
@@ -56,17 +65,19 @@ class WaitingJobTable(JobTable):
 
 
 class WaitingFacts(Schema):
-    code: Code
-    message: str
-    advice: str
+    code: Code = Field(description="Why it waits, as one of a fixed set of codes.")
+    message: str = Field(description="The reason, as a sentence.")
+    advice: str = Field(description="What you can do about it.")
     original: str | None = Field(description="What Kueue or MCAD wrote.")
     since: datetime | None = Field(description="The start of the present wait.")
     priority: int | None = Field(description="Of its Workload.")
-    evictions: int | None
+    evictions: int | None = Field(description="How often its Workload was evicted.")
 
 
 class Job(JobFacts):
-    waiting: WaitingFacts | None
+    waiting: WaitingFacts | None = Field(
+        description="Why it waits. Null if it does not, or if that is unknown: see `waiting_note`."
+    )
     waiting_note: str | None = Field(
         description="Why a queued job has no `waiting`, such as the right that you lack."
     )
@@ -91,7 +102,7 @@ def waiting_facts(wait: waiting.Waiting | None) -> dict[str, Any]:
 @require_safe
 def jobs(request: ViewerRequest) -> HttpResponseBase:
     def context() -> dict[str, Any]:
-        return jobs_context(request, WaitingJobTable)
+        return jobs_context(request, WaitingJobTable, PageFilter)
 
     return live_page(request, "jobs/list.html", JOB_RESOURCES, context, also=waiting.RESOURCES)
 
@@ -102,17 +113,19 @@ def _items(viewer: Viewer, rows: models.JobQuerySet) -> list[dict[str, Any]]:
     return [job_facts(job, failed.get(job.uid)) | waiting_facts(waits.get(job.uid)) for job in jobs]
 
 
-@router.get("/jobs", **list_route(Job, SortedJobFilter))
+@router.get("/jobs", **list_route(Job, ApiFilter))
 def list_jobs(request: ViewerRequest) -> HttpResponse:
     """Newest first. A time range holds the jobs that waited or ran during any part of it."""
     request.viewer.scopes([*JOB_RESOURCES, *waiting.RESOURCES])  # together, in two round trips
-    filters = SortedJobFilter.of(request)
+    filters = ApiFilter.of(request)
     filters.queryset = filters.queryset.with_totals(filters.now).order_by("-created", "-pk")
     return list_response(request, JOB_RESOURCES, filters, partial(_items, request.viewer))
 
 
 @router.get("/jobs/{uid}", response={200: Job, 401: Problem, 404: Problem, 503: Problem})
-def get_job(request: ViewerRequest, uid: str) -> dict[str, Any]:
+def get_job(
+    request: ViewerRequest, uid: Annotated[str, Path(description="The job's metadata.uid.")]
+) -> dict[str, Any]:
     """One job, even if it is deleted or another job owns it."""
     visible = models.Job.objects.visible_to(request.viewer, history=True, owned=True)
     rows = visible.filter(uid=uid.strip().lower()) if uid.isprintable() else visible.none()

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from ninja import Schema
+from ninja import Field, Schema
 from ninja.errors import HttpError
 from pydantic import create_model
 
@@ -19,10 +19,12 @@ PAGING = {
     "limit": {"type": "integer", "minimum": 0, "maximum": 500, "default": DEFAULT_LIMIT},
     "offset": {"type": "integer", "minimum": 0, "maximum": 10**9, "default": 0},
 }
+PAGING_HELP = {"limit": "The most rows to return.", "offset": "How many rows to skip."}
+ACCESS_HELP = "Whether you may list these everywhere, in some places or nowhere."
 
 
 class Problem(Schema):
-    detail: str
+    detail: str = Field(description="What is wrong, in a sentence that you can show.")
 
 
 def as_json(row: object, names: Iterable[str]) -> dict[str, Any]:
@@ -35,9 +37,9 @@ def list_route(item: type[Schema], filters: type[FilterSet]) -> dict[str, Any]:
     page = create_model(
         f"{item.__name__}List",
         __base__=Schema,
-        count=(int, ...),
-        items=(list[item], ...),  # type: ignore[valid-type]
-        access=(Access, ...),
+        count=(int, Field(description="How many rows match, on all pages together.")),
+        items=(list[item], Field(description="The rows that `limit` and `offset` choose.")),  # type: ignore[valid-type]
+        access=(Access, Field(description=ACCESS_HELP)),
     )
     parameters = [
         {
@@ -48,9 +50,12 @@ def list_route(item: type[Schema], filters: type[FilterSet]) -> dict[str, Any]:
         }
         for name, one in filters.base_filters.items()
     ]
-    parameters += [{"in": "query", "name": name, "schema": one} for name, one in PAGING.items()]
+    parameters += [
+        {"in": "query", "name": name, "schema": one, "description": PAGING_HELP[name]}
+        for name, one in PAGING.items()
+    ]
     return {
-        "response": {200: page, 401: Problem, 422: Problem, 503: Problem},
+        "response": {200: page, 401: Problem, 422: Problem, 429: Problem, 503: Problem},
         "openapi_extra": {"parameters": parameters},
     }
 
@@ -82,7 +87,7 @@ def list_response(
 def check_query(request: HttpRequest, filters: FilterSet) -> None:
     """Refuses bad filter values and unknown parameters."""
     problems = misspelt(request.GET, [*filters.filters, *PAGING], cutoff=0)
-    if problems := problems + filters.problems:
+    if problems := problems + filters.problems + filters.notes:
         raise HttpError(422, " ".join(problems))
 
 

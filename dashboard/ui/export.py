@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils import timezone
 
@@ -74,13 +75,13 @@ def download(request: ViewerRequest, find: Callable[[], Listing | None]) -> Http
         unless_handed_over.callback(sending.close)
         if not (listing := find()):
             return refusal(["This page has no such table to export."])
-        if listing.problems:
-            return refusal(listing.problems)
+        if problems := listing.problems + (listing.filters.notes if listing.filters else []):
+            return refusal(problems)
         chunks = csv_chunks(listing.table)
         # The first batches make the access decisions, while a failure can still be a 503.
         first, second = next(chunks), next(chunks, None)
         viewed(request.viewer, "export", f"{listing.what} at {request.get_full_path()}")
-        name = f"{listing.slug}-{timezone.now():%Y-%m-%d}.csv"
+        name = f"{settings.CLUSTERS.file_stem(listing.slug)}-{timezone.now():%Y-%m-%d}.csv"
         response = StreamingHttpResponse(
             [first],
             content_type="text/csv; charset=utf-8",

@@ -1,5 +1,7 @@
 """What parts/filters.html shows of a FilterSet."""
 
+from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.utils.html import format_html
@@ -7,6 +9,7 @@ from django.utils.safestring import SafeString
 
 from dashboard.ui import formats
 from dashboard.ui.filters import (
+    BACKWARDS,
     LONGEST_VALUE,
     Choice,
     Filter,
@@ -45,6 +48,13 @@ class Picker(NamedTuple):
     options: SafeString
     searchable: bool
     more: int
+    turns_off: str = ""
+
+
+class Chip(NamedTuple):
+    label: str
+    value: str
+    address: str  # without it
 
 
 class FilterBar:
@@ -77,9 +87,7 @@ class FilterBar:
         choice = self.filters.filters[name]
         labels = choice.labels
         counts = self.filters.counts(name)
-        # Keep an invalid value ticked, or changing another filter would silently remove it.
-        refused = self.filters.data.getlist(name)[:MOST_OPTIONS] * (name in self.filters.errors)
-        chosen = self.filters.values.get(name) or [text[:LONGEST_VALUE] for text in refused if text]
+        chosen = self.chosen(name)
         largest = sorted(filter(None, counts), key=lambda value: (-counts[value], value))
         offered = {*largest[:MOST_OPTIONS], *chosen}
         values = [value for value in labels if value in offered]
@@ -90,7 +98,7 @@ class FilterBar:
                 value,
                 name,
                 " checked" if value in chosen else "",
-                labels.get(value, value),
+                choice.label_of(value),
                 formats.number(counts.get(value, 0)),
             )
             for value in values
@@ -98,11 +106,54 @@ class FilterBar:
         return Picker(
             name,
             choice.label,
-            labels.get(chosen[0], chosen[0]) if len(chosen) == 1 else str(len(chosen) or ""),
+            choice.label_of(chosen[0]) if len(chosen) == 1 else str(len(chosen) or ""),
             SafeString("".join(options)),
             searchable=choice.choices is None,
             more=len(set(largest) - offered),
+            turns_off=choice.turns_off if choice.turns_off in self.filters.arranging else "",
         )
+
+    def chosen(self, name: str) -> list[str]:
+        """With any value that was not used, or changing another filter would silently remove it."""
+        if name in self.filters.errors:
+            typed = self.filters.data.getlist(name)[:MOST_OPTIONS]
+            return [text[:LONGEST_VALUE] for text in typed if text]
+        found = self.filters.values.get(name, [])
+        if not isinstance(found, list):
+            return [self.filters.data[name]]
+        return [*found, *self.filters.unmatched.get(name, ())]
+
+    @cached_property
+    def chips(self) -> list[Chip]:
+        """What is in use but cannot be read off a control: a picker of several only counts them."""
+        chips = []
+        for name, one in self.filters.filters.items():
+            if isinstance(one, Flag):
+                value = self.filters.values.get(name)
+                on = value and name not in self.filters.arranging
+                label = one.label if on else one.off_label if value is False else ""
+                if label and one.hidden:
+                    chips.append(Chip("", label, url_with(self.filters.data, **{name: None})))
+            elif name not in self.filters.arranging:
+                chosen = self.chosen(name)
+                if one.hidden or (isinstance(one, Choice) and len(chosen) > 1):
+                    chips += [self._chip(name, value, chosen) for value in chosen]
+        return chips
+
+    def _chip(self, name: str, value: str, chosen: list[str]) -> Chip:
+        one, query = self.filters.filters[name], self.filters.data.copy()
+        query.setlist(name, [other for other in chosen if other != value])
+        text = one.label_of(value) if isinstance(one, Choice) else value
+        return Chip(one.label, text, url_with(query))
+
+    def period_problems(self) -> list[str]:
+        starts = (BACKWARDS, *(f"{field.label}: " for field in self.moments))
+        return [problem for problem in self.filters.problems if problem.startswith(starts)]
+
+    def period_ends(self) -> list[tuple[str, datetime]]:
+        """What the typed times came to."""
+        found = ((one.label, self.filters.values.get(one.name)) for one in self.moments)
+        return [(label, moment) for label, moment in found if moment]
 
     def period(self) -> str:
         typed = [field.value for field in self.moments]

@@ -27,6 +27,7 @@ from tenants.viewer import ViewerRequest
 LONGEST_VALUE = 512
 MOST_WORDS = 20
 MOST_CHOICES = 200
+BACKWARDS = "The time range ends before it begins."
 Rows = Any  # a QuerySet, or a list of objects
 
 QUOTES = "\"'`\u201c\u201d\u201e\u2018\u2019\u201a«»"
@@ -100,6 +101,10 @@ def misspelt(query: QueryDict, names: Sequence[str], cutoff: float = 0.75) -> li
     ][:1]
 
 
+class _NoMatch(forms.ValidationError):
+    """The value is hidden from the viewer, or does not exist."""
+
+
 class TypedField(forms.Field):
     """Tidies all the values of one parameter, and passes them to the filter's `read_all`."""
 
@@ -117,7 +122,7 @@ class TypedField(forms.Field):
 
 
 class Filter(django_filters.Filter):
-    """With `hidden`, the filter bar keeps the value but shows no control for it."""
+    """With `hidden`, the filter bar has no control for it, only a chip while it is in use."""
 
     schema: dict[str, Any] = {"type": "string"}
 
@@ -167,7 +172,15 @@ class Search(Filter):
 
 
 class Flag(Filter):
+    """`off_label` is for a hidden flag that leaves rows out when it is false."""
+
     schema = {"type": "boolean"}
+
+    def __init__(
+        self, field_name: str | None = None, *, off_label: str = "", **options: Any
+    ) -> None:
+        super().__init__(field_name, **options)
+        self.off_label = off_label
 
     def read(self, typed: str) -> bool:
         if typed.lower() not in TRUE + FALSE:
@@ -209,7 +222,9 @@ class Choice(Filter):
 
     `choices` maps each value to its label. Without it, the choices are the values in the visible
     rows, so a hidden value and one that does not exist get the same answer. With `partial`, the
-    start of a word is enough, if only one value matches it.
+    start of a word is enough, if only one value matches it. Beside a value that does match, one
+    that does not is put in `unmatched`. Choosing a value on a page switches off the flag
+    `turns_off`, if the page has a control for that.
     """
 
     def __init__(
@@ -218,11 +233,13 @@ class Choice(Filter):
         *,
         choices: Mapping[str, str] | None = None,
         partial: bool = False,
+        turns_off: str = "",
         **options: Any,
     ) -> None:
         super().__init__(field_name, **options)
-        self.choices, self.partial = choices, partial
+        self.choices, self.partial, self.turns_off = choices, partial, turns_off
         self.labels = choices or {}
+        self.unmatched: list[str] = []
         listed = {"enum": list(choices)} if choices else {}
         self.schema = {"type": "array", "items": {"type": "string", **listed}}
 
@@ -261,7 +278,19 @@ class Choice(Filter):
         ]
         if len(parts) > MOST_CHOICES:
             raise forms.ValidationError(f"takes at most {MOST_CHOICES} values.")
-        return list(dict.fromkeys(self.match(part, known) for part in parts or typed))
+        found, refusals = [], {}
+        for part in parts or typed:
+            try:
+                found.append(self.match(part, known))
+            except _NoMatch as refusal:
+                refusals[part] = refusal
+        if not found:
+            raise next(iter(refusals.values()))
+        self.unmatched = list(refusals)
+        return list(dict.fromkeys(found))
+
+    def label_of(self, value: str) -> str:
+        return self.labels.get(value, value)
 
     def match(self, typed: str, known: Mapping[str, str]) -> str:
         same = _same(typed, known)
@@ -273,7 +302,7 @@ class Choice(Filter):
         if found:
             some = ", ".join(sorted(found)[:5]) + (", …" if len(found) > 5 else "")
             raise forms.ValidationError(f"“{typed}” is not a full name. Did you mean {some}?")
-        raise forms.ValidationError(f"“{typed}” matches nothing that you may see.")
+        raise _NoMatch(f"“{typed}” matches nothing that you may see.")
 
     def filter(self, rows: Rows, value: list[str]) -> Rows:
         if isinstance(rows, QuerySet):
@@ -317,8 +346,30 @@ class FilterSet(django_filters.FilterSet):
         ]
         since, until = self.values.get("since"), self.values.get("until")
         if since and until and since >= until:
-            found.append("The time range ends before it begins.")
+            found.append(BACKWARDS)
         return found
+
+    @cached_property
+    def unmatched(self) -> dict[str, list[str]]:
+        """By filter, the values that were left out. A page says so; the API and CSV refuse."""
+        chosen = {name: self.filters[name] for name in self.values}
+        return {n: one.unmatched for n, one in chosen.items() if getattr(one, "unmatched", None)}
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"{self.filters[name].label}: {', '.join(f'“{text}”' for text in typed)} "
+            f"{'matches' if len(typed) == 1 else 'match'} nothing that you may see."
+            for name, typed in self.unmatched.items()
+        ]
+
+    @property
+    def matched(self) -> QueryDict:
+        """The query without its unmatched values."""
+        query = self.data.copy()
+        for name in self.unmatched:
+            query.setlist(name, self.values[name])
+        return query
 
     @cached_property
     def values(self) -> dict[str, Any]:
@@ -327,13 +378,29 @@ class FilterSet(django_filters.FilterSet):
         return {name: value for name, value in self.form.cleaned_data.items() if value is not None}
 
     @property
-    def narrowed(self) -> bool:
+    def _used(self) -> set[str]:
         used = {name for name, value in self.values.items() if value} | set(self.form.errors)
-        return not used <= set(self.arranging)
+        return used - set(self.arranging)
+
+    @property
+    def _period(self) -> set[str]:
+        """The time filters, unless they cannot be used."""
+        names = {name for name, one in self.filters.items() if isinstance(one, Moment)}
+        return set() if BACKWARDS in self.problems else names - set(self.errors)
+
+    @property
+    def narrowed(self) -> bool:
+        return bool(self._used)
+
+    @property
+    def clearable(self) -> bool:
+        return bool(self._used - self._period)
 
     @property
     def clear_url(self) -> str:
-        return url_with(self.data, **dict.fromkeys(set(self.filters) - set(self.arranging)))
+        """Clear keeps the period. With no other filter in use, it is the period that goes."""
+        kept = {*self.arranging, *(self._period if self.clearable else ())}
+        return url_with(self.data, **dict.fromkeys(set(self.filters) - kept))
 
     @cached_property
     def qs(self) -> Rows:

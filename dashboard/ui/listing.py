@@ -79,14 +79,19 @@ class Listing:
             descend = self.table.order_by[0].is_ascending
             direction = "ascending" if descend else "descending"
         sort = f"-{column.name}" if descend else column.name
-        address = url_with(self.query, **{self.sort_name: sort, self.page_name: None})
+        address = self._url({self.sort_name: sort, self.page_name: None})
         return Header(column.header, column.column.css, address, direction)
 
+    def _url(self, changes: dict[str, object]) -> str:
+        """Another table of the page stays where it is."""
+        return url_with(self.query, **{"page": self.query.get("page"), **changes})
+
     def previous_url(self) -> str:
-        return url_with(self.query, **{self.page_name: self.page.number - 1})
+        return self._url({self.page_name: self.page.number - 1})
 
     def next_url(self) -> str:
-        return url_with(self.query, **{self.page_name: self.page.number + 1})
+        return self._url({self.page_name: self.page.number + 1})
 
     def csv_url(self) -> str:
-        return url_with(self.query, format="csv", table=self.slug)
+        query = self.filters.matched if self.filters else self.query
+        return url_with(query, format="csv", table=self.slug)

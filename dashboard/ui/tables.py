@@ -106,7 +106,7 @@ class Table(django_tables2.Table):
                 + "".join(
                     f"{opening}{conditional_escape(read(record))}</td>" for opening, read in cells
                 )
-                + "</tr>\n"
+                + "</tr>"  # with text between rows, the browser's update would move them all
                 for record in records
             )
         )

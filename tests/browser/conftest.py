@@ -1,5 +1,7 @@
 import pytest
+from pytest_django.live_server_helper import LiveServer
 
+from tests.browser.lab import Lab
 from tests.support.demo import RunningDemo
 
 
@@ -7,3 +9,10 @@ from tests.support.demo import RunningDemo
 def demo(tmp_path_factory):
     with RunningDemo(tmp_path_factory.mktemp("demo")) as running:
         yield running
+
+
+@pytest.fixture
+def lab(transactional_db, site):
+    server = LiveServer("127.0.0.1")
+    yield Lab(site, server.url)
+    server.stop()
