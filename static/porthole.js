@@ -209,6 +209,7 @@ function narrowOptions(input) {
 
 function tickOnlyMatch(input) {
   if (!input.matches("[data-typed]") || !input.value.trim()) return;
+  if (input.name === "label" && /[=!]/.test(input.value)) return; // a whole selector
   const boxes = input.closest(".menu-body").querySelectorAll("label:not([hidden]) input");
   if (boxes.length !== 1) return;
   boxes[0].checked = true;
@@ -295,9 +296,11 @@ document.addEventListener("input", ({ target }) => {
   if (target.matches("[data-typed]")) narrowOptions(target);
 });
 
-document.addEventListener("click", async ({ target }) => {
+document.addEventListener("click", async ({ target, detail }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) {
-    if (!menu.contains(target)) menu.open = false;
+    // Enter in a field clicks the form's first button, which may be in another menu.
+    const byEnter = !detail && menu.contains(document.activeElement);
+    if (!menu.contains(target) && !byEnter) menu.open = false;
   }
   const button = target.closest("[data-copy]");
   if (!button) return;

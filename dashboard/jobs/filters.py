@@ -11,11 +11,20 @@ from django import forms
 from django.db.models import Count, Exists, F, OuterRef, Q
 from django.http import QueryDict
 
+from dashboard.jobs.choices import GroupChoice, LabelChoice
 from dashboard.jobs.detail.models import FailedPod
 from dashboard.jobs.indexes import GROUPED
 from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.kinds.summary import ENDED, State
-from dashboard.jobs.models import TOTALS, Job, JobQuerySet, Ownership, Pod, Span
+from dashboard.jobs.models import (
+    TOTALS,
+    Job,
+    JobQuerySet,
+    Ownership,
+    Pod,
+    Span,
+    in_earlier_namespace,
+)
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.jobs.sql import Listed, plain_rows
 from dashboard.jobs.troubles import WORDINGS
@@ -35,7 +44,7 @@ from tenants.viewer import ViewerRequest
 
 # No label value can be spelt like these.
 UNATTRIBUTED = "(unattributed)"
-NO_QUEUE = "(none)"
+NO_QUEUE = NO_GPU_TYPE = "(none)"
 MOST_LOOKED_UP = 10
 
 
@@ -67,6 +76,8 @@ class NamespaceChoice(JobChoice):
 
     def filter(self, rows: Rows, value: list[str]) -> Rows:
         """A name means today's namespace, without the history of an earlier one of that name."""
+        if switched_on(self.parent.data, "earlier_namespace"):
+            return super().filter(rows, value)
         namesakes = Namespace.objects.filter(name=OuterRef("namespace"))
         successor = namesakes.exclude(uid=OuterRef("namespace_uid"))
         return super().filter(rows, value).filter(Q(deleted=None) | ~Exists(successor))
@@ -87,6 +98,11 @@ class OptionalChoice(JobChoice):
 
     def filter(self, rows: Rows, value: list[str]) -> Rows:
         return super().filter(rows, ["" if name == self.blank else name for name in value])
+
+
+class GpuTypeChoice(OptionalChoice):
+    def filter(self, rows: Rows, value: list[str]) -> Rows:
+        return rows.holding_type(["" if name == self.blank else name for name in value])
 
 
 class NodeChoice(Choice):
@@ -151,8 +167,8 @@ class JobFilter(FilterSet):
     q = Search(
         label="Search jobs",
         method="containing",
-        help_text="Words in the name, namespace, workflow, project, domain, queue or submitter, "
-        "or in the name of a job that it owns.",
+        help_text="Words in the name, namespace, workflow, project, domain, queue, submitter or "
+        "labels, or in the name of a job that it owns.",
     )
     namespace = NamespaceChoice(label="Namespace")
     kind = Choice(label="Kind", choices={key: kind.label for key, kind in KINDS.items()})
@@ -173,9 +189,31 @@ class JobFilter(FilterSet):
         help_text=f"A LocalQueue's name, or `{NO_QUEUE}`.",
     )
     trouble = Choice(label="Trouble", choices={code: one.label for code, one in WORDINGS.items()})
-    gpu_type = JobChoice(label="GPU type", hidden=True)
+    label = LabelChoice(
+        label="Label",
+        help_text="`key`, `key=value` or `!key`. Several for one key are alternatives, "
+        "and every key must match.",
+    )
+    group = GroupChoice(
+        label="Runs of",
+        hidden=True,
+        help_text="A job's `group`, exactly. Add `namespace`: two namespaces may use one name.",
+    )
+    gpu_type = GpuTypeChoice(
+        label="GPU type",
+        blank=NO_GPU_TYPE,
+        blank_label="No GPU, or unknown type",
+        hidden=True,
+        help_text=f"A type that the job held at any time, or `{NO_GPU_TYPE}`.",
+    )
     node = NodeChoice(label="Node", hidden=True, help_text=NodeChoice.__doc__)
     mine = Flag(label="Mine", method="submitted_by_viewer", hidden=True)
+    earlier_namespace = Flag(
+        label="Earlier namespace of the same name",
+        method="of_earlier_namespace",
+        hidden=True,
+        help_text="Only the jobs of deleted namespaces whose name is in use again.",
+    )
     since = Moment(method="active_since")
     until = Moment(method="active_until", end=True)
     include_deleted = Flag(label="Include deleted", method="unchanged")
@@ -215,12 +253,16 @@ class JobFilter(FilterSet):
     def submitted_by_viewer(self, jobs: JobQuerySet, _name: str, mine: bool) -> JobQuerySet:
         return jobs.filter(self.own) if mine else jobs
 
+    def of_earlier_namespace(self, jobs: JobQuerySet, _name: str, earlier: bool) -> JobQuerySet:
+        return jobs.filter(in_earlier_namespace()) if earlier else jobs
+
     def active_since(self, jobs: JobQuerySet, _name: str, since: datetime) -> JobQuerySet:
         """A time range holds the jobs that waited or ran during any part of it."""
-        active = Q(created__gte=since) | Q(finished__gte=since)
+        active = Q(created__gte=since) | Q(finished__gte=since) | Q(active_until__gte=since)
         active |= Q(finished=None, deleted__gte=since) & ~Q(last_state__in=sorted(ENDED))
         if since <= self.now:
             active |= Q(finished=None, deleted=None) & ~Q(state__in=sorted(ENDED))
+            active |= Q(active_until=None)  # its pods may hold on after it has ended
         return jobs.filter(active).exclude(last_state=State.PAUSED.value, active_until__lt=since)
 
     def active_until(self, jobs: JobQuerySet, _name: str, until: datetime) -> JobQuerySet:
@@ -285,6 +327,8 @@ class JobFilter(FilterSet):
 
     def counts(self, name: str) -> Mapping[str, int]:
         choice = self.filters[name]
+        if isinstance(choice, LabelChoice):
+            return choice.offered
         if name in ("state", "kind"):
             counts = {value: self.count(**{name: [value]}) for value in choice.choices}
             return {value: count for value, count in counts.items() if count}

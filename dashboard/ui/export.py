@@ -2,10 +2,8 @@
 
 import csv
 import io
-import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.conf import settings
@@ -13,6 +11,7 @@ from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils import timezone
 
 from dashboard.ui.batches import batches
+from dashboard.ui.cells import cell as cell
 from dashboard.ui.downloads import Download
 from dashboard.ui.listing import Listing
 from dashboard.ui.tables import Table
@@ -22,31 +21,6 @@ from tenants.viewlog import viewed
 BATCH = 500
 SMALL_FILE_CHARACTERS = 64 * 1024  # fits the socket's buffer, so a paused client holds no thread
 BYTE_ORDER_MARK = "\ufeff"
-FORMULA_START = r"[=+\-@＝＋－＠]"
-FORMULA = re.compile(rf"[\t\r\n]|\s*{FORMULA_START}")
-# Where the list separator is a semicolon, Excel splits there and ignores our quotes.
-INNER_FORMULA = re.compile(rf"([;\t\r\n])(?=[ \"]*{FORMULA_START})")
-# Names that a spreadsheet would turn into a number, a date or a truth value: 007, 1e5, mar-1.
-MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
-CONVERTED = re.compile(
-    rf"\d[\d.,:/ -]*(?:e[+-]?\d+|%)?|true|false|{MONTH}[ -]?\d+|\d+[ -]?{MONTH}", re.IGNORECASE
-)
-
-
-def cell(value: Any) -> Any:
-    """Numbers and times stay what they are. Text that would not stay text gets an apostrophe."""
-    if isinstance(value, datetime):
-        return f"{value.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
-    if isinstance(value, timedelta):
-        return round(value.total_seconds())
-    if isinstance(value, float):
-        return f"{value:.4f}".rstrip("0").rstrip(".")
-    if isinstance(value, list | tuple):
-        value = ", ".join(map(str, value))
-    if not isinstance(value, str):
-        return value
-    mark = "'" if FORMULA.match(value) or CONVERTED.fullmatch(value) else ""
-    return mark + INNER_FORMULA.sub(r"\1'", value)
 
 
 def csv_chunks(table: Table) -> Iterator[str]:

@@ -49,6 +49,8 @@ class Picker(NamedTuple):
     searchable: bool
     more: int
     turns_off: str = ""
+    placeholder: str = Choice.placeholder
+    counted: bool = True
 
 
 class Chip(NamedTuple):
@@ -99,7 +101,7 @@ class FilterBar:
                 name,
                 " checked" if value in chosen else "",
                 choice.label_of(value),
-                formats.number(counts.get(value, 0)),
+                formats.number(counts.get(value, 0)) if choice.counted else "",
             )
             for value in values
         )
@@ -110,6 +112,8 @@ class FilterBar:
             SafeString("".join(options)),
             searchable=choice.choices is None,
             more=len(set(largest) - offered),
+            placeholder=choice.placeholder,
+            counted=choice.counted,
             turns_off=choice.turns_off if choice.turns_off in self.filters.arranging else "",
         )
 

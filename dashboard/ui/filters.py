@@ -227,6 +227,9 @@ class Choice(Filter):
     `turns_off`, if the page has a control for that.
     """
 
+    placeholder = "Type a name"
+    counted = True  # whether its picker shows how many rows each value has
+
     def __init__(
         self,
         field_name: str | None = None,

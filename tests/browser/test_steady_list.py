@@ -54,7 +54,7 @@ def test_a_new_row_keeps_the_selection_and_moves_no_row_under_the_reader(lab, pa
     page.evaluate("scrollTo(0, 900)")
     older = names(page).filter(has_text="resnet-20")
     before = top(older)
-    lab.add("third")
+    lab.add("third", kind="argo")  # listing AppWrappers again would end the copies
     poll(page)
     expect(names(page).first).to_have_text("third")
     assert top(older) == pytest.approx(before, abs=1)

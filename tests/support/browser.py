@@ -52,7 +52,9 @@ def new_page(browser):
         # Chromium logs every 4xx answer, and pages give those on purpose. Assets do not.
         refusal = "Failed to load resource" in message.text
         asset = "/static/" in message.location.get("url", "")
-        if message.type == "error" and (asset or not refusal):
+        # And htmx logs both of these when a click takes the place of a request under way.
+        replaced = message.text.startswith(("htmx:sendAbort", "htmx:afterRequest"))
+        if message.type == "error" and (asset or not refusal) and not replaced:
             problems.append(f"{message.text} at {message.location.get('url')}")
 
     def open_page(**options):
