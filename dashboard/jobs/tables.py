@@ -6,36 +6,36 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
+from django.conf import settings
 from django.db.models import QuerySet
+from django.http import QueryDict
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from dashboard.jobs.cells import TRUST_MARKS as TRUST_MARKS
+from dashboard.jobs.cells import group_name, hours, money, percent, trust_mark
 from dashboard.jobs.detail.causes import causes
 from dashboard.jobs.detail.words import cause_message
 from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.kinds.common import shortened
+from dashboard.jobs.kinds.labels import chosen_by_people
 from dashboard.jobs.kinds.summary import ENGINE_REASONS, State
 from dashboard.jobs.models import LISTED, TOTALS, Clock, Job
-from dashboard.jobs.submitters import Trust
 from dashboard.jobs.troubles import WORDINGS, trouble_message
 from dashboard.ui import formats
 from dashboard.ui.components import NOTHING, UNKNOWN, badge, elapsed, icon
+from dashboard.ui.filters import url_with
 from dashboard.ui.tables import Column, NumberColumn, Table, TimeColumn
 
 LONGEST_NOTE = 240
-SHORTEST_HOURS = 0.01
 OUTLIVED = "It outlived its owner, whose row also counts its hours."
 ADDED_COLUMNS = (
     *("gpu_hours", "estimated", "gpus_held", "gpu_type"),
     *("wait_seconds", "run_seconds", "trouble", "cause"),
+    *("labels", "group", "time_zone", "gpu_utilization", "idle_gpu_hours", "cost"),
 )
-TRUST_MARKS = {
-    Trust.ADMISSION.value: ("shield", "Set at admission"),
-    Trust.SELF_DECLARED.value: ("quote", "Self-declared"),
-    Trust.AMBIGUOUS.value: ("question", "Ambiguous"),
-    Trust.SERVICE_ACCOUNT.value: ("robot", "Service account"),
-}
+MOST_LABELS_SHOWN = 3
 
 
 def job_addresses() -> Callable[[Job], str]:
@@ -94,13 +94,30 @@ class JobTable(Table):
     run_seconds = NumberColumn("Run time (seconds)", visible=False)
     trouble = Column(visible=False)
     cause = Column(visible=False, orderable=False)
+    labels = Column(visible=False, orderable=False)
+    group = Column(visible=False)
+    time_zone = Column("Time zone", visible=False, orderable=False)
+    gpu_utilization = NumberColumn("Utilization")
+    idle_gpu_hours = NumberColumn("Idle GPU-hours", visible=False)
+    cost = NumberColumn()
 
     class Meta:
         order_by = "-created"
 
     def __init__(self, rows: Any, **options: Any) -> None:
         totalled = rows.with_totals(timezone.now()) if isinstance(rows, QuerySet) else rows  # type: ignore[attr-defined]
-        super().__init__(totalled, **options)
+        prices = settings.JOBS.prices
+        unset = [] if settings.MEASURED.url else ["gpu_utilization", "idle_gpu_hours"]
+        super().__init__(totalled, exclude=unset if prices else [*unset, "cost"], **options)
+        if prices:
+            self.columns["cost"].column.verbose_name = f"Cost ({prices.currency})"
+        self.query = QueryDict()  # what the links in its rows narrow
+
+    def sort(self, order: str) -> None:
+        super().sort(order)
+        if order.removeprefix("-") == "idle_gpu_hours":  # there is no room for both
+            self.columns.show("idle_gpu_hours")
+            self.columns.hide("gpu_utilization")
 
     def prepare(self, records: list[Job]) -> None:
         found = causes(self.request.viewer, records)
@@ -132,13 +149,43 @@ class JobTable(Table):
         place = "/".join(filter(None, (record.project, record.domain)))
         known_as = " · ".join(filter(None, (record.title, place)))
         return format_html(
-            '<a href="{}">{}</a>{}{}{}',
+            '<a href="{}">{}</a>{}{}{}{}',
             self.address(record),
             record.name,
             known_as and format_html(' <span class="known-as">{}</span>', known_as),
+            self._tags(record),
             self.why(record),
             note(OUTLIVED) if record.uid in self.survivors else "",
         )
+
+    @cached_property
+    def _label_address(self) -> str:
+        query = url_with(self.query)
+        return f"{query}{'' if query == '?' else '&'}label="
+
+    @cached_property
+    def _runs_address(self) -> str:
+        query = url_with(self.query, group=None, namespace=None)
+        return f"{query}{'' if query == '?' else '&'}"
+
+    def _tags(self, job: Job) -> SafeString | str:
+        """Its group and the labels that people gave it, each a link that narrows the list."""
+        tags = []
+        if job.group and job.group != self.query.get("group"):
+            address = f"{self._runs_address}namespace={job.namespace}&group={quote(job.group)}"
+            markup = '<a class="runs-of" href="{0}" data-opens aria-label="{1}" title="{2}">{3}</a>'
+            title = f"All runs of {group_name(job.group)[0]}"
+            tags.append(format_html(markup, address, "All its runs", title, icon("stack")))
+        said = {"project": job.project, "domain": job.domain}  # Flyte's are beside the name
+        pairs = chosen_by_people(job.labels).items()
+        labels = [f"{key}={value}" for key, value in pairs if said.get(key) != value]
+        for label in labels[:MOST_LABELS_SHOWN]:
+            markup = '<a class="label" href="{0}{1}" title="Only jobs with {2}">{2}</a>'
+            tags.append(format_html(markup, self._label_address, quote(label), label))
+        if more := labels[MOST_LABELS_SHOWN:]:
+            tags.append(format_html('<span title="{}">+{}</span>', ", ".join(more), len(more)))
+        joined = format_html_join(" ", "{}", zip(tags))
+        return joined and format_html(' <span class="tags">{}</span>', joined)
 
     def render_state(self, record: Job) -> SafeString:
         if record.trouble and not record.deleted:
@@ -160,14 +207,8 @@ class JobTable(Table):
         if not record.submitter:
             hint = KINDS[record.kind].submitter_hint
             return format_html('<span class="unknown" title="{}">Unattributed</span>', hint)
-        symbol, trust = TRUST_MARKS[record.submitter_trust]
-        return format_html(
-            '<span class="trust" role="img" aria-label="{0}" title="{0}, from {1}">{2}</span> {3}',
-            trust,
-            record.submitter_source,
-            icon(symbol),
-            record.submitter,
-        )
+        mark = trust_mark(record.submitter_trust, record.submitter_source)
+        return format_html('{0} <span title="{1}">{1}</span>', mark, record.submitter)
 
     def render_gpus(self, record: Job) -> SafeString:
         """What it holds now, or else what it asks for."""
@@ -183,12 +224,16 @@ class JobTable(Table):
         )
 
     def render_gpu_hours(self, record: Job) -> SafeString | str:
-        if not (hours := record.gpu_hours):
-            return UNKNOWN if hours is None else "0"
-        text = formats.number(hours) if hours >= SHORTEST_HOURS else f"<{SHORTEST_HOURS}"
-        if record.estimated or record.usage_incomplete:
-            return format_html('<span title="Estimated">≈{}</span>', text)
-        return text
+        return hours(record.gpu_hours, record.estimated or record.usage_incomplete)
+
+    def render_gpu_utilization(self, record: Job) -> SafeString | str:
+        return percent(record.gpu_utilization, record.gpu_hours)
+
+    def render_idle_gpu_hours(self, record: Job) -> SafeString | str:
+        return NOTHING if record.gpu_hours == 0 else hours(record.idle_gpu_hours)
+
+    def render_cost(self, record: Job) -> SafeString | str:
+        return money(record.cost)
 
     def render_wait(self, record: Job) -> SafeString:
         return job_time(record, Clock.WAIT)
@@ -206,3 +251,9 @@ class JobTable(Table):
 
     def value_cause(self, record: Job) -> str:
         return self.causes.get(record.uid, "")
+
+    def value_labels(self, record: Job) -> list[str]:
+        return [f"{key}={value}" for key, value in sorted((record.labels or {}).items())]
+
+    def value_time_zone(self, record: Job) -> str:
+        return "UTC"

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from dashboard.jobs.filters import JobFilter, ListFilter
+from dashboard.jobs.folding.views import folding_context, listing_type
 from dashboard.jobs.kinds.summary import State
 from dashboard.jobs.tables import TRUST_MARKS, JobTable
 from dashboard.ui.components import look
 from dashboard.ui.filters import url_with
 from dashboard.ui.formats import number
-from dashboard.ui.listing import Listing
 from tenants.viewer import ViewerRequest
 
 ALWAYS_COUNTED = (State.RUNNING, State.QUEUED, State.FAILED, State.SUCCEEDED)
@@ -41,9 +41,11 @@ def jobs_context(
     filters = _opening_filters(request, filter_set)
     mine, deleted = filters.values.get("mine"), filters.values.get("include_deleted")
     may_be_deleted = filters.narrowed and not (deleted or filters.problems)
-    listing = Listing(request, table, filters, what="jobs")
-    cast(JobTable, listing.table).survivors = filters.survivors
+    listing = listing_type(filters)(request, table, filters, what="jobs")
+    drawn = cast(JobTable, listing.table)
+    drawn.survivors, drawn.query = filters.survivors, filters.data
     return {
+        **folding_context(listing, filters),
         "listing": listing,
         "states": _state_links(filters),
         "whose": [

@@ -16,6 +16,7 @@ from dashboard.jobs import models
 from dashboard.jobs.api import JobFacts, job_facts
 from dashboard.jobs.detail.causes import causes
 from dashboard.jobs.filters import ListFilter, SortedJobFilter
+from dashboard.jobs.folding.keys import FoldBy
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.jobs.tables import ADDED_COLUMNS, JobTable
 from dashboard.jobs.views import jobs_context
@@ -32,6 +33,9 @@ router = Router(tags=["jobs"])
 
 
 class PageFilter(ListFilter):
+    arranging = (*ListFilter.arranging, "fold")
+
+    fold = FoldBy()
     cannot_start = CannotStart(label="Cannot start", hidden=True)
 
 

@@ -20,10 +20,10 @@ def batches(rows: Any, size: int) -> Iterator[list[Any]]:
         yield from (rows[start : start + size] for start in range(0, len(rows), size))
         return
     for keys in _packed_keys(rows, size):
-        yield list(_with_keys(rows, orjson.loads(keys)))
+        yield list(with_keys(rows, orjson.loads(keys)))
 
 
-def _with_keys(rows: QuerySet[Any], keys: list[object]) -> QuerySet[Any]:
+def with_keys(rows: QuerySet[Any], keys: object) -> QuerySet[Any]:
     """Wraps the filters in NOT NOT, which changes no result but hides them from SQLite's planner.
 
     It would otherwise prefer the index on namespaces, and read a whole namespace for each batch.

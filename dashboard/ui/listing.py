@@ -45,7 +45,7 @@ class Listing:
         if sort := self.query.get(self.sort_name, "").strip().lower():
             sortable = [column.name for column in self.table.columns.iterall() if column.orderable]
             if sort.removeprefix("-") in sortable:
-                self.table.order_by = sort
+                self.table.sort(sort)
             else:
                 self.problems.append(f"Sort: choose one of {', '.join(sortable)}.")
 

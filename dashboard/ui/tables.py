@@ -4,7 +4,7 @@ That measures 10x faster than the library's own renderer, which inspects every c
 runs a template for it.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from datetime import datetime
 from functools import cache
@@ -83,6 +83,10 @@ class Table(django_tables2.Table):
         super().__init__(rows if isinstance(rows, QuerySet) else SortedRows(list(rows)), **options)
         self.request = request  # not passed up: django-tables2 would then sort, count and page
 
+    def sort(self, order: str) -> None:
+        """As the reader asked: by a column's name, with `-` in front to descend."""
+        self.order_by = order
+
     def prepare(self, records: list[Any]) -> None:
         """Called with each page or batch of an export, to fetch what its cells need at once."""
 
@@ -109,6 +113,15 @@ class Table(django_tables2.Table):
                 + "</tr>"  # with text between rows, the browser's update would move them all
                 for record in records
             )
+        )
+
+    def row(self, key: object, cells: Mapping[str, object], css: str) -> SafeString:
+        """A row that stands for no one record. `cells` are by column name."""
+        drawn = (
+            f"{_opening(one)}{conditional_escape(cells[one.name])}</td>" for one in self.columns
+        )
+        return SafeString(
+            format_html('<tr class="{}" data-key="{}">', css, key) + "".join(drawn) + "</tr>"
         )
 
     def exported(self) -> list[BoundColumn]:

@@ -152,10 +152,12 @@ def test_a_time_range_holds_the_jobs_active_during_it(lead, team):
 
     jobs = Job.objects.filter(namespace=team.home)
     jobs.update(created=ago(10), started=ago(10))
-    jobs.filter(name="crashed").update(finished=ago(9))
-    jobs.filter(name="pipeline").update(finished=ago(4))
+    jobs.filter(name="crashed").update(finished=ago(9), active_until=ago(9))
+    jobs.filter(name="pipeline").update(finished=ago(4), active_until=ago(4))
     jobs.filter(name="waiting").update(created=ago(1), started=None)
     assert set(names(lead.get("/", {"since": "6d", "until": "5d"}))) == {"train", "pipeline"}
+    jobs.filter(name="crashed").update(active_until=None)  # its pods were kept
+    assert "crashed" in names(lead.get("/", {"since": "6d", "until": "5d"}))
 
 
 def test_unknown_values_sort_last_both_ways(lead, team):

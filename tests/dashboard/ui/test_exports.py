@@ -16,7 +16,7 @@ from dashboard.jobs.models import Job
 from dashboard.jobs.tables import JobTable
 from dashboard.processes import wait_until
 from dashboard.ui import downloads, export
-from dashboard.ui.batches import _with_keys, batches
+from dashboard.ui.batches import batches, with_keys
 from dashboard.ui.downloads import INCOMPLETE
 from tests.support.reading import exported
 from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, reads
@@ -89,9 +89,9 @@ def test_a_batch_is_read_by_its_keys_and_within_the_viewers_rights(site, tenant)
     Job.objects.filter(namespace=tenant.home).update(deleted=None)  # the cluster has no copies
     rows = JobTable(Job.objects.visible_to(site.viewer(tenant.name))).ordered()
     keys = Job.objects.filter(namespace__in=[tenant.home, hidden]).values_list("pk", flat=True)
-    batch = _with_keys(rows, list(keys))
+    batch = with_keys(rows, list(keys))
     assert (len(keys), len(batch)) == (COPIES + 2, COPIES + 1)
-    assert len(_with_keys(Job.objects.all(), list(keys))) == COPIES + 2
+    assert len(with_keys(Job.objects.all(), list(keys))) == COPIES + 2
     assert connection.vendor != "sqlite" or "(uid=?)" in batch.explain().splitlines()[0]
 
 
