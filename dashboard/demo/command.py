@@ -90,13 +90,15 @@ class Demo:
         say("Creating teams, queues and jobs")
         install_crds(cluster.admin)
         scenario.populate(cluster)
-        prometheus = self._start_prometheus(cluster)
+        replayed = threading.Event()
+        prometheus = self._start_prometheus(cluster, replayed)
         self.env |= scenario.environment(self.folder)
         self.env["KUBECONFIG"] = str(cluster.porthole_kubeconfig())
         SignInPage(self.provider, self.url, scenario.PEOPLE)
         self._start_porthole()
         history = [*PYTHON, "-m", "dashboard.demo.scenario.history"]
         self.processes.run("history", history, env=self.env)
+        replayed.set()
 
         stop = threading.Event()
         driver = self.stack.enter_context(ThreadPoolExecutor(1)).submit(
@@ -130,9 +132,12 @@ class Demo:
             "",
         )
 
-    def _start_prometheus(self, cluster: LocalCluster) -> Prometheus:
+    def _start_prometheus(self, cluster: LocalCluster, replayed: threading.Event) -> Prometheus:
+        """It gets no samples until the history is in, as a job takes none older than its last."""
         machines = scenario.Machines()
-        exporter = self.stack.enter_context(Exporter(lambda: machines.read(cluster.admin)))
+        exporter = self.stack.enter_context(
+            Exporter(lambda: machines.read(cluster.admin) if replayed.is_set() else [])
+        )
         prometheus = Prometheus(self.folder / "prometheus", [exporter.address])
         self.env = {
             name: value

@@ -1,8 +1,16 @@
-from dashboard.demo.scenario.people import ADA, NINA, OMAR, PEOPLE
+import re
+
+import pytest
+
+from dashboard.demo.scenario import featured, series
+from dashboard.demo.scenario.manifests.objects import stamp
+from dashboard.demo.scenario.people import ADA, LENA, NINA, OMAR, PEOPLE
+from dashboard.demo.scenario.seeding import seeded_at
 from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.kinds.summary import Trouble
 from dashboard.processes import LOOPBACK, wait_until
 from tests.dashboard.commands.watching import family
+from tests.support.stack import Session
 
 
 def test_it_prints_the_url_and_whom_to_sign_in_as(demo):
@@ -46,7 +54,7 @@ def test_it_has_every_kind_and_every_trouble(demo):
     omar = demo.signed_in(OMAR)
     for kind in KINDS:
         assert omar.get("/api/v1/jobs", params={"kind": kind}).json()["count"], kind
-    for trouble in {each.value for each in Trouble} - {"idle"}:
+    for trouble in {each.value for each in Trouble}:
         assert omar.get("/api/v1/jobs", params={"trouble": trouble}).json()["count"], trouble
 
 
@@ -54,3 +62,49 @@ def test_its_history_is_measured(demo):
     usage = demo.signed_in(OMAR).get("/api/v1/usage", params={"since": "60d", "by": "namespace"})
     rows = usage.json()["items"]
     assert sum(row["estimated_gpu_hours"] for row in rows) < sum(r["gpu_hours"] for r in rows) / 20
+
+
+def jobs(demo, **filters):
+    return demo.signed_in(LENA).get("/api/v1/jobs", params=filters).json()["items"]
+
+
+def test_a_lead_finds_a_busy_job_a_half_idle_one_and_a_forgotten_notebook(demo):
+    names = featured.BUSY, featured.HALF_IDLE, featured.FORGOTTEN
+    [busy], [half_idle], [forgotten] = (jobs(demo, q=name) for name in names)
+    assert busy["gpu_utilization"] == pytest.approx(0.95, abs=0.02)
+    assert half_idle["idle_gpu_hours"] == pytest.approx(half_idle["gpu_hours"] / 2, rel=0.1)
+    assert "idle for 7 days" in forgotten["trouble"]["message"]
+    assert busy["cost"] > 2.1 * busy["gpu_hours"]
+
+
+def test_the_stalled_job_left_its_gpus_idle_for_all_but_two_hours(demo):
+    [stalled] = jobs(demo, q=series.STALLED, include_deleted="true")
+    assert stalled["idle_gpu_hours"] == pytest.approx(8 * (96 - 2), abs=1)
+
+
+def test_its_prometheus_renames_the_holder_and_the_workers_read_it(demo):
+    prometheus = re.search(r"^Prometheus: (.+)$", demo.process.output(), re.MULTILINE)[1]
+    query = f'DCGM_FI_DEV_GPU_UTIL{{exported_pod=~"{featured.BUSY}.*", namespace="gpu-operator"}}'
+
+    def found():
+        return (
+            Session(prometheus)
+            .get("/api/v1/query", params={"query": query})
+            .json()["data"]["result"]
+        )
+
+    assert len(wait_until(found, "a scrape")) == 16
+    # No job that arrived after the start has replayed samples.
+    arrived = stamp(seeded_at(demo.admin))
+    wait_until(
+        lambda: any(job["gpu_utilization"] and job["created"] > arrived for job in jobs(demo)),
+        "a new job to be measured",
+        240,
+    )
+
+
+def test_it_has_a_sweep_and_a_nightly(demo):
+    for name, count in ((series.SWEEP, series.SWEEP_SIZE), (series.NIGHTLY, series.NIGHTS)):
+        runs = jobs(demo, q=name, include_deleted="true", limit=100)
+        assert len(runs) == count
+        assert len({run["group"] for run in runs}) == 1 and runs[0]["group"]

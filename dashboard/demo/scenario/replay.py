@@ -9,10 +9,12 @@ from django.utils import timezone
 from dashboard.accounting.models import Recheck
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.footprint import footprint
+from dashboard.demo.scenario.past_use import STEP, record_use
 from dashboard.demo.scenario.runs import Run
 from dashboard.demo.scenario.teams import FOUNDED, LANGUAGE_TRAINING
 from dashboard.demo.scenario.world import HISTORY, World, deletion_time
 from dashboard.jobs.models import Job
+from tenants.kube.resources import PODS
 from tenants.models import Namespace, SyncState
 from tenants.raw import Json
 from tenants.sync import store
@@ -32,6 +34,9 @@ def replay_history() -> None:
     _replay(jobs, uids)
     cleared = [*world.deleted, *(run for run in world.finished if not world.has_pods(run))]
     _replay((life for run in cleared for life in _past_pods(run)), uids)
+    pods = [obj for obj in world.objects() if obj["kind"] == "Pod"]
+    # An idle period ends at a gap in the samples, so these go on to the present minute.
+    record_use(pods, timezone.now(), step=60, since=record_use(pods, timezone.now()))
     # These were worked out while the past still counted as unwatched.
     estimated = Job.objects.filter(estimated=True).values_list("uid", flat=True)
     Recheck.add(Recheck.What.JOB, estimated, timezone.now())
@@ -72,5 +77,8 @@ def _replay(lives: Iterable[Life], namespace_uids: dict[str, str]) -> None:
         seen = [store.observe(source, obj, gone=True) for obj, _ in of_day]
         for each in seen:
             each.namespace_uid = namespace_uids[each.namespace]
+        last = max(deleted for _, deleted in of_day)
         with locked(name):
-            store.save(source, seen, now=max(deleted for _, deleted in of_day))
+            store.save(source, seen, now=last)
+            if name == PODS.key:  # before a worker adds them to their jobs' sums and removes them
+                record_use((obj for obj, _ in of_day), last + timedelta(seconds=STEP))
