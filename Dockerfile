@@ -27,6 +27,9 @@ USER 10001:0
 CMD ["porthole", "demo", "--bind", "0.0.0.0", "--port", "8000", "--sign-in-port", "8001"]
 
 FROM base AS porthole
+# For `porthole up`, which the chart's trial runs.
+RUN apt-get update && apt-get install --yes --no-install-recommends redis-server \
+    && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/porthole /opt/porthole
 USER 10001:0
 EXPOSE 8000

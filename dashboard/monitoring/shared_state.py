@@ -7,6 +7,7 @@ from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.registry import Collector
 from redis import RedisError
 
+from dashboard.monitoring.counts import finding_gauges, job_gauges
 from dashboard.monitoring.heartbeat import seconds_since_tick
 from tenants.freshness import CacheState
 from tenants.sync.registry import SOURCES
@@ -16,7 +17,7 @@ class SharedState(Collector):
     def collect(self) -> Iterator[Gauge]:
         up = Gauge("porthole_backend_up", "Whether it answered this scrape.", labels=["backend"])
         close_old_connections()  # a scrape is no Django request, so nothing else does this
-        for backend, read in (("database", cache_gauges), ("redis", scheduler_gauges)):
+        for backend, read in (("database", _database_gauges), ("redis", scheduler_gauges)):
             try:
                 yield from read()
             except (Error, RedisError):
@@ -24,6 +25,10 @@ class SharedState(Collector):
             else:
                 up.add_metric([backend], 1)
         yield up
+
+
+def _database_gauges() -> list[Gauge]:
+    return [*cache_gauges(), *finding_gauges(), *job_gauges()]
 
 
 def cache_gauges() -> list[Gauge]:

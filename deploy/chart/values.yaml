@@ -29,6 +29,17 @@ impersonation:
   # Only these groups may be impersonated. Live reads fail for a person who has any other.
   groups: []
 
+# One pod on SQLite and a private Redis, in place of the four Deployments. Of the secrets below, it
+# takes no databaseUrl, redisUrl or secretKey. Uninstalling deletes the volume.
+trial:
+  enabled: false
+  storage: 5Gi
+  # Empty means the cluster's default. SQLite needs block storage, not NFS.
+  storageClassName: ""
+  resources:
+    requests: {cpu: 200m, memory: 768Mi}
+    limits: {memory: 3Gi}
+
 # Keys of Secrets that you create in the release's namespace.
 secrets:
   databaseUrl: {name: porthole, key: database-url}
@@ -36,6 +47,34 @@ secrets:
   secretKey: {name: porthole, key: secret-key}
   # null for a public client, with PORTHOLE_OIDC_CLIENT_AUTH: none in `settings`.
   oidcClientSecret: {name: porthole, key: oidc-client-secret}
+  # Optional. An smtp:// URL turns mail on, and needs email.from.
+  # emailUrl: {name: porthole, key: email-url}
+  # Optional. A bearer token for Prometheus, and headers such as `X-Scope-OrgID: ml`.
+  # prometheusToken: {name: porthole, key: prometheus-token}
+  # prometheusHeaders: {name: porthole, key: prometheus-headers}
+
+# The Prometheus that scrapes dcgm-exporter. With it, Porthole shows how busy the GPUs were.
+prometheus:
+  url: ""
+  # Picks this cluster's series where there are several, such as cluster="east".
+  matchers: ""
+  # Its CA bundle, as PEM.
+  ca: ""
+
+# With prices for an hour, jobs and usage show cost. GPU types are as the Usage page names them:
+#   {currency: USD, gpus: {NVIDIA-A100-SXM4-80GB: 2.10}, cpu: 0.03, memory: 0.004}
+prices: {}
+
+email:
+  from: ""
+
+# Shown in the header and in mail. Copied commands use it as the kubectl context.
+clusterName: ""
+# Name -> URL of the installs that serve your other clusters.
+otherClusters: {}
+
+# The API then accepts ServiceAccount tokens for this audience, and Porthole may create TokenReviews.
+serviceAccountAudience: ""
 
 # Anything else from docs/settings.md, such as PORTHOLE_HISTORY_DAYS: 30.
 settings: {}
@@ -55,6 +94,9 @@ access:
   queueViewers: {groups: [], users: []}
   # All that Porthole caches, in every namespace: what the audit needs. No logs.
   auditors: {groups: [], users: []}
+  # Auditors who may also create SubjectAccessReviews. They see who is in each group, who has not
+  # signed in, and why someone cannot see a job.
+  reviewers: {groups: [], users: []}
 
 # Only the ServiceAccount and the roles, for a Porthole that runs outside the cluster.
 rbacOnly: false
@@ -78,7 +120,7 @@ beat:
     requests: {cpu: 10m, memory: 192Mi}
     limits: {memory: 512Mi}
 
-# The Ingress and the Route take their host and path from `url`.
+# The Ingress, Route, HTTPRoute and VirtualService take their host and path from `url`.
 ingress:
   enabled: false
   className: ""
@@ -91,10 +133,40 @@ route:
   enabled: false
   annotations: {}
 
-# Web and worker pods serve metrics on port 9090, which no Service exposes.
+# A Gateway API route.
+httpRoute:
+  enabled: false
+  # Required: [{name: public, namespace: gateways}].
+  parentRefs: []
+  annotations: {}
+
+# An Istio route. On Kubeflow's gateway, give `url` Kubeflow's host and a path such as /porthole.
+virtualService:
+  enabled: false
+  gateways: [kubeflow/kubeflow-gateway]
+  # Empty means "*" if `url` has a path, and else its host. Kubeflow's own routes are for "*", and
+  # a VirtualService that named Kubeflow's host would hide them all.
+  hosts: []
+
+# Web and worker pods serve metrics on port 9090. Turn on one of these two to scrape them.
 podMonitor:
   enabled: false
   labels: {}
+serviceMonitor:
+  enabled: false
+  labels: {}
+
+# Alerts on those metrics. docs/alerts.md lists them.
+prometheusRule:
+  enabled: false
+  labels: {}
+  # Added to every alert, for Alertmanager to route by.
+  alertLabels: {}
+  # Names of alerts to leave out.
+  disabled: []
+  # The least counts that raise an alert.
+  stuckJobs: 1
+  idleGpus: 8
 
 networkPolicy:
   enabled: false
@@ -102,8 +174,14 @@ networkPolicy:
   webFrom: []
   # Peers that may read the metrics. Empty means none.
   metricsFrom: []
-  # Egress rules. Empty means any. Allow DNS, the API server, the provider, PostgreSQL and Redis.
+  # Egress rules. Empty means any. Allow DNS, the API server, the provider, PostgreSQL and Redis,
+  # and Prometheus and the mail server if you use them.
   egress: []
+
+# A NetworkPolicy in the namespace of Kubeflow's Dex, which lets the web pods reach it.
+kubeflowDexPolicy:
+  enabled: false
+  namespace: auth
 
 # No user ID is set, so the image's own or OpenShift's applies.
 podSecurityContext:

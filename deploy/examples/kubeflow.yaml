@@ -19,6 +19,10 @@ settings:
   # Only where people cannot choose their own address.
   PORTHOLE_OIDC_ALLOW_UNVERIFIED_EMAIL: true
 
+# Kubeflow 26.03 lets only its own parts reach Dex, which would block the token and keys URLs.
+kubeflowDexPolicy:
+  enabled: true
+
 impersonation:
   mode: "off"
 

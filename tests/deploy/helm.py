@@ -19,6 +19,19 @@ LEAST = {
     "oidc": {"issuer": "https://id.example.org", "clientId": "porthole"},
     "impersonation": {"mode": "off"},
 }
+INTEGRATIONS = {
+    "prometheus": {"url": "https://thanos.example.org", "matchers": 'cluster="east"', "ca": "PEM"},
+    "prices": {"currency": "EUR", "gpus": {"NVIDIA-L4": 0.8, "a100": 2}, "memory": 0.00004},
+    "email": {"from": "Porthole <ml@example.org>"},
+    "clusterName": "east",
+    "otherClusters": {"west": "https://west.example.org", "lab": "https://example.org/lab/"},
+    "serviceAccountAudience": "porthole",
+    "secrets": {
+        "emailUrl": {"name": "porthole", "key": "email-url"},
+        "prometheusToken": {"name": "porthole", "key": "prometheus-token"},
+        "prometheusHeaders": {"name": "porthole", "key": "prometheus-headers"},
+    },
+}
 
 
 class HelmError(Exception):

@@ -5,9 +5,10 @@ from importlib.metadata import version
 
 import pytest
 import yaml
+from django.conf import settings
 
 from dashboard import rights
-from tests.deploy.helm import CHART, EXAMPLES, LEAST, HelmError, helm, render
+from tests.deploy.helm import CHART, EXAMPLES, INTEGRATIONS, LEAST, ROOT, HelmError, helm, render
 
 
 def find(objects, kind, name="porthole"):
@@ -91,6 +92,13 @@ def test_a_viewer_may_make_every_live_read(logs):
         ({"settings": {"HISTORY_DAYS": 30}}, "HISTORY_DAYS"),
         ({"settings": {"PORTHOLE_IMPERSONATE": True}}, "has a value of its own"),
         ({"settings": {"PORTHOLE_SECRET_KEY": "hunter2"}}, "belongs in a Secret"),
+        ({"settings": {"PORTHOLE_EMAIL_URL": "smtp://a:b@mail"}}, "belongs in a Secret"),
+        ({"settings": {"PORTHOLE_SERVICE_ACCOUNT_AUDIENCE": "a"}}, "has a value of its own"),
+        ({"secrets": INTEGRATIONS["secrets"]}, "Set email.from"),
+        ({"prices": {"currency": "USD", "cpu": -1}}, "prices/cpu"),
+        ({"prices": {"currency": "USD"}, "files": {"prices.yaml": ""}}, "Remove it from files"),
+        ({"httpRoute": {"enabled": True}}, "Set httpRoute.parentRefs"),
+        ({"podMonitor": {"enabled": True}, "serviceMonitor": {"enabled": True}}, "twice"),
     ],
 )
 def test_a_wrong_value_is_named(change, complaint):
@@ -141,3 +149,110 @@ def test_rbac_only_needs_no_other_value():
         "ClusterRole",
         "ClusterRoleBinding",
     }
+
+
+def pod_of(objects, role="web"):
+    return find(objects, "Deployment", f"porthole-{role}")["spec"]["template"]
+
+
+def test_token_reviews_are_granted_with_an_audience():
+    objects = render(LEAST | {"serviceAccountAudience": "porthole"})
+    granted = rights.spelled_out(find(objects, "ClusterRole")["rules"])
+    assert sorted(granted) == sorted(rights.spelled_out(rights.rules("off") + rights.TOKEN_REVIEWS))
+    assert environment(objects, "web")["PORTHOLE_SERVICE_ACCOUNT_AUDIENCE"] == "porthole"
+
+
+def test_reviewers_are_auditors_and_auditors_are_not_reviewers():
+    access = {"auditors": {"groups": ["audit"]}, "reviewers": {"users": ["omar"]}}
+    objects = render(LEAST | {"access": access})
+
+    def bound(role):
+        return [each["name"] for each in find(objects, "ClusterRoleBinding", role)["subjects"]]
+
+    assert (bound("porthole-auditor"), bound("porthole-reviewer")) == (["audit", "omar"], ["omar"])
+
+
+def test_new_prices_restart_the_pods():
+    cheap, dear = (render(LEAST | {"prices": {"currency": "USD", "cpu": n}}) for n in (1, 2))
+    assert pod_of(cheap)["metadata"]["annotations"] != pod_of(dear)["metadata"]["annotations"]
+
+
+@pytest.mark.parametrize(
+    ("change", "group"),
+    [
+        ({}, 10001),
+        ({"route": {"enabled": True}}, None),
+        ({"podSecurityContext": {"fsGroup": 7}}, 7),
+    ],
+)
+def test_a_trials_volume_is_given_to_a_group_unless_openshift_does_that(change, group):
+    pod = pod_of(render(LEAST | {"trial": {"enabled": True}} | change))
+    assert pod["spec"]["securityContext"].get("fsGroup") == group
+
+
+@pytest.mark.parametrize(
+    ("url", "hosts", "path"),
+    [
+        ("https://ml.example.org/porthole/", ["*"], "/porthole"),
+        ("https://ml.example.org", ["ml.example.org"], ""),
+    ],
+)
+def test_routes_take_only_the_path_in_the_url(url, hosts, path):
+    gateway = {"enabled": True, "parentRefs": [{"name": "public"}]}
+    objects = render(
+        LEAST | {"url": url, "httpRoute": gateway, "virtualService": {"enabled": True}}
+    )
+    [port] = find(objects, "Service")["spec"]["ports"]
+
+    route = find(objects, "HTTPRoute")["spec"]
+    assert route["hostnames"] == ["ml.example.org"]
+    assert route["rules"] == [
+        {
+            "matches": [{"path": {"type": "PathPrefix", "value": path or "/"}}],
+            "backendRefs": [{"name": "porthole", "port": port["port"]}],
+        }
+    ]
+
+    service = find(objects, "VirtualService")["spec"]
+    browsers, others = service["http"]
+    assert service["hosts"] == hosts
+    uris = [{"prefix": f"{path}/"}, *([{"exact": path}] if path else [])]
+    assert [match["uri"] for match in others["match"]] == uris
+    cookie = browsers["match"][0]["headers"]["cookie"]["regex"]
+    assert re.fullmatch(cookie, f"oauth2_proxy=a; {settings.SESSION_COOKIE_NAME}=b")
+    assert "headers" not in others  # a script's token must arrive
+
+
+def test_the_service_monitor_finds_every_pod_that_serves_metrics():
+    objects = render(LEAST | {"serviceMonitor": {"enabled": True}})
+    monitor = find(objects, "ServiceMonitor")["spec"]
+    [service] = [
+        each["spec"]
+        for each in objects
+        if each["kind"] == "Service"
+        and monitor["selector"]["matchLabels"].items() <= each["metadata"]["labels"].items()
+    ]
+    [port] = service["ports"]
+    assert monitor["endpoints"] == [{"port": port["name"]}]
+    for role in ("web", "worker", "tasks"):
+        pod = pod_of(objects, role)
+        assert service["selector"].items() <= pod["metadata"]["labels"].items()
+        assert port["targetPort"] in [
+            each["name"] for each in pod["spec"]["containers"][0]["ports"]
+        ]
+
+
+def test_on_kubeflow_the_web_pods_may_reach_the_token_url():
+    objects = render(ROOT / "deploy/examples/kubeflow.yaml")
+    policy = find(objects, "NetworkPolicy", "porthole-to-dex")
+    [rule] = policy["spec"]["ingress"]
+    address = f"dex.{policy['metadata']['namespace']}.svc.cluster.local:{rule['ports'][0]['port']}/"
+    assert address in environment(objects, "web")["PORTHOLE_OIDC_TOKEN_URL"]
+    ours = rule["from"][0]
+    assert ours["namespaceSelector"] == {"matchLabels": {"kubernetes.io/metadata.name": "porthole"}}
+    assert [
+        role
+        for role in ("web", "worker", "tasks", "beat")
+        if ours["podSelector"]["matchLabels"].items()
+        <= pod_of(objects, role)["metadata"]["labels"].items()
+    ] == ["web"]

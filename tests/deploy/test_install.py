@@ -6,7 +6,7 @@ import yaml
 from dashboard.demo.scenario import manifests as build
 from dashboard.processes import wait_until
 from tenants.sync.registry import resources_of
-from tests.deploy.helm import EXAMPLES, LEAST, account_token, helm, install
+from tests.deploy.helm import EXAMPLES, INTEGRATIONS, LEAST, account_token, helm, install
 from tests.support.site import unique
 from tests.support.tenancy import new_namespace, visible_jobs
 
@@ -27,7 +27,20 @@ EVERY_OPTION = LEAST | {
     "extraVolumes": [{"name": "ca", "secret": {"secretName": "ca"}}],
     "extraVolumeMounts": [{"name": "ca", "mountPath": "/ca"}],
 }
-VALUES = {path.stem: yaml.safe_load(path.read_text()) for path in EXAMPLES} | {"all": EVERY_OPTION}
+TRIAL = (
+    LEAST
+    | INTEGRATIONS
+    | {
+        "trial": {"enabled": True, "storageClassName": "fast"},
+        "access": {"reviewers": {"groups": ["security"]}},
+        "httpRoute": {"enabled": True, "parentRefs": [{"name": "public"}]},
+        "virtualService": {"enabled": True},
+        "serviceMonitor": {"enabled": True, "labels": {"release": "prometheus"}},
+        "prometheusRule": {"enabled": True, "labels": {"release": "prometheus"}},
+    }
+)
+VALUES = {path.stem: yaml.safe_load(path.read_text()) for path in EXAMPLES}
+VALUES |= {"all": EVERY_OPTION, "trial": TRIAL}
 
 
 @pytest.mark.parametrize("name", VALUES)
@@ -36,13 +49,15 @@ def test_it_installs_upgrades_and_uninstalls(cluster, name):
     for viewers in values["access"].get("viewers", []):
         for namespace in set(viewers["namespaces"]) - {"*"}:
             admin.apply(build.namespace(namespace))
+    admin.apply(build.namespace("auth"))  # Dex's, on Kubeflow
     restricted = {"name": release, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
     admin.create({"apiVersion": "v1", "kind": "Namespace", "metadata": restricted})
 
     assert f"{values['url']}/sign-in/callback/" in install(cluster, release, values)
     install(cluster, release, values)
     deployments = admin.list("apps/v1", "Deployment", release)
-    assert [each["metadata"]["generation"] for each in deployments] == [1, 1, 1, 1]
+    count = 1 if name == "trial" else 4
+    assert [each["metadata"]["generation"] for each in deployments] == [1] * count
     for each in deployments:
         # No controller runs here, so its pod is created by hand, under Pod Security admission.
         pod = {"apiVersion": "v1", "kind": "Pod", **each["spec"]["template"]}

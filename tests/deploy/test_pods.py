@@ -1,5 +1,7 @@
 """The chart's pods, started as a kubelet would start them, with in-cluster credentials."""
 
+import json
+import re
 import secrets
 import shutil
 from contextlib import ExitStack, suppress
@@ -9,13 +11,28 @@ import requests
 
 from dashboard.demo.scenario import manifests as build
 from dashboard.processes import LOOPBACK, Supervisor, wait_until
+from dashboard.programs import program
 from tests.dashboard.commands.watching import job_names
 from tests.deploy.containers import Container, require_sandbox
-from tests.deploy.helm import LEAST, account_token, install
+from tests.deploy.helm import INTEGRATIONS, LEAST, account_token, install
 from tests.support.servers import Postgres, Redis
 from tests.support.site import unique
 from tests.support.stack import Session
 from tests.support.tenancy import new_namespace, person
+
+READ_SETTINGS = """
+import json
+from dashboard.settings import CLUSTERS, JOBS, MAIL, MEASURED, OIDC
+print(json.dumps({
+    "prometheus": [MEASURED.url, MEASURED.token_file.read_text(), MEASURED.headers],
+    "trusts": MEASURED.ca_file.read_text(),
+    "matches": 'cluster="east"' in MEASURED.queries.utilization,
+    "prices": vars(JOBS.prices),
+    "mail": [MAIL.server.host, MAIL.sender.addr_spec],
+    "clusters": [CLUSTERS.name, *CLUSTERS.others],
+    "audience": OIDC.service_account_audience,
+}))
+"""
 
 
 class Pod(Container):
@@ -28,21 +45,28 @@ class Pod(Container):
             env[entry["name"]] = (
                 entry.get("value") or secret[entry["valueFrom"]["secretKeyRef"]["key"]]
             )
-        files, account = folder / "files", folder / "account"
-        files.mkdir(parents=True)
-        account.mkdir()
-        volume = next(each for each in self.spec["volumes"] if "configMap" in each)
-        stored = cluster.admin.get("v1", "ConfigMap", volume["configMap"]["name"], namespace)
-        for name, content in stored["data"].items():
-            (files / name).write_text(content)
-        [mount] = [each for each in self.main["volumeMounts"] if each["name"] == volume["name"]]
+        account = folder / "account"
+        account.mkdir(parents=True, exist_ok=True)
         if self.spec["automountServiceAccountToken"]:
             (account / "token").write_text(account_token(cluster, namespace))
             shutil.copy(cluster.ca_file, account / "ca.crt")
-        mounts = {
-            mount["mountPath"]: (files, True),
-            "/run/secrets/kubernetes.io/serviceaccount": (account, True),
-        }
+        mounts = {"/run/secrets/kubernetes.io/serviceaccount": (account, True)}
+        volumes = {each["name"]: each for each in self.spec["volumes"]}
+        for mount in self.main["volumeMounts"]:
+            volume, files = volumes[mount["name"]], {}
+            if "emptyDir" in volume:
+                continue
+            if source := volume.get("configMap"):
+                files = cluster.admin.get("v1", "ConfigMap", source["name"], namespace)["data"]
+            elif source := volume.get("secret"):
+                files = {item["path"]: secret[item["key"]] for item in source["items"]}
+            else:
+                claim = volume["persistentVolumeClaim"]["claimName"]
+                assert cluster.admin.exists("v1", "PersistentVolumeClaim", claim, namespace)
+            (place := folder / volume["name"]).mkdir(exist_ok=True)
+            for name, content in files.items():
+                (place / name).write_text(content)
+            mounts[mount["mountPath"]] = (place, mount.get("readOnly", False))
         super().__init__(env, mounts)
 
     def passes(self, probe):
@@ -123,3 +147,72 @@ def test_a_viewer_sees_their_job_and_the_doctor_finds_nothing_wrong(pods, cluste
     for pod in pods.values():
         assert pod.process.running
         assert pod.process.output() == ""
+
+
+def trial_pod(folder, cluster, values, secret):
+    require_sandbox()
+    release = unique("porthole")
+    notes = install(cluster, release, LEAST | {"trial": {"enabled": True}} | values)
+    [deployment] = cluster.admin.list("apps/v1", "Deployment", release)
+    pod = Pod(folder, cluster, deployment, {"oidc-client-secret": "any"} | secret)
+    pod.env["PATH"] += f":{program('redis-server').parent}"  # the image has Debian's
+    return pod, notes
+
+
+def test_a_trial_is_one_pod_that_keeps_its_history(tmp_path, cluster, provider):
+    team = new_namespace(cluster.admin)
+    job, ada = cluster.admin.create(build.job("argo", team, "train")), person("ada", team)
+    provider.add_person(ada)
+    oidc = {"issuer": provider.issuer, "usernameClaim": "email", "groupsClaim": "groups"}
+    values = {
+        "url": "http://127.0.0.1:8000",
+        "oidc": LEAST["oidc"] | oidc,
+        "files": {"ca.crt": provider.ca_file.read_text()},
+        "settings": {"PORTHOLE_OIDC_CA_FILE": "/etc/porthole/ca.crt"},
+        "access": {"viewers": [{"namespaces": [team], "groups": [team]}]},
+    }
+    pod, notes = trial_pod(tmp_path, cluster, values, {})
+    assert re.search(r"port-forward service/porthole-\w+ 8000:80\n", notes)
+    pod.env["PORTHOLE_URL"] = pod.url()
+    with Supervisor(tmp_path) as processes:
+        child = pod.start(processes, "trial", pod.main["command"])
+        child.wait_ready(lambda: pod.passes("readinessProbe"))
+        session = Session(pod.url(), provider.ca_file).sign_in(sub=ada["sub"])
+        assert wait_until(lambda: job_names(session), "the job", 120) == ["train"]
+        child.kill()
+        cluster.admin.delete(job)
+        child.start()
+        child.wait_ready(lambda: pod.passes("readinessProbe"))
+        # The cookie still counts, so the secret key is on the volume too.
+        history = session.get("/api/v1/jobs?include_deleted=true").json()["items"]
+        assert [each["name"] for each in history] == ["train"]
+
+
+def test_porthole_reads_the_charts_values_as_they_were_meant(tmp_path, cluster, provider):
+    prometheus = INTEGRATIONS["prometheus"] | {"ca": provider.ca_file.read_text()}
+    secret = {
+        "email-url": "smtp://me:pass@mail.example.org",
+        "prometheus-token": "the-token",
+        "prometheus-headers": "X-Scope-OrgID: ml",
+    }
+    pod, _ = trial_pod(tmp_path, cluster, INTEGRATIONS | {"prometheus": prometheus}, secret)
+    done = pod.exec("python", "-c", READ_SETTINGS)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == {
+        "prometheus": ["https://thanos.example.org", "the-token", {"X-Scope-OrgID": "ml"}],
+        "trusts": provider.ca_file.read_text(),
+        "matches": True,
+        "prices": {
+            "currency": "EUR",
+            "gpus": {"NVIDIA-L4": 0.8, "a100": 2},
+            "cpu": 0,
+            "memory": 4e-5,
+        },
+        "mail": ["mail.example.org", "ml@example.org"],
+        "clusters": [
+            "east",
+            ["lab", "https://example.org/lab"],
+            ["west", "https://west.example.org"],
+        ],
+        "audience": "porthole",
+    }

@@ -32,6 +32,20 @@ labels:
 {{ (include "porthole.url" . | urlParse).path | default "/" }}
 {{- end }}
 
+{{/* What is mounted under /etc/porthole, as YAML. */}}
+{{- define "porthole.files" -}}
+{{- $files := deepCopy .Values.files }}
+{{- $prices := empty .Values.prices | ternary "" (toYaml .Values.prices) }}
+{{- range $name, $content := dict "prices.yaml" $prices "prometheus-ca.crt" .Values.prometheus.ca }}
+{{- if and $content (hasKey $files $name) }}
+{{- fail (printf "The chart writes %s from a value of its own. Remove it from files." $name) }}
+{{- else if $content }}
+{{- $_ := set $files $name $content }}
+{{- end }}
+{{- end }}
+{{- if $files }}{{ toYaml $files }}{{ end }}
+{{- end }}
+
 {{/* YAML reads an unquoted `off` as false. */}}
 {{- define "porthole.impersonation" -}}
 {{- $mode := .Values.impersonation.mode | toString | replace "false" "off" }}

@@ -20,6 +20,11 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  {{- if .Values.serviceAccountAudience }}
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  {{- end }}
   {{- if eq $mode "off" }}
   {{- range $verb, $resources := $rights.live }}
   {{- include "porthole.rules" (list $resources $verb) }}

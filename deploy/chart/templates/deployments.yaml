@@ -1,7 +1,14 @@
 {{- if not .Values.rbacOnly }}
-{{- range $role := list "web" "worker" "tasks" "beat" }}
+{{- $trial := .Values.trial.enabled }}
+{{- $files := include "porthole.files" . }}
+{{- $security := deepCopy (.Values.podSecurityContext | default dict) }}
+{{- /* A new volume belongs to root. OpenShift assigns the group itself, and refuses any other. */}}
+{{- if and $trial (not (hasKey $security "fsGroup")) (not .Values.route.enabled) (not (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
+{{- $_ := set $security "fsGroup" 10001 }}
+{{- end }}
+{{- range $role := ternary (list "web") (list "web" "worker" "tasks" "beat") $trial }}
 {{- /* Both kinds of worker take the values under `worker`. */}}
-{{- $section := eq $role "tasks" | ternary "worker" $role }}
+{{- $section := ternary "trial" (eq $role "tasks" | ternary "worker" $role) $trial }}
 {{- $container := include "porthole.container" (dict "root" $ "role" $section) }}
 ---
 apiVersion: apps/v1
@@ -13,7 +20,7 @@ metadata:
     {{- include "porthole.labels" $ | nindent 4 }}
     app.kubernetes.io/component: {{ $role }}
 spec:
-  {{- if eq $role "beat" }}
+  {{- if or $trial (eq $role "beat") }}
   # Two at once would double every periodic task.
   replicas: 1
   strategy: {type: Recreate}
@@ -33,7 +40,7 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
       annotations:
-        checksum/files: {{ toJson $.Values.files | sha256sum | quote }}
+        checksum/files: {{ $files | sha256sum | quote }}
         {{- with $.Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
@@ -43,7 +50,7 @@ spec:
       # These would add variables that begin with PORTHOLE_, like the settings.
       enableServiceLinks: false
       {{- range $field, $value := dict
-        "securityContext" $.Values.podSecurityContext
+        "securityContext" $security
         "imagePullSecrets" $.Values.image.pullSecrets
         "nodeSelector" $.Values.nodeSelector
         "tolerations" $.Values.tolerations
@@ -54,7 +61,7 @@ spec:
         {{- toYaml $value | nindent 8 }}
       {{- end }}
       {{- end }}
-      {{- if ne $role "beat" }}
+      {{- if not (or $trial (eq $role "beat")) }}
       # Pods take turns under a database lock, so Helm and Argo CD need no hook.
       initContainers:
         - name: migrate
@@ -66,18 +73,21 @@ spec:
           {{- if eq $role "web" }}
           command:
             - porthole
-            - web
+            - {{ ternary "up" "web" $trial }}
             - --bind=0.0.0.0
             - --port=8000
             - --metrics-port=9090
+            {{- if not $trial }}
             - --processes={{ $.Values.web.processes }}
+            {{- end }}
           ports:
             - {name: http, containerPort: 8000}
             - {name: metrics, containerPort: 9090}
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
-            failureThreshold: 90
+            {{- /* A trial migrates before it answers. */}}
+            failureThreshold: {{ ternary 300 90 $trial }}
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 10
@@ -113,7 +123,17 @@ spec:
       volumes:
         - name: tmp
           emptyDir: {sizeLimit: 256Mi}
-        {{- if $.Values.files }}
+        {{- if $trial }}
+        - name: data
+          persistentVolumeClaim: {claimName: {{ include "porthole.name" $ }}}
+        {{- end }}
+        {{- with $.Values.secrets.prometheusToken }}
+        - name: prometheus-token
+          secret:
+            secretName: {{ quote .name }}
+            items: [{key: {{ quote .key }}, path: token}]
+        {{- end }}
+        {{- if $files }}
         - name: files
           configMap: {name: {{ include "porthole.name" $ }}}
         {{- end }}

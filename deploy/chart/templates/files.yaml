@@ -1,8 +1,9 @@
-{{- if and .Values.files (not .Values.rbacOnly) -}}
+{{- $files := include "porthole.files" . }}
+{{- if and $files (not .Values.rbacOnly) -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
   {{- include "porthole.metadata" . | nindent 2 }}
 data:
-  {{- toYaml .Values.files | nindent 2 }}
+  {{- $files | nindent 2 }}
 {{- end }}

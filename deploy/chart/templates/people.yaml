@@ -46,6 +46,17 @@ metadata:
     {{- include "porthole.labels" . | nindent 4 }}
 rules:
   {{- include "porthole.rules" (list $rights.followed "get" "list") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-reviewer
+  labels:
+    {{- include "porthole.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
 
 {{- $byNamespace := dict }}
 {{- range $entry := $access.viewers }}
@@ -57,4 +68,5 @@ rules:
 {{- include "porthole.binding" (dict "root" $ "role" "viewer" "namespace" $namespace "people" $people) }}
 {{- end }}
 {{- include "porthole.binding" (dict "root" . "role" "queue-viewer" "namespace" "*" "people" (list $access.queueViewers)) }}
-{{- include "porthole.binding" (dict "root" . "role" "auditor" "namespace" "*" "people" (list $access.auditors)) }}
+{{- include "porthole.binding" (dict "root" . "role" "auditor" "namespace" "*" "people" (list $access.auditors $access.reviewers)) }}
+{{- include "porthole.binding" (dict "root" . "role" "reviewer" "namespace" "*" "people" (list $access.reviewers)) }}

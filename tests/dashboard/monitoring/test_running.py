@@ -1,6 +1,7 @@
 """Metrics and logs of real processes: three for the web, and two workers."""
 
 import json
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qs, urlsplit
@@ -12,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from dashboard.demo.scenario import manifests as build
 from dashboard.processes import LOOPBACK, free_port, is_listening, wait_until
 from tests.dashboard.commands.watching import job_names
+from tests.deploy.helm import CHART
 from tests.support.stack import Session, Stack
 from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, person
 
@@ -90,6 +92,13 @@ def test_reviews_tasks_and_the_cache_are_measured(stack, ada):
     tick = {"task": "tenants.sync.tasks.restart_lapsed", "result": "success"}
     assert metric("porthole_tasks_total", "tasks", **tick) > 0
     assert metric("porthole_tasks_total", "followers", **tick) == 0
+
+
+def test_every_metric_that_an_alert_reads_is_served(stack, ada):
+    wait_until(lambda: "porthole_findings{" in scrape("web"), "the first audit")
+    read = set(re.findall(r"(porthole_\w+)\{", (CHART / "alerts.yaml").read_text()))
+    served = set(re.findall(r"^\w+", scrape("web") + scrape("tasks"), re.MULTILINE))
+    assert "porthole_idle_gpus" in read <= served
 
 
 def test_metrics_name_no_tenant(stack, ada):
