@@ -8,6 +8,7 @@ from dashboard import rights
 DEPLOY = Path(__file__).parent
 RIGHTS = DEPLOY / "chart/rights.yaml"
 POLICY = DEPLOY / "submitter-policy.yaml"
+KYVERNO = DEPLOY / "submitter-policy-kyverno.yaml"
 
 
 def _by_group(resources: rights.Resources, indent: str = "  ") -> str:
@@ -51,10 +52,19 @@ def _policy_rules() -> str:
     return "\n".join(lines) + "\n"
 
 
+def _kyverno_policy(policy: str) -> str:
+    """Its own rules for every kind, and then the same guard as in `policy`."""
+    kinds = "".join(f"{' ' * 16}- {each.group}/*/{each.kind}\n" for each in rights.SUBMITTED)
+    own = KYVERNO.read_text().partition("---\n")[0]
+    own = re.sub(r"(?<=kinds: &jobs\n)(?: {16}- .*\n)*", kinds, own)
+    return "---\n".join([own, *policy.split("---\n")[2:]])
+
+
 def generated() -> dict[Path, str]:
     """What each file should hold."""
     rules = re.compile(r"^ {4}resourceRules:\n(?: {6}.*\n)*", re.MULTILINE)
-    return {RIGHTS: _chart_rights(), POLICY: rules.sub(_policy_rules(), POLICY.read_text())}
+    policy = rules.sub(_policy_rules(), POLICY.read_text())
+    return {RIGHTS: _chart_rights(), POLICY: policy, KYVERNO: _kyverno_policy(policy)}
 
 
 if __name__ == "__main__":

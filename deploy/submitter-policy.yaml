@@ -2,6 +2,7 @@
 #
 # As written, this needs Kubernetes 1.34 or 1.35 with the MutatingAdmissionPolicy feature gate and
 # admissionregistration.k8s.io/v1beta1 switched on. From 1.36, replace v1beta1 with v1.
+# Without that gate, use submitter-policy-kyverno.yaml.
 #
 # deploy/generate.py writes both lists of resourceRules.
 apiVersion: admissionregistration.k8s.io/v1beta1

@@ -11,7 +11,7 @@ GENERATED = runpy.run_path(ROOT / "deploy/generate.py")["generated"]()
 
 
 def test_no_generated_file_has_drifted():
-    assert len(GENERATED) == 2
+    assert len(GENERATED) == 3
     for path, text in GENERATED.items():
         assert path.read_text() == text, "Run: .venv/bin/python deploy/generate.py"
 
