@@ -1,0 +1,42 @@
+"""The release workflow, as far as it can be checked without GitHub."""
+
+import os
+import shutil
+import subprocess
+from importlib.metadata import version
+
+import yaml
+
+from dashboard.programs import program
+from tests.deploy.helm import LEAST, ROOT, helm
+
+WORKFLOW = ROOT / ".github/workflows/release.yml"
+VERSION = version("porthole-dashboard")
+
+
+def run_step(start, folder, **env):
+    jobs = yaml.safe_load(WORKFLOW.read_text())["jobs"].values()
+    [script] = [
+        s["run"] for job in jobs for s in job["steps"] if s.get("name", "").startswith(start)
+    ]
+    env["PATH"] = f"{program('helm').parent}:{os.defpath}"
+    return subprocess.run(["bash", "-ec", script], cwd=folder, env=env, capture_output=True)
+
+
+def test_actionlint_finds_nothing():
+    done = subprocess.run([program("actionlint"), WORKFLOW], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_only_the_tag_of_this_version_is_released():
+    tags = {f"v{VERSION}": 0, f"v{VERSION}0": 1, "v9.9.9": 1}
+    assert {tag: run_step("Check", ROOT, GITHUB_REF_NAME=tag).returncode for tag in tags} == tags
+
+
+def test_the_published_chart_names_the_published_image(tmp_path):
+    shutil.copytree(ROOT / "deploy/chart", tmp_path / "deploy/chart")
+    assert b"Set the repository variable" in run_step("Package", tmp_path, REGISTRY="").stderr
+    assert run_step("Package", tmp_path, REGISTRY="registry.example.org/ml").returncode == 0
+    values = {name: value for name, value in LEAST.items() if name != "image"}
+    rendered = helm("template", tmp_path / f"dist/porthole-{VERSION}.tgz", values=values)
+    assert f'image: "registry.example.org/ml/porthole:{VERSION}"' in rendered
