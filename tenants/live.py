@@ -1,7 +1,7 @@
 """Reads made as the viewer, so that the API server decides and its audit log names them."""
 
-from collections.abc import Generator
-from contextlib import closing, nullcontext
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, nullcontext
 
 from django.conf import settings
 
@@ -18,6 +18,8 @@ from tenants.viewer import Viewer
 # failure says nothing about the API server and is kept from the breaker.
 READS = Slots("reads from the cluster", per_person=3, in_all=4)
 RELAYED_READS = Slots("reads of logs or queue positions", per_person=2, in_all=3)
+
+Relay = Callable[[str, Params, int], bytes]  # takes a name, options and the most bytes
 
 
 class MissingRight(ClusterError):
@@ -51,14 +53,27 @@ def read_bytes(
     viewer: Viewer, right: Right, namespace: str, name: str, params: Params, *, most: int
 ) -> bytes:
     """The start of an answer that the API server passes on from elsewhere, such as a log."""
-    data = b""
-    chunks = _stream(viewer, right, namespace, name, params, viewer.deadline)
-    with RELAYED_READS.hold(viewer.identity), closing(chunks):
-        for chunk in chunks:
-            data += chunk
-            if len(data) >= most:
-                break
-    return data[:most]
+    with relay(viewer, right, namespace) as read_one:
+        return read_one(name, params, most)
+
+
+@contextmanager
+def relay(viewer: Viewer, right: Right, namespace: str) -> Iterator[Relay]:
+    """`read_bytes` for several objects under one slot. Other threads may make the reads."""
+    deadline = viewer.deadline
+    viewer.cache.of(right.resource.key)  # so that only this thread uses the database
+
+    def read_one(name: str, params: Params, most: int) -> bytes:
+        data = bytearray()
+        with closing(_stream(viewer, right, namespace, name, params, deadline)) as chunks:
+            for chunk in chunks:
+                data += chunk
+                if len(data) >= most:
+                    break
+        return bytes(data[:most])
+
+    with RELAYED_READS.hold(viewer.identity):
+        yield read_one
 
 
 def _stream(

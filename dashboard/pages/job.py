@@ -4,11 +4,17 @@ from django.http import HttpResponseBase
 from django.urls import include, path
 from django.views.decorators.http import require_safe
 
-from dashboard.jobs.detail.overview import access_job, overview
+from dashboard.jobs.detail.family import Family
+from dashboard.jobs.detail.overview import Context, access_job, overview
+from dashboard.jobs.kinds.summary import ENDED
+from dashboard.jobs.models import Job
+from dashboard.measured.page import gpu_use
 from dashboard.queues import waiting
+from dashboard.queues.models import Workload
+from dashboard.queues.sources import WORKLOADS
 from dashboard.ui.pages import live_page
 from tenants.kube.resources import PODS
-from tenants.viewer import ViewerRequest
+from tenants.viewer import Viewer, ViewerRequest
 
 ADDRESS = "jobs/<namespace>/<kind>/<name>/<uid>/"
 
@@ -22,11 +28,27 @@ def job(request: ViewerRequest, **address: str) -> HttpResponseBase:
         request,
         "job/page.html",
         [family.resource],
-        lambda: overview(request, family) | {"waiting": waiting.for_job(viewer, family.job)},
+        lambda: _context(request, family),
         also=[PODS, *waiting.RESOURCES],
         # The row was read before the page's version, so a change in between must not be lost.
         stamp=(family.job.stamp, waiting.stamp(viewer, family.job)),
     )
+
+
+def _context(request: ViewerRequest, family: Family) -> Context:
+    viewer, job = request.viewer, family.job
+    return overview(request, family, _workload_name(viewer, job)) | {
+        "waiting": waiting.for_job(viewer, job),
+        "gpu_use": gpu_use(job),
+    }
+
+
+def _workload_name(viewer: Viewer, job: Job) -> str:
+    if job.state in ENDED or not viewer.installed(WORKLOADS.key):
+        return ""
+    rows = Workload.objects.visible_to(viewer)
+    rows = rows.filter(owner_uid=job.uid, namespace_uid=job.namespace_uid).order_by("-created")
+    return rows.values_list("name", flat=True).first() or ""
 
 
 urlpatterns = [

@@ -49,4 +49,5 @@ def _launcher_start(lines: Sequence[Line]) -> int:
 
 def _last_exception(lines: Sequence[Line]) -> int | None:
     near = range(max(0, len(lines) - NEAR), len(lines))
-    return next((index for index in reversed(near) if EXCEPTION.match(lines[index].text)), None)
+    raised = (index for index in reversed(near) if EXCEPTION.match(lines[index].text))
+    return next((i for i in raised if not lines[i].text.startswith(TORCHRUN_FAILED)), None)

@@ -4,10 +4,12 @@ Secrets turn up in too many places to list, so text is shown only under a few we
 """
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 import yaml
 
+from dashboard.jobs.kinds import common
 from tenants import raw
 from tenants.raw import Json
 from tenants.sync.rows import LAST_APPLIED
@@ -56,12 +58,30 @@ SETTING = re.compile(
 OPTION = re.compile(r"(--[a-z][a-z_.-]{0,39}|-[a-zA-Z])(?:=(.*))?", re.DOTALL)
 
 
-def masked_yaml(obj: Json) -> str:
-    return yaml.safe_dump(mask(obj), sort_keys=False, allow_unicode=True, width=200)
+def masked_yaml(obj: Json, printed: Collection[str] = ()) -> str:
+    return yaml.safe_dump(mask(obj, printed), sort_keys=False, allow_unicode=True, width=200)
 
 
-def mask(obj: Json) -> Any:
-    return _Masker().value(obj, "", "", sealed=False, depth=0)
+def mask(obj: Json, printed: Collection[str] = ()) -> Any:
+    """`printed` is text from its status or annotations that the job's Overview shows anyway."""
+    masked = _Masker().value(obj, "", "", sealed=False, depth=0)
+    for path in (("status",), ("metadata", "annotations")):
+        _unmask(raw.dig(masked, *path), raw.dig(obj, *path), printed)
+    return masked
+
+
+def _unmask(masked: Any, real: Any, printed: Collection[str]) -> None:
+    if isinstance(masked, dict) and isinstance(real, dict):
+        pairs = [(key, real[key]) for key in masked if key in real]
+    elif isinstance(masked, list) and isinstance(real, list):
+        pairs = list(enumerate(real[: len(masked)]))
+    else:
+        return
+    for key, value in pairs:
+        if masked[key] != MASK:
+            _unmask(masked[key], value, printed)
+        elif key != "value" and (text := common.message(value)) and text in printed:
+            masked[key] = text  # a long message is cut as it is there
 
 
 class _Masker:

@@ -3,22 +3,28 @@
 from datetime import datetime
 from typing import Any
 
+from django.conf import settings
 from django.http import Http404
 from django.utils import timezone
 
 from dashboard.jobs.detail import links, words
+from dashboard.jobs.detail.commands import commands
+from dashboard.jobs.detail.culprit import culprit, same_run
 from dashboard.jobs.detail.family import Family
+from dashboard.jobs.detail.pods import Attempt
 from dashboard.jobs.detail.tables import FailureTable, listing
 from dashboard.jobs.kinds import KINDS
-from dashboard.jobs.kinds.summary import Component, Condition
+from dashboard.jobs.kinds.summary import Component, Condition, State
 from dashboard.jobs.models import Clock, Job
 from dashboard.jobs.tables import TRUST_MARKS, job_time
+from dashboard.ui.listing import Listing
 from tenants.redis import digest
 from tenants.viewer import Viewer, ViewerRequest
 
 Context = dict[str, Any]
 
 ROWS_AT_A_GLANCE = 8
+PODS_AT_A_GLANCE = 16
 TABS = ("steps", "pods", "logs", "events", "manifest")
 
 
@@ -44,27 +50,50 @@ def frame(family: Family, current: str) -> Context:
         "tabs": {"overview": job.get_absolute_url()} | {t: links.part_url(job, t) for t in tabs},
         "console_url": links.console_url(job),
         "log_store_url": links.log_store_url(job),
+        "tool_links": links.tool_links(job, family.owned if job.kind == "appwrapper" else ()),
     }
 
 
-def overview(request: ViewerRequest, family: Family) -> Context:
+def failure_listing(request: ViewerRequest, family: Family, rows: list[Attempt]) -> Listing:
+    cause = culprit(family, [])
+    rows = sorted(rows, key=lambda failure: not same_run(failure, cause))
+    marked = cause if len(family.failures) > 1 else None
+    return listing(request, family.job, FailureTable, rows, "container failures", marked)
+
+
+def failures_at_a_glance(request: ViewerRequest, family: Family) -> Listing:
+    cause = culprit(family, [])
+    rows = sorted(family.failures, key=lambda failure: not same_run(failure, cause))
+    return failure_listing(request, family, rows[:PODS_AT_A_GLANCE])
+
+
+def overview(request: ViewerRequest, family: Family, workload: str = "") -> Context:
+    """`workload` names the job's Kueue Workload, if the viewer may see one."""
     job = family.job
-    failures = family.failures[:ROWS_AT_A_GLANCE]
+    pods = family.cached_pods if family.may_list_pods else []
+    pod_facts = [(pod.uid, pod.node, pod.ended, pod.leaving, pod.trouble) for pod in pods]
     return frame(family, "overview") | {
         "verdict": words.verdict(family),
         "cause_url": links.part_url(job, "cause"),
+        "images_url": links.part_url(job, "images"),
         # The live parts are read again when this changes.
-        "stamp": digest(job.stamp, family.may_list_pods, [each.at for each in failures]),
+        "stamp": digest(
+            job.stamp, family.may_list_pods, [each.at for each in family.failures], pod_facts
+        ),
+        # No watch tells of a new log line, or of a container that has started.
+        "moving": job.state == State.RUNNING or any(not pod.ended for pod in pods),
         "wait_time": job_time(job, Clock.WAIT),
         "run_time": job_time(job, Clock.RUN),
-        "failures": listing(request, job, FailureTable, failures, "container failures"),
+        "failures": failures_at_a_glance(request, family),
         "trust_mark": TRUST_MARKS.get(job.submitter_trust),
         "trust_meaning": words.TRUST.get(job.submitter_trust),
         "components": [Component(*stored) for stored in job.components],
         "conditions": [_condition(*stored) for stored in job.conditions],
         "owner": family.owner and (family.owner, KINDS[family.owner.kind].label),
         "owned": [(one, KINDS[one.kind].label) for one in family.owned],
-        "command": links.kubectl(job, "describe", links.kubectl_resource(job), job.name),
+        "prices": settings.JOBS.prices,
+        "labels": sorted((job.labels or {}).items()),
+        "commands": commands(job, workload),
     }
 
 

@@ -5,11 +5,16 @@ from dataclasses import replace
 from django.conf import settings
 from django.utils import timezone
 
-from dashboard.jobs.detail import links, logs, masking, tables, words
+from dashboard.jobs.detail import links, log_download, masking, tables, words
+from dashboard.jobs.detail.commands import follow_command
+from dashboard.jobs.detail.culprit import culprit, culprit_first, deleted_pods
+from dashboard.jobs.detail.images import images as job_images
+from dashboard.jobs.detail.log_view import read_view
 from dashboard.jobs.detail.output import Output, telling_output
-from dashboard.jobs.detail.overview import ROWS_AT_A_GLANCE, Context
+from dashboard.jobs.detail.overview import PODS_AT_A_GLANCE, ROWS_AT_A_GLANCE, Context
 from dashboard.jobs.detail.problems import attempt
 from dashboard.jobs.detail.reads import MOST_PODS, Gone, LiveJob
+from dashboard.jobs.detail.streams import MERGED_LINES, Stream, merged_streams
 from dashboard.jobs.detail.timeline import highlights, timeline
 from dashboard.jobs.kinds.summary import State
 from dashboard.ui.filters import url_with
@@ -68,12 +73,16 @@ def steps(request: ViewerRequest, live: LiveJob, brief: bool) -> Context:
 
 
 def pods(request: ViewerRequest, live: LiveJob, brief: bool) -> Context:
-    found = live.pods.found
-    rows = found[:ROWS_AT_A_GLANCE] if brief else found
+    family, found = live.family, live.pods.found
+    cause = culprit(family, found)
+    every = culprit_first(found + (deleted_pods(family, found) if brief else []), cause)
+    rows = every[:PODS_AT_A_GLANCE] if brief else every
+    marked = cause if len(every) > 1 else None
     commands = (links.kubectl(live.job, "get", "pods", "-l", each) for each in live.selectors)
     return {
-        "listing": tables.listing(request, live.job, tables.PodTable, rows, "pods"),
-        "total": len(found),
+        "listing": tables.listing(request, live.job, tables.PodTable, rows, "pods", marked),
+        "total": len(every),
+        "statuses": [pod.status for pod in found],
         "most": MOST_PODS if live.pods.cut_short else None,
         "command": "\n".join(commands),
     }
@@ -94,7 +103,7 @@ def events(request: ViewerRequest, live: LiveJob, brief: bool) -> Context:
 
 
 def manifest(request: ViewerRequest, live: LiveJob, brief: bool) -> Context:
-    job, text = live.job, masking.masked_yaml(live.manifest)
+    job, text = live.job, masking.masked_yaml(live.manifest, _printed(live))
     name = raw.text(live.manifest, "metadata", "name")
     viewed(live.viewer, "manifest", f"{job.namespace}/{job.resource}/{name}")
     return {
@@ -102,6 +111,18 @@ def manifest(request: ViewerRequest, live: LiveJob, brief: bool) -> Context:
         "mask": masking.MASK,
         "command": links.kubectl(job, "get", job.resource, name, "-o", "yaml"),
     }
+
+
+def _printed(live: LiveJob) -> set[str]:
+    """The text that the Overview takes from the job's status and annotations."""
+    summary = live.family.kind.read(live.manifest, settings.JOBS)
+    submitter = raw.text(live.manifest, "metadata", "annotations", live.job.submitter_source)
+    conditions = [*summary.conditions, *filter(None, [summary.waiting])]
+    return {summary.message, summary.title, submitter, *(one.message for one in conditions)}
+
+
+def images(request: ViewerRequest, live: LiveJob, brief: bool) -> Context:
+    return {"images": job_images(live)}
 
 
 def log(
@@ -112,26 +133,61 @@ def log(
     container: str = "",
     previous: bool = False,
 ) -> Context:
-    output = _named_output(live, pod, container, previous) if pod else telling_output(live)
-    if not output:
+    streams = log_streams(request, live, pod, container, previous)
+    if not streams:
         return {}
-    tail, problem = attempt(lambda: output.tail(logs.MOST_LINES) if output.has_run else None)
+    output, merged = streams[0].output, bool(streams[0].label)
+    merged_url = f"{links.part_url(live.job, 'logs')}?pods=all"
+    address = merged_url if merged else output.url
+    view, problem = attempt(lambda: read_view(live, streams))
     others, _ = attempt(lambda: live.pods.found)
-    shown = output.container.previous if previous else output.container.current
-    return {
-        "output": output,
-        "status": shown and tables.status_badge(shown),
-        "attempt": shown,
-        "tail": tail,
+    context = {
+        "view": view,
         "log_problem": problem,
+        "address": address,
+        "download_url": f"{address}{'&' if merged else '?'}format=text",
+        "download_limit": log_download.MOST_BYTES,
+        "started": any(stream.output.has_run for stream in streams),
+        "merged_url": merged_url,
         "pods": [
             (Output(live, one, one.telling), tables.status_badge(one.status))
             for one in others or []
         ],
+    }
+    if merged:
+        return context | {
+            "merged": streams,
+            "merged_lines": MERGED_LINES,
+            "log_command": follow_command(live.job),
+        }
+    return context | {
+        "output": output,
+        **log_status(output),
         "containers": [Output(live, output.pod, one) for one in output.pod.containers],
         "attempts": [replace(output, previous=each) for each in (False, True)],
+        "log_command": output.command + " -f" * (not streams[0].ended),
         "log_store_url": links.log_store_url(live.job, output.pod.name, output.container.name),
     }
+
+
+def log_status(output: Output) -> Context:
+    shown = output.container.previous if output.previous else output.container.current
+    return {"status": shown and tables.status_badge(shown), "attempt": shown}
+
+
+def log_streams(
+    request: ViewerRequest,
+    live: LiveJob,
+    pod: str = "",
+    container: str = "",
+    previous: bool = False,
+) -> list[Stream]:
+    if pod:
+        return [Stream(_named_output(live, pod, container, previous))]
+    if request.GET.get("pods", "").strip().lower() == "all":
+        return merged_streams(live)
+    output = telling_output(live)
+    return [Stream(output)] if output else []
 
 
 def _named_output(live: LiveJob, pod_name: str, name: str, previous: bool) -> Output:

@@ -1,5 +1,6 @@
 """Reads a pod's container states and failures from any JSON object."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -12,6 +13,8 @@ from tenants import raw
 from tenants.raw import Json
 
 DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
+RANK_VARIABLES = ("PET_NODE_RANK", "NODE_RANK", "RANK")
 MOST_CONTAINERS = 32
 LONGEST_MESSAGE = 2000
 OUT_OF_MEMORY = "OOMKilled"
@@ -63,6 +66,7 @@ class Container:
     name: str
     current: Attempt
     previous: Attempt | None
+    image: str = ""
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,9 @@ class Pod:
     owners: dict[str, str]  # kind -> UID
     leaving: bool
     containers: tuple[Container, ...]  # the main one first; never empty
+    finished: bool = False  # none of its containers will run again
+    rank: int | None = None  # its place among the pods of a distributed job
+    deleted: bool = False  # only its stored failures are left
 
     @cached_property
     def telling(self) -> Container:
@@ -108,7 +115,20 @@ def read_pod(obj: Json) -> Pod:
         },
         leaving=bool(metadata.get("deletionTimestamp")),
         containers=tuple(containers),
+        finished=raw.dig(obj, "status", "phase") in ("Succeeded", "Failed"),
+        rank=_rank(obj),
     )
+
+
+def _rank(obj: Json) -> int | None:
+    variables = {
+        raw.text(variable, "name"): raw.text(variable, "value")
+        for container in raw.records(obj, "spec", "containers")[:1]
+        for variable in raw.records(container, "env")
+    }
+    stated = [variables.get(name, "") for name in RANK_VARIABLES]
+    stated.append(raw.text(obj, "metadata", "annotations", COMPLETION_INDEX))
+    return next((int(each) for each in stated if re.fullmatch("[0-9]{1,6}", each)), None)
 
 
 def _owner_kind(reference: Json) -> str:
@@ -164,7 +184,8 @@ def _containers(obj: Json) -> Iterator[Container]:
             # The count goes up only once the next run starts.
             number = blank.number - (current.state != State.QUEUED)
             previous = _attempt(replace(blank, number=max(number, 0)), last)
-        yield Container(name, current if index else _with_pod_verdict(current, status), previous)
+        current = current if index else _with_pod_verdict(current, status)
+        yield Container(name, current, previous, raw.text(container, "image"))
 
 
 def _attempt(blank: Attempt, state: Json) -> Attempt:

@@ -1,5 +1,6 @@
 """What the job page reads from the cluster, as the viewer. None of it is stored."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -20,7 +21,7 @@ MOST_POD_LISTS = 10
 MOST_EVENTS_READ = 5000
 # When a job has over MOST_PODS pods, each of these phases gets a list of its own.
 TELLING_PHASES = ("Failed", "Pending", "Running")
-JOB_GONE = "This job has been deleted, so the cluster has nothing more to tell about it."
+JOB_GONE = "This job has been deleted from the cluster."
 POD_GONE = "This job has no pod of that name. It may have been deleted."
 
 
@@ -165,9 +166,14 @@ def _has_more(page: Json) -> bool:
     return bool(raw.dig(page, "metadata", "continue"))
 
 
-def _urgency(pod: Pod) -> tuple[bool, bool, str]:
+def _urgency(pod: Pod) -> tuple[bool, bool, list[str]]:
     status = pod.status
-    return not (status.failed or status.stuck), status.state == State.SUCCEEDED, pod.name
+    return not (status.failed or status.stuck), status.state == State.SUCCEEDED, by_number(pod)
+
+
+def by_number(pod: Pod) -> list[str]:
+    """Sorts worker-2 before worker-10."""
+    return [part.zfill(10) if part.isdecimal() else part for part in re.split(r"(\d+)", pod.name)]
 
 
 def _read_event(item: Json) -> Event:

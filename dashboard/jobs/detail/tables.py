@@ -7,6 +7,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.jobs.detail import links
+from dashboard.jobs.detail.culprit import same_run
 from dashboard.jobs.detail.pods import Attempt, Pod
 from dashboard.jobs.detail.reads import Event
 from dashboard.jobs.detail.timeline import Bar
@@ -19,6 +20,7 @@ from dashboard.ui.listing import Listing
 from dashboard.ui.tables import Column, NumberColumn, Table, TimeColumn
 
 NARROWEST_BAR = 0.008
+CULPRIT = SafeString(' <span class="tag culprit">Likely cause</span>')
 
 
 def sub(text: object, css: str = "") -> SafeString | str:
@@ -34,21 +36,38 @@ def status_badge(attempt: Attempt) -> SafeString:
 
 class PartTable(Table):
     job: Job  # set by `listing`
+    culprit: Attempt | None = None
 
     class Meta:
         orderable = False
 
     def log_link(self, pod: Pod, label: str) -> SafeString:
+        if pod.deleted:
+            return self.log_store_link(pod.status)
         return link(links.log_url(self.job, pod.name, pod.telling.name), label)
+
+    def log_store_link(self, failure: Attempt) -> SafeString:
+        if not (address := links.log_store_url(self.job, failure.pod, failure.container)):
+            return format_html("{}", failure.pod)
+        markup = '<a href="{}" rel="noreferrer" title="Open in the log store">{}</a>'
+        return format_html(markup, address, failure.pod)
+
+    def blame(self, attempt: Attempt) -> SafeString | str:
+        return CULPRIT if same_run(attempt, self.culprit) else ""
 
 
 def listing(
-    request: HttpRequest, job: Job, table: type[PartTable], rows: list[Any], what: str
+    request: HttpRequest,
+    job: Job,
+    table: type[PartTable],
+    rows: list[Any],
+    what: str,
+    culprit: Attempt | None = None,
 ) -> Listing:
     # The pods tab holds two tables, which are paged apart.
     prefix = "failures-" if table is FailureTable else ""
     made = Listing(request, table, rows, what=what, prefix=prefix)
-    made.table.job = job
+    made.table.job, made.table.culprit = job, culprit
     return made
 
 
@@ -117,7 +136,9 @@ class PodTable(PartTable):
         status = record.status
         named = f"Container {status.container}" if record.telling != record.containers[0] else ""
         name = self.log_link(record, record.name)
-        return format_html("{}{}{}", name, sub(named), sub(status.message, "clamped"))
+        return format_html(
+            "{}{}{}{}", name, self.blame(status), sub(named), sub(status.message, "clamped")
+        )
 
     def render_state(self, record: Pod) -> SafeString:
         status, previous = record.status, record.telling.previous
@@ -125,6 +146,7 @@ class PodTable(PartTable):
             f"exit code {status.code}" if status.code else "",
             f"before: {previous.reason} ({previous.code})" if previous and previous.failed else "",
             "being deleted" if record.leaving else "",
+            "pod deleted" if record.deleted else "",
         ]
         return format_html(
             "{}{}", status_badge(status), sub(", ".join(filter(None, notes)), "nowrap")
@@ -143,18 +165,8 @@ class FailureTable(PartTable):
         return f"{record.pod}/{record.container}/{record.number}"
 
     def render_pod(self, record: Attempt) -> SafeString:
-        address = links.log_store_url(self.job, record.pod, record.container)
-        return format_html(
-            "{}{}",
-            format_html(
-                '<a href="{}" rel="noreferrer" title="Open in the log store">{}</a>',
-                address,
-                record.pod,
-            )
-            if address
-            else record.pod,
-            sub(f"Container {record.container} {account(record).what}"),
-        )
+        what = sub(f"Container {record.container} {account(record).what}")
+        return format_html("{}{}{}", self.log_store_link(record), self.blame(record), what)
 
     def render_reason(self, record: Attempt) -> SafeString:
         return badge(State.FAILED, record.reason)

@@ -3,12 +3,11 @@
 from django.urls import path
 
 from dashboard.jobs.detail import parts
-from dashboard.jobs.detail.views import part_view
-
-log = part_view("logs", parts.log)
+from dashboard.jobs.detail.views import log, part_view
 
 urlpatterns = [
     path("cause/", part_view("cause", parts.cause), name="job-cause"),
+    path("images/", part_view("images", parts.images), name="job-images"),
     path("steps/", part_view("steps", parts.steps), name="job-steps"),
     path("pods/", part_view("pods", parts.pods), name="job-pods"),
     path("events/", part_view("events", parts.events), name="job-events"),

@@ -1,20 +1,39 @@
 """Each live part has one address: a tab of its own, or its brief form when htmx asks."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
-from django.http import Http404, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
-from dashboard.jobs.detail.overview import Context, access_job, frame
-from dashboard.jobs.detail.problems import attempt
-from dashboard.jobs.detail.reads import LiveJob
-from dashboard.jobs.detail.tables import FailureTable, listing
+from dashboard.jobs.detail import parts
+from dashboard.jobs.detail.culprit import same_run
+from dashboard.jobs.detail.family import Family
+from dashboard.jobs.detail.log_download import download
+from dashboard.jobs.detail.log_view import read_view
+from dashboard.jobs.detail.overview import (
+    Context,
+    access_job,
+    failure_listing,
+    failures_at_a_glance,
+    frame,
+)
+from dashboard.jobs.detail.pods import Attempt
+from dashboard.jobs.detail.problems import Problem, attempt
+from dashboard.jobs.detail.reads import POD_GONE, LiveJob
+from dashboard.jobs.detail.streams import Stream
+from dashboard.jobs.kinds.summary import ENDED
+from dashboard.ui.export import refusal
+from dashboard.ui.listing import Listing
 from dashboard.ui.pages import export
 from tenants.viewer import ViewerRequest
+
+PLACE = "Porthole-Place"
 
 
 def part_view(tab: str, read: Callable[..., Context]) -> Callable[..., HttpResponseBase]:
@@ -29,12 +48,11 @@ def part_view(tab: str, read: Callable[..., Context]) -> Callable[..., HttpRespo
         brief = bool(request.htmx)
         found, problem = attempt(lambda: read(request, LiveJob(family), brief, **more))
         context = frame(family, tab) | (found or {})
-        if tab == "pods" and not brief:
-            kept = listing(request, family.job, FailureTable, family.failures, "container failures")
-            context["failures"] = kept
+        if tab == "pods":
+            context["failures"] = _failures(request, family, context.get("statuses", []))
         if "format" in request.GET:
             if problem and request.GET.get("table") != "container-failures":
-                return HttpResponse(problem.message, "text/plain; charset=utf-8", problem.status)
+                return _plain(problem)
             return export(request, context)
         context |= {
             "brief": brief,
@@ -50,3 +68,55 @@ def part_view(tab: str, read: Callable[..., Context]) -> Callable[..., HttpRespo
         return render(request, f"job/{tab}.html", context, status=status)
 
     return view
+
+
+def _failures(request: ViewerRequest, family: Family, shown: list[Attempt]) -> Listing:
+    """A page leaves out those that its table of pods shows. The export has them all."""
+    if request.htmx:
+        return failures_at_a_glance(request, family)
+    by_pod = {} if "format" in request.GET else {status.pod: status for status in shown}
+    rows = [one for one in family.failures if not same_run(one, by_pod.get(one.pod))]
+    return failure_listing(request, family, rows)
+
+
+_log_page = part_view("logs", parts.log)
+
+
+@require_safe
+@vary_on_headers(PLACE)
+def log(
+    request: ViewerRequest, namespace: str, kind: str, name: str, uid: str, **more: Any
+) -> HttpResponseBase:
+    """One address gives the page, what follows a place in the log, and the file."""
+    wanted = request.GET.get("format", "").strip().lower()
+    if wanted and wanted != "text":
+        return refusal(["Format: the only format of a log is text."])
+    if not wanted and PLACE not in request.headers:
+        return _log_page(request, namespace, kind, name, uid, **more)
+    live = LiveJob(access_job(request.viewer, namespace, kind, name, uid))
+
+    def find() -> list[Stream]:
+        return parts.log_streams(request, live, **more)
+
+    if wanted:
+        title = "-".join([more["pod"], more["container"]] if more else [name])
+        file, problem = attempt(lambda: download(request, title, find))
+        return file if file is not None else _plain(problem)
+    found, problem = attempt(lambda: _poll(request, live, find()))
+    if not problem:
+        return JsonResponse(found)
+    # The controller of a job that is under way may replace a pod that is gone.
+    may_return = problem.message == POD_GONE and live.job.state not in ENDED
+    final = problem.kind == "refused" or (problem.kind == "gone" and not may_return)
+    return JsonResponse({"problem": {"message": problem.message, "final": final}})
+
+
+def _poll(request: ViewerRequest, live: LiveJob, streams: list[Stream]) -> Context:
+    view = read_view(live, streams, request.headers[PLACE])
+    single = parts.log_status(streams[0].output) if streams and not streams[0].label else {}
+    return asdict(view) | {"status": render_to_string("job/log_status.html", single)}
+
+
+def _plain(problem: Problem | None) -> HttpResponse:
+    assert problem
+    return HttpResponse(problem.message, "text/plain; charset=utf-8", problem.status)

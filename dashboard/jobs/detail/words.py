@@ -13,7 +13,7 @@ from dashboard.jobs.detail.pods import (
 from dashboard.jobs.kinds.summary import ENDED, ENGINE_REASONS, State, Trouble
 from dashboard.jobs.models import Job
 from dashboard.jobs.submitters import Trust
-from dashboard.jobs.troubles import WORDINGS, trouble_message
+from dashboard.jobs.troubles import WORDINGS, idle_for, trouble_message
 from dashboard.ui.components import look
 from dashboard.ui.formats import duration
 
@@ -40,11 +40,14 @@ REASONS = {
     "StartError": NO_START,
     "ContainerCannotRun": NO_START,
     "DeadlineExceeded": ("ran past its deadline and was stopped", ""),
-    "Evicted": ("was evicted", "It used too much disk or memory, or its node ran short."),
-    "TerminationByKubelet": ("was stopped by its node", "The node ran short, or shut down."),
+    "Evicted": ("was evicted", "It used too much disk or memory, or its node ran low on them."),
+    "TerminationByKubelet": (
+        "was stopped by its node",
+        "It was overloaded, or shut down.",
+    ),
     "PreemptionByScheduler": ("was preempted by a pod of higher priority", ELSEWHERE),
     "EvictionByEvictionAPI": ("was evicted, as when a node is drained", ELSEWHERE),
-    "DeletionByTaintManager": ("was taken off a node in trouble", ELSEWHERE),
+    "DeletionByTaintManager": ("was removed from a tainted node", ELSEWHERE),
     "DeletionByPodGC": ("was lost with its node", ELSEWHERE),
     "UnexpectedAdmissionError": ("was refused by its node", "A GPU there may be unhealthy."),
 }
@@ -52,7 +55,7 @@ EXIT_CODES = {
     126: "could not run its command",
     127: "did not find its command",
     134: "aborted (SIGABRT)",
-    135: "crashed with a bus error, often for want of shared memory",
+    135: "crashed with a bus error, often from too little shared memory",
     137: "was killed (SIGKILL)",
     139: "crashed with a segmentation fault",
     143: "was told to stop (SIGTERM)",
@@ -142,6 +145,8 @@ def _headline(family: Family) -> str:
         headline = HEADLINES.get(job.state, job.state.capitalize())
     if job.trouble == Trouble.STILL_HOLDING:
         return f"{headline}, but still holding GPUs"
+    if job.trouble == Trouble.IDLE:
+        return f"{headline}, but {idle_for(job)}"
     if job.trouble:
         label = WORDINGS[job.trouble].label.lower()
         return f"{'Stuck' if job.state == State.QUEUED else f'{headline}, but stuck'}: {label}"

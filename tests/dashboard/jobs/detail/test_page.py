@@ -187,7 +187,7 @@ def test_a_rayjobs_output_is_read_from_its_submitter(site, team, member, kubelet
 
 
 def test_a_log_is_cut_at_its_start_however_long_its_lines(site, team, member, monkeypatch):
-    monkeypatch.setattr(logs, "MOST_BYTES", 20_000)
+    monkeypatch.setattr(logs, "MOST_BYTES", 25_000)
     job = team.job()
     team.pod(job, "many", log="".join(f"line {number}.\n" for number in range(900)))
     team.pod(job, "wide", log=f"{'x' * 500}\n" * 400 + "the end\n")

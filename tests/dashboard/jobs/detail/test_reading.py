@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dashboard.demo.scenario import manifests as build
-from dashboard.jobs.detail.logs import LONGEST_LINE, read_lines
+from dashboard.jobs.detail.logs import LONGEST_LINE, read_line, read_lines
 from dashboard.jobs.detail.models import FailedPod
 from dashboard.jobs.detail.pods import read_pod
 from dashboard.jobs.detail.sources import read_failures
@@ -105,6 +105,9 @@ def test_every_bar_lies_on_the_axis(kind, state, data):
         (b"10%\r50%\r100%\r\n", "100%", False),
         (b"\x1b[31mKeyError: 'x'\x1b[0m", "KeyError: 'x'", True),
         (b"\x1b]0;title\x07a\x00\tb \xff", "a\tb \ufffd", False),
+        (b"\r 50%|##  |\x1b[A\r\x1b[K", " 50%|##  |", False),
+        (b"loss 0.91\b\b\b\b0.35", "loss 0.35", False),
+        (b"\x1b[1mbold\x1b(B\x1b[m", "bold", False),
         (b"error rate 0.02, 0 errors", "error rate 0.02, 0 errors", False),
     ],
 )
@@ -116,3 +119,7 @@ def test_a_long_line_keeps_both_ends():
     (line,) = read_lines(b"start" + b"." * 100_000 + b"end")
     assert line.text.startswith("start") and line.text.endswith("end")
     assert len(line.text) < LONGEST_LINE + 10
+
+
+def test_an_unfinished_progress_bar_shows_its_last_whole_drawing():
+    assert read_line(b"\r10% [#  ]\r20% [## ]\r30% [", unfinished=True).text == "20% [## ]"
