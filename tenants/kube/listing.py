@@ -12,14 +12,20 @@ from tenants.kube.resources import Resource
 
 PAGE_SIZE = 500
 FIRST_PAGE_SIZE = 200  # the objects' size is not known yet
-# Decoded JSON takes several times its bytes, and each of a dozen followers holds two pages.
-PAGE_BYTES = 3 * 2**19
+# Decoded JSON takes several times its bytes, and a dozen followers may list at once.
+PAGE_BYTES = 2**20
 
 
 @dataclass(frozen=True)
 class Page:
     items: list[raw.Json]
     version: int  # the same on every page of one list
+
+    def drain(self) -> Iterator[raw.Json]:
+        """The items in order, each freed once it has been read."""
+        self.items.reverse()
+        while self.items:
+            yield self.items.pop()
 
 
 def resource_version(obj: raw.Json) -> int:
@@ -68,6 +74,8 @@ def pages(fetch: Callable[[Params], raw.Json]) -> Iterator[Page]:
         if isinstance(page, Body) and items:
             fitting = len(items) * PAGE_BYTES // page.size
         size = max(1, min(fitting, 2 * size, PAGE_SIZE))
-        yield Page(items, resource_version(page))
+        version = resource_version(page)
+        del page  # or it would keep the objects that `Page.drain` lets go of
+        yield Page(items, version)
         if not token:
             return

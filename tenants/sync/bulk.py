@@ -1,7 +1,8 @@
 """Writing many rows at once.
 
 This stays because it measures 4.5x faster than `bulk_create`, which spends most of its time
-preparing values. One statement also beats `executemany`, which releases the GIL at each row.
+preparing values. Many rows in a statement also beat `executemany`, which releases the GIL
+at each row.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,7 +16,9 @@ from django.db import connection, models
 
 Statement = tuple[str, list[Any]]
 
-MOST_PARAMETERS = 30_000  # SQLite takes 32,766
+# SQLite keeps each statement that it has prepared, at some hundred bytes a parameter. So there
+# are only a few sizes, and all are small.
+ROWS_IN_A_STATEMENT = (64, 16, 4, 1)
 STORED_AS_THEY_ARE = (
     *(models.TextField, models.CharField, models.ForeignKey),
     *(models.IntegerField, models.FloatField, models.BooleanField),
@@ -58,10 +61,11 @@ def _as_values(fields: list[Any], rows: list[Sequence[Any]]) -> Iterator[Stateme
     for offset, field in enumerate(fields):
         if prepare := _preparer(field):
             values[offset::width] = [v if v is None else prepare(v) for v in values[offset::width]]
-    one_row, step = f"({', '.join(['%s'] * width)})", MOST_PARAMETERS // width * width
-    for start in range(0, len(values), step):
-        part = values[start : start + step]
-        yield f"VALUES {', '.join([one_row] * (len(part) // width))}", part
+    one_row, start = f"({', '.join(['%s'] * width)})", 0
+    for count in ROWS_IN_A_STATEMENT:
+        while (end := start + count * width) <= len(values):
+            yield f"VALUES {', '.join([one_row] * count)}", values[start:end]
+            start = end
 
 
 def _columns(fields: Iterable[Any]) -> str:

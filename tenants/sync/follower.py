@@ -5,11 +5,11 @@ import random
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import datetime
 from hashlib import sha256
 from importlib.metadata import version as package_version
-from threading import Event
+from threading import Event, Lock
 from typing import Any
 
 from tenants import clock, raw
@@ -38,8 +38,13 @@ from tenants.timers import (
 
 logger = logging.getLogger(__name__)
 
+Slice = Sequence[store.Observation]
+
 SLICE_SECONDS = 1.0
 RELEASE = package_version("porthole-dashboard")
+# Followers that list take turns. Python runs one thread at a time anyway, and a transaction that
+# shares it with ten busy threads would hold the database's lock ten times as long.
+_turns = Lock()
 
 
 class Follower:
@@ -87,11 +92,11 @@ class Follower:
             if not as_of and page.version < self.state.cursor:
                 self.forget_versions()
             as_of = page.version
-            read = (store.observe(self.source, types | obj, as_of=as_of) for obj in page.items)
-            for seen in self.in_slices(read):
+            read = (store.observe(self.source, types | obj, as_of=as_of) for obj in page.drain())
+            for seen in self.in_turns(self.in_slices(read)):
                 listed.update(each.uid for each in seen)
                 place(self.source, seen, Deadline(PAGE_SECONDS))
-                with self.lease.held():
+                with self.turn(), self.lease.held():
                     store.save(self.source, seen)
                     self.lease.record()
         # Move the cursor first, or a refresh with an older read could add a deleted object back.
@@ -140,7 +145,24 @@ class Follower:
             self.stopping.wait(FIRST_BACKOFF_SECONDS)
         move_survivors(self.source, self.lease)
 
-    def in_slices(self, read: Iterable[store.Observation]) -> Iterator[Sequence[store.Observation]]:
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        while not _turns.acquire(timeout=CALL_SECONDS):
+            self.lease.record()
+        try:
+            yield
+        finally:
+            _turns.release()
+
+    def in_turns(self, slices: Iterator[Slice]) -> Iterator[Slice]:
+        while True:
+            with self.turn():
+                seen = next(slices, None)
+            if seen is None:
+                return
+            yield seen
+
+    def in_slices(self, read: Iterable[store.Observation]) -> Iterator[Slice]:
         """About a second's reading at a time. A page of huge workflows would outlast the lease."""
         seen, end = [], time.monotonic() + SLICE_SECONDS
         for each in read:
