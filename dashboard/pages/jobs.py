@@ -20,6 +20,7 @@ from dashboard.jobs.folding.keys import FoldBy
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.jobs.tables import ADDED_COLUMNS, JobTable
 from dashboard.jobs.views import jobs_context
+from dashboard.pages import attention
 from dashboard.queues import waiting
 from dashboard.queues.blocked import CannotStart
 from dashboard.queues.notes import waiting_note
@@ -106,9 +107,14 @@ def waiting_facts(wait: waiting.Waiting | None) -> dict[str, Any]:
 @require_safe
 def jobs(request: ViewerRequest) -> HttpResponseBase:
     def context() -> dict[str, Any]:
-        return jobs_context(request, WaitingJobTable, PageFilter)
+        found = jobs_context(request, WaitingJobTable, PageFilter)
+        # Not called here, so that an export skips it.
+        return found | {"needs": partial(attention.needs, request, found["listing"].filters)}
 
-    return live_page(request, "jobs/list.html", JOB_RESOURCES, context, also=waiting.RESOURCES)
+    stamp = attention.stamp(request.viewer)
+    return live_page(
+        request, "jobs/list.html", JOB_RESOURCES, context, also=waiting.RESOURCES, stamp=stamp
+    )
 
 
 def _items(viewer: Viewer, rows: models.JobQuerySet) -> list[dict[str, Any]]:
