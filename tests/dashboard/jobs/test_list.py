@@ -174,7 +174,8 @@ def test_paging_loses_no_row_and_adds_no_query(lead, team):
                 lead.get(address)
         return len(captured)
 
-    queries()
+    for _ in ("decides", "builds the scope from all its decisions"):
+        queries()
     few = queries()
     for name in ALL:
         job = Job.objects.get(namespace=team.home, name=name)
