@@ -125,13 +125,13 @@
     region.replaceChildren(...problems.map(notice));
   }
 
-  function showStatus(html) {
-    const status = part("status");
+  // Says whether it changed.
+  function redraw(node, html) {
     const fresh = rows(html);
-    const text = (nodes) => [...nodes].map((node) => node.textContent).join();
-    if (text(fresh) === text(status.children)) return;
-    status.replaceChildren(...fresh);
-    part("message")?.remove();
+    const text = (nodes) => [...nodes].map((each) => each.textContent).join();
+    if (text(fresh) === text(node.children)) return false;
+    node.replaceChildren(...fresh);
+    return true;
   }
 
   // Says whether more is there already. The place moves only with an answer, so a poll that
@@ -156,7 +156,8 @@
     place = answer.place;
     waiting.push(...rows(answer.lines));
     waitingUnfinished = rows(answer.unfinished);
-    showStatus(answer.status);
+    if (redraw(part("status"), answer.status)) part("message")?.remove();
+    redraw(document.getElementById("job-state"), answer.job_state);
     if (answer.ended) stopped = "This log has ended";
     return answer.more;
   }

@@ -31,7 +31,11 @@ def job(request: ViewerRequest, **address: str) -> HttpResponseBase:
         lambda: _context(request, family),
         also=[PODS, *waiting.RESOURCES],
         # The row was read before the page's version, so a change in between must not be lost.
-        stamp=(family.job.stamp, waiting.stamp(viewer, family.job)),
+        stamp=(
+            family.job.stamp,
+            family.job.measured_gpu_seconds,
+            waiting.stamp(viewer, family.job),
+        ),
     )
 
 

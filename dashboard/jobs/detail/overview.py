@@ -14,6 +14,7 @@ from dashboard.jobs.detail.family import Family
 from dashboard.jobs.detail.pods import Attempt
 from dashboard.jobs.detail.tables import FailureTable, listing
 from dashboard.jobs.kinds import KINDS
+from dashboard.jobs.kinds.labels import is_from_controller
 from dashboard.jobs.kinds.summary import Component, Condition, State
 from dashboard.jobs.models import Clock, Job
 from dashboard.jobs.tables import TRUST_MARKS, job_time
@@ -54,22 +55,22 @@ def frame(family: Family, current: str) -> Context:
     }
 
 
-def failure_listing(request: ViewerRequest, family: Family, rows: list[Attempt]) -> Listing:
+def failure_listing(
+    request: ViewerRequest, family: Family, rows: list[Attempt], most: int | None = None
+) -> Listing:
     cause = culprit(family, [])
-    rows = sorted(rows, key=lambda failure: not same_run(failure, cause))
+    rows = sorted(rows, key=lambda failure: not same_run(failure, cause))[:most]
     marked = cause if len(family.failures) > 1 else None
     return listing(request, family.job, FailureTable, rows, "container failures", marked)
 
 
 def failures_at_a_glance(request: ViewerRequest, family: Family) -> Listing:
-    cause = culprit(family, [])
-    rows = sorted(family.failures, key=lambda failure: not same_run(failure, cause))
-    return failure_listing(request, family, rows[:PODS_AT_A_GLANCE])
+    return failure_listing(request, family, family.failures, PODS_AT_A_GLANCE)
 
 
 def overview(request: ViewerRequest, family: Family, workload: str = "") -> Context:
     """`workload` names the job's Kueue Workload, if the viewer may see one."""
-    job = family.job
+    job, labels = family.job, family.job.labels or {}
     pods = family.cached_pods if family.may_list_pods else []
     pod_facts = [(pod.uid, pod.node, pod.ended, pod.leaving, pod.trouble) for pod in pods]
     return frame(family, "overview") | {
@@ -92,7 +93,7 @@ def overview(request: ViewerRequest, family: Family, workload: str = "") -> Cont
         "owner": family.owner and (family.owner, KINDS[family.owner.kind].label),
         "owned": [(one, KINDS[one.kind].label) for one in family.owned],
         "prices": settings.JOBS.prices,
-        "labels": sorted((job.labels or {}).items()),
+        "labels": sorted(pair for pair in labels.items() if not is_from_controller(pair[0])),
         "commands": commands(job, workload),
     }
 

@@ -28,6 +28,7 @@ from dashboard.jobs.detail.problems import Problem, attempt
 from dashboard.jobs.detail.reads import POD_GONE, LiveJob
 from dashboard.jobs.detail.streams import Stream
 from dashboard.jobs.kinds.summary import ENDED
+from dashboard.ui.components import badge
 from dashboard.ui.export import refusal
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import export
@@ -114,7 +115,8 @@ def log(
 def _poll(request: ViewerRequest, live: LiveJob, streams: list[Stream]) -> Context:
     view = read_view(live, streams, request.headers[PLACE])
     single = parts.log_status(streams[0].output) if streams and not streams[0].label else {}
-    return asdict(view) | {"status": render_to_string("job/log_status.html", single)}
+    status = render_to_string("job/log_status.html", single)
+    return asdict(view) | {"status": status, "job_state": badge(live.job.state)}
 
 
 def _plain(problem: Problem | None) -> HttpResponse:

@@ -18,7 +18,7 @@ from tests.support.tenancy import grant, reads
 
 def offered(client, job):
     found = re.findall(
-        r"<summary>([\w ]+)</summary>\s*<div class=\"code\">.*?<code>(.*?)</code>",
+        r'class="command" .*\s+<p><strong>([\w ]+).*\s+.*?<code>(.*?)</code>',
         client.get(address(job)).text,
     )
     return {label.split()[0]: html.unescape(text) for label, text in found}

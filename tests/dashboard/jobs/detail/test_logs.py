@@ -84,7 +84,7 @@ def test_a_log_is_followed_through_a_restart_to_its_end(site, team, member, kube
     assert not reader.answer["ended"]  # the job may yet replace the pod
     site.admin.set_status(job, build.job("appwrapper", "", "train", state="failed")["status"])
     site.sync()
-    assert reader.poll() == [] and reader.answer["ended"]
+    assert reader.poll() == [] and reader.answer["ended"] and "Failed" in reader.answer["job_state"]
 
 
 def test_a_pod_that_starts_or_is_replaced_is_read_from_its_first_line(

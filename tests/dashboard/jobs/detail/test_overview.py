@@ -1,6 +1,7 @@
 """The Overview's facts, links and table of pods."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from html import unescape
 
@@ -11,6 +12,8 @@ from dashboard.demo.scenario import manifests as build
 from dashboard.jobs.detail.config import LinksConfig
 from dashboard.jobs.detail.masking import MASK, mask
 from dashboard.jobs.detail.pods import read_pod
+from dashboard.jobs.models import Job
+from dashboard.jobs.prices import Prices
 from tenants.env import Env
 from tests.dashboard.jobs.detail.support import HTMX, address, read
 from tests.support.reading import words
@@ -79,6 +82,19 @@ def test_images_and_labels(site, team, member):
     assert read(guest, runtime, "images/", headers=HTMX) == "unknown"
     link = re.search(r'href="([^"]+)">sweep=lr<', member.get(address(jobs[0])).text)[1]
     assert unescape(link) == "/?mine=false&label=sweep%3Dlr"
+
+
+def test_cost_and_measured_use(site, team, member, settings):
+    job = team.job(state="succeeded", pods=3, gpus=2, started=NOON)  # one GPU-hour
+    site.sync()
+    text = read(member, job)
+    assert "Cost" not in text and "utilization" not in text
+    Job.objects.update(
+        gpu_type="A100", measured_gpu_seconds=3600, busy_gpu_seconds=900, idle_gpu_seconds=1800
+    )
+    for prices, cost in (({"A100": 1234.5}, "about 1,234.50 EUR"), ({"H100": 4}, "unknown")):
+        settings.JOBS = replace(settings.JOBS, prices=Prices("EUR", prices))
+        assert f"GPU utilization 25% Idle GPU-hours 0.5 Cost {cost}" in read(member, job)
 
 
 def test_links_to_other_tools_appear_where_they_apply(site, team, member, settings):
