@@ -104,7 +104,10 @@ class NodeTable(Table):
         return format_html('{}<span class="sub">{}</span>', badge("warning", label), more)
 
     def render_gpus_free(self, value: float, record: NodeRow) -> SafeString:
-        note = record.gpus_stranded and f"{formats.number(record.gpus_stranded)} stranded"
+        note = (
+            record.gpus_stranded
+            and f"{formats.number(record.gpus_stranded)} short of CPU or memory"
+        )
         return format_html('{}<span class="sub">{}</span>', formats.number(value), note or "")
 
     def render_cpus_free(self, record: NodeRow) -> str:

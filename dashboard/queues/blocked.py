@@ -1,10 +1,11 @@
 """Which of a viewer's jobs cannot start until someone acts: those whose row says so in red."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Exists, OuterRef, TextField
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
@@ -12,8 +13,9 @@ from dashboard.jobs.kinds.summary import ENDED, State
 from dashboard.jobs.models import LISTED, Job
 from dashboard.jobs.sql import Listed, plain_rows
 from dashboard.queues import waiting
-from dashboard.queues.models import Workload
+from dashboard.queues.models import LocalQueue, Workload
 from dashboard.queues.owners import LINKED, outermost_jobs
+from dashboard.queues.reasons import Basis
 from dashboard.queues.sentences import STUCK, Code
 from dashboard.queues.sources import WORKLOADS
 from dashboard.queues.verdicts import reasons_for
@@ -23,11 +25,6 @@ from tenants.viewer import Viewer
 
 # A job that was not resumed has been admitted, and counts as stuck through its trouble.
 BLOCKING = tuple(code.value for code in STUCK if code != Code.NOT_RESUMED)
-# Workloads that agree in these are all blocked, or none is.
-_ALIKE = (
-    *("namespace_uid", "queue", "shape", "code", "basis", "advice"),
-    *(Cast(name, TextField()) for name in ("findings", "pod_sets")),
-)
 
 
 class CannotStart(Flag):
@@ -60,16 +57,40 @@ def _blocked_workloads(viewer: Viewer) -> list[Any]:
     """Weighs one of each set of like Workloads, since a sweep makes hundreds."""
     visible = Workload.objects.visible_to(viewer)
     pending = visible.filter(stage__in=(Stage.PENDING, Stage.RESERVED)).exclude(code="")
-    alike = defaultdict(list)
-    for row in plain_rows(pending.values_list("uid", *_ALIKE)):
-        alike[row[1:]].append(row[0])
-    if not (sets := {uids[0]: uids for uids in alike.values()}):
+    if not (sets := {uids[0]: uids for uids in _alike(viewer, pending)}):
         return []
     reasons = reasons_for(viewer, visible.filter(uid__in=Listed([*sets])))
     blocked = [uid for one, why in reasons.items() if why.code in BLOCKING for uid in sets[one]]
     if not blocked:
         return []
     return list(visible.filter(uid__in=Listed(blocked)).values_list(*LINKED, named=True))
+
+
+def _alike(viewer: Viewer, pending: QuerySet[Workload]) -> Iterable[list[str]]:
+    """Their UIDs, in sets that agree in all that `verdicts` finds a Workload blocked by."""
+    texts = (Cast(name, TextField()) for name in ("findings", "pod_sets"))
+    columns = ("uid", "namespace_uid", "queue", "shape", "basis", *texts, "code", "advice")
+    if not (rows := plain_rows(pending.order_by("version", "-uid").values_list(*columns))):
+        return []
+    local = LocalQueue.objects.visible_to(viewer).filter(
+        namespace_uid__in=pending.values("namespace_uid")
+    )
+    queues = {
+        (home, name): (target, state, *((one["flavor"], one["resource"]) for one in usage))
+        for home, name, target, state, usage in local.values_list(
+            "namespace_uid", "name", "cluster_queue", "state", "usage"
+        )
+    }
+    # One that Kueue has not evaluated takes the findings of an identical one.
+    siblings = {
+        (home, shape): findings
+        for _, home, _, shape, basis, findings, *_ in rows
+        if basis == Basis.FLAVORS
+    }
+    sets = defaultdict(list)
+    for uid, home, queue, shape, *facts in rows:
+        sets[queues.get((home, queue), home), siblings.get((home, shape)), *facts].append(uid)
+    return sets.values()
 
 
 def _ignored_by_kueue(viewer: Viewer) -> set[str]:
@@ -79,9 +100,9 @@ def _ignored_by_kueue(viewer: Viewer) -> set[str]:
     )
     rows = Job.objects.visible_to(viewer, owned=True).filter(
         ~Exists(own),
+        ~Q(owner_uid__gt=""),  # with `=`, SQLite would read all history through that index
         state=State.QUEUED.value,
         kind__in=waiting.QUEUED_WHOLE,
-        owner_uid="",
         queue__gt="",
         created__lt=timezone.now() - waiting.OVERDUE,
     )

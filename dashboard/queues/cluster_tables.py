@@ -7,6 +7,7 @@ from django.utils.safestring import SafeString
 
 from dashboard.queues import slack
 from dashboard.queues.amounts import exact
+from dashboard.queues.headings import Reworded
 from dashboard.queues.local_tables import QueueTable, gauge
 from dashboard.queues.models import Node
 from dashboard.queues.quota import QuotaRow
@@ -40,7 +41,9 @@ def exported(value: float | None) -> float | str:
     return NO_LIMIT if value is None else value
 
 
-class GpuGauge(Table):
+class GpuGauge(Reworded):
+    page_headings = {"gpus": "GPU quota used"}
+
     gpus = NumberColumn("GPUs used of nominal", css="used")
     gpu_quota = NumberColumn("Nominal GPUs", visible=False)
 
@@ -49,6 +52,8 @@ class GpuGauge(Table):
 
 
 class CohortTable(GpuGauge):
+    page_headings = {**GpuGauge.page_headings, "parent": "Parent cohort"}
+
     name = Column("Cohort", css="name")
     parent = Column("Part of", default=NOTHING)
     queues = NumberColumn("Cluster queues")
@@ -66,7 +71,9 @@ class ClusterQueueTable(QueueTable, GpuGauge):
         sequence = ("name", "state", "cohort", "pending", "admitted", "...")
 
 
-class QuotaTable(Table):
+class QuotaTable(Reworded):
+    page_headings = {"used": "Quota used"}
+
     queue = Column(css="name")
     cohort = Column(visible=False)
     flavor = Column(labelled=False)
@@ -93,7 +100,9 @@ class QuotaTable(Table):
         if (held := (record.reserved or 0) - (record.used or 0)) <= 0:
             return shown
         amount = formats.quantity(held, record.resource)
-        return format_html('{}<span class="sub">+{} reserved for checks</span>', shown, amount)
+        return format_html(
+            '{}<span class="sub">+{} awaiting admission checks</span>', shown, amount
+        )
 
     def render_borrowed(self, record: QuotaRow) -> str:
         if record.borrowed is None and record.queue:  # a Cohort reports no use of its own
@@ -137,7 +146,15 @@ class FlavorTable(Table):
         order_by = "name"
 
 
-class LendingTable(Table):
+class LendingTable(Reworded):
+    page_headings = {
+        "nominal": "Slack quota",
+        "shortfall": "Shortfall",
+        "expected": "Expected lending limit",
+        "actual": "Actual lending limit",
+        "differs": "Status",
+    }
+
     resource = Column(css="name")
     nominal = AmountColumn("Slack")
     unavailable = AmountColumn()
@@ -168,7 +185,9 @@ class LendingTable(Table):
         return exported(record.actual)
 
 
-class NodeTable(Table):
+class NodeTable(Reworded):
+    page_headings = {"trouble": "Reason", "lost": "Unavailable resources"}
+
     name = Column("Node", css="name")
     trouble = Column("Why", orderable=False, labelled=False)
     lost = Column("Takes away", orderable=False)

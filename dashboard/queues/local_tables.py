@@ -59,7 +59,9 @@ class QueueTable(Table):
     def render_admitted(self, value: int, record: Queue) -> SafeString:
         checking = (record.reserving or 0) - value
         more = (
-            format_html('<span class="sub">+{} in checks</span>', checking) if checking > 0 else ""
+            format_html('<span class="sub">+{} awaiting checks</span>', checking)
+            if checking > 0
+            else ""
         )
         return format_html("{}{}", formats.number(value), more)
 
@@ -86,7 +88,7 @@ class LocalQueueTable(QueueTable):
 class LocalQuotaTable(LocalQueueTable):
     """For a viewer who may read ClusterQueues."""
 
-    gpu_quota = Column("Of its GPU quota", css="quota", orderable=False)
+    gpu_quota = Column("ClusterQueue GPU quota", css="quota", orderable=False)
 
     class Meta(LocalQueueTable.Meta):
         pass
@@ -155,7 +157,9 @@ class AdmittedTable(WorkloadTable):
 
 class PendingTable(WorkloadTable):
     since = TimeColumn("Queued", css="number", initial_sort_descending=False)
-    place = Column(css="place", orderable=False, exclude_from_export=True, labelled=False)
+    place = Column(
+        "Position", css="place", orderable=False, exclude_from_export=True, labelled=False
+    )
     code = Column("Reason", visible=False)
     message = Column(visible=False, orderable=False)
     original = Column("Kueue's message", visible=False, orderable=False)
@@ -175,7 +179,7 @@ class PendingTable(WorkloadTable):
             return ""
         return format_html(
             '<span data-keep><a href="{0}" hx-get="{0}" hx-target="closest [data-keep]"'
-            ' aria-label="Look up place of {1}">Look up place</a></span>',
+            ' aria-label="Show position of {1}">Show position</a></span>',
             record.place_url,
             record.title,
         )

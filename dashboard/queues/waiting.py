@@ -205,7 +205,9 @@ def _without_workload(viewer: Viewer, job: Job) -> Waiting:
             "", f"To see why it waits, you need the right to {right} in {job.namespace}."
         )
     if not viewer.freshness([WORKLOADS]).current:
-        return Waiting("", "Porthole is behind on Workloads, so it cannot say why this waits.")
+        return Waiting(
+            "", "Porthole's copy of Workloads is not current, so it cannot say why this waits."
+        )
     if not job.queue:
         message = "It is suspended and names no queue."
         return Waiting("", message, "Set its label kueue.x-k8s.io/queue-name to have it queued.")

@@ -79,7 +79,7 @@ def test_past_waits_rest_on_enough_visible_recent_jobs_of_its_size(stage, queues
     ran(stage, "small", 500, gpus=4)
     ran(stage, "long-ago", 500, ago=60 * 24 * 20)
     ran(stage, "theirs", 90, namespace=stage.other)
-    assert outlook(stage.tenant).past is None and "Lately" not in page(stage, "tenant")
+    assert outlook(stage.tenant).past is None and "Recently" not in page(stage, "tenant")
     assert outlook(stage.admin).past == (600, 5400, 10, 1)
     ran(stage, "tenth", 30, gpus=6)
     said = page(stage, "tenant")
