@@ -1,0 +1,166 @@
+"""The CPU time of reading 4,000 GPUs from a real Prometheus: `python -m benchmarks.measuring`."""
+
+import argparse
+import os
+import random
+import sys
+import time
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import django
+from django.core.management import call_command
+
+from benchmarks import pods
+from dashboard.demo.scenario import manifests as build
+from tenants.raw import Json
+from tests.dashboard.measured.prometheus import WritablePrometheus
+from tests.support.servers import Postgres
+from tests.support.stack import clean_environment
+
+TARGET_SECONDS = 5
+ROUNDS, CATCH_UP_MINUTES, CHART_MINUTES = 5, 30, 120
+NAMESPACES = 100
+IDLE_EVERY = 5  # one job in so many
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m benchmarks.measuring", description=__doc__)
+    parser.add_argument("--gpus", type=int, default=4000, help="each is held by a pod of its own")
+    parser.add_argument("--jobs", type=int, help="that share them (default: one for each GPU)")
+    parser.add_argument("--database", choices=("sqlite", "postgresql"), default="sqlite")
+    options = parser.parse_args()
+    jobs = options.jobs or options.gpus
+    if not 0 < jobs <= options.gpus:
+        parser.error("there must be at least one job, and a GPU for each")
+    with ExitStack() as servers:
+        folder = Path(servers.enter_context(TemporaryDirectory()))
+        prometheus = servers.enter_context(WritablePrometheus(folder))
+        environment = clean_environment() | {
+            "DJANGO_SETTINGS_MODULE": "dashboard.settings",
+            "PORTHOLE_DATA_DIR": str(folder),
+            "PORTHOLE_PROMETHEUS_URL": prometheus.url,
+            "PORTHOLE_SECRET_KEY": "benchmark" * 6,
+        }
+        if options.database == "postgresql":
+            environment["DATABASE_URL"] = servers.enter_context(Postgres(folder)).url
+        os.environ.clear()
+        os.environ.update(environment)
+        django.setup()
+        call_command("migrate", verbosity=0)
+        figures = _measure(prometheus, options.gpus, jobs)
+    print(f"{options.gpus:,} GPUs in {jobs:,} jobs, on {options.database}:")
+    for what, (seconds, queries) in figures.items():
+        verdict = "under" if seconds < TARGET_SECONDS else "MISSED:"
+        print(f"  {what}: {seconds:.2f} CPU s ({verdict} {TARGET_SECONDS}), {queries:g} queries")
+    return int(any(seconds >= TARGET_SECONDS for seconds, _ in figures.values()))
+
+
+def _measure(
+    prometheus: WritablePrometheus, gpus: int, jobs: int
+) -> dict[str, tuple[float, float]]:
+    from django.conf import settings
+    from django.db.models import Sum
+
+    from dashboard.celery import tune_interpreter
+    from dashboard.jobs.models import Job
+    from dashboard.measured.models import Progress
+    from dashboard.measured.recording import record
+    from dashboard.measured.samples import STEP, Device, Window
+    from dashboard.measured.tasks import SCRAPE_LAG, read_round
+
+    tune_interpreter()  # as a worker does
+    holders = _store_cluster(gpus, jobs)
+    start = (int(time.time()) // STEP - CATCH_UP_MINUTES - ROUNDS - 1) * STEP
+    minutes = CATCH_UP_MINUTES + ROUNDS
+    # Charts cost the most to write once they are full.
+    past = Window(start - CHART_MINUTES * STEP, start)
+    record(
+        (
+            Device(namespace, pod, pod, dict.fromkeys(past.steps(), 0.8 * busy))
+            for namespace, pod, busy in holders
+        ),
+        past,
+        datetime.fromtimestamp(start, UTC),
+    )
+    _write_samples(prometheus, holders, range(start + 30, start + minutes * STEP + 1, 30))
+    Progress.objects.create(pk=1, read_until=start)
+
+    def one_round(minute: int) -> tuple[float, float]:
+        now = datetime.fromtimestamp(start + minute * STEP + SCRAPE_LAG, UTC)
+        queries, began = prometheus.queries_answered(), time.process_time()
+        read_round(settings.MEASURED, now)
+        return time.process_time() - began, prometheus.queries_answered() - queries
+
+    catching_up = one_round(CATCH_UP_MINUTES)
+    seconds, queries = zip(*map(one_round, range(CATCH_UP_MINUTES + 1, minutes + 1)), strict=True)
+    measured = Job.objects.aggregate(sum=Sum("measured_gpu_seconds"))["sum"]
+    if measured != (expected := gpus * (CHART_MINUTES + minutes) * STEP):
+        raise RuntimeError(f"{measured} GPU-seconds were measured, of {expected}")
+    return {
+        f"A minute's round, median of {ROUNDS}": (median(seconds), max(queries)),
+        f"A round that catches up on {CATCH_UP_MINUTES} minutes": catching_up,
+    }
+
+
+def _store_cluster(gpus: int, jobs: int) -> list[tuple[str, str, bool]]:
+    """Each pod's namespace and name, and whether it is busy."""
+    from tenants.sync import store
+    from tenants.sync.registry import SOURCES
+    from tenants.sync.state import Status, SyncState
+    from tenants.sync.tasks import create_states
+
+    create_states()
+    now = datetime.now(UTC)
+    SyncState.objects.update(status=Status.FOLLOWING, confirmed=now)
+    times: dict[str, Any] = dict.fromkeys(("created", "started"), now - timedelta(hours=3))
+    manifests = [
+        build.job("pytorchjob", f"team-{n % NAMESPACES}", f"train-{n}", gpus=1, **times)
+        for n in range(jobs)
+    ]
+    objects: list[Json] = [*manifests, *pods.of_jobs(manifests, range(gpus))]
+    for kind in ("Node", "PyTorchJob", "Pod"):
+        [source] = (one for one in SOURCES.values() if one.resource.kind == kind)
+        seen = []
+        for obj in (obj for obj in objects if obj["kind"] == kind):
+            seen.append(store.observe(source, obj, as_of=1))
+            seen[-1].namespace_uid = obj["metadata"].get("namespace", "")
+        for first in range(0, len(seen), store.BATCH):
+            store.save(source, seen[first : first + store.BATCH], now=now)
+    metadata = (obj["metadata"] for obj in objects if obj["kind"] == "Pod")
+    return [
+        (one["namespace"], one["name"], n % jobs % IDLE_EVERY > 0) for n, one in enumerate(metadata)
+    ]
+
+
+def _write_samples(
+    prometheus: WritablePrometheus, holders: list[tuple[str, str, bool]], times: range
+) -> None:
+    chance = random.Random(1)
+    series: list[tuple[dict[str, str], dict[int, int]]] = []
+    for number, (namespace, pod, busy) in enumerate(holders):
+        labels = {
+            "UUID": f"GPU-{number:036}",
+            "gpu": str(number % pods.GPUS_PER_NODE),
+            "namespace": "gpu-operator",
+            "pod": f"dcgm-exporter-{number // pods.GPUS_PER_NODE}",
+            "exported_namespace": namespace,
+            "exported_pod": pod,
+        }
+        used = {at: chance.randrange(20_000, 70_000) for at in times}
+        metrics = {
+            "GPU_UTIL": {at: busy * chance.randrange(40, 100) for at in times},
+            "FB_USED": used,
+            "FB_FREE": {at: 81_920 - mib for at, mib in used.items()},
+        }
+        series += [(labels | {"__name__": f"DCGM_FI_DEV_{k}"}, v) for k, v in metrics.items()]
+    for first in range(0, len(series), 1000):
+        prometheus.write(series[first : first + 1000])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

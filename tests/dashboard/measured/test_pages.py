@@ -1,0 +1,104 @@
+"""Scraped samples on the job page, in the API and in `porthole doctor`, under real RBAC."""
+
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+from django.utils import timezone
+
+from dashboard.accounting.tasks import keep_accounts
+from dashboard.demo.exporter import Exporter, Gpu
+from dashboard.demo.prometheus import Prometheus
+from dashboard.demo.scenario import manifests as build
+from dashboard.doctor.prometheus import measurements
+from dashboard.measured.config import MeasuredConfig
+from dashboard.measured.models import Progress
+from dashboard.measured.prometheus import read_devices
+from dashboard.measured.queries import DCGM
+from dashboard.measured.samples import Window
+from dashboard.measured.tasks import read_round
+from dashboard.processes import LOOPBACK, free_port, wait_until
+from tenants.sync.state import SyncState
+from tests.dashboard.jobs.detail.support import JOB_RULES
+from tests.support.reading import words
+from tests.support.site import unique
+from tests.support.tenancy import grant, new_namespace
+
+
+@pytest.fixture(scope="module")
+def team(cluster, tmp_path_factory):
+    admin, home, lead = cluster.admin, new_namespace(cluster.admin), unique("lead")
+    grant(admin, home, *JOB_RULES, users=[lead])  # and no right to pods
+    week_ago = timezone.now() - timedelta(days=7, hours=1)
+    times = {"created": week_ago, "started": week_ago}
+    for kind, name, gpus in (("pytorchjob", "train", 4), ("notebook", "lab", 1)):
+        job = admin.create(build.job(kind, home, name, gpus=gpus, **times))
+        container = build.Job("job", home, "", gpus=gpus).container("main")
+        admin.create(
+            build.pod(job, f"zq{name}", node="zqnode", container=container, started=week_ago)
+        )
+    gpus = [
+        Gpu(
+            f"GPU-zq{n}", 0.8 * (n > 0), 9000, namespace=home, pod="zqtrain", index=n, node="zqnode"
+        )
+        for n in range(4)
+    ]
+    with (
+        Exporter(lambda: [*gpus, Gpu("GPU-free")]) as exporter,
+        Prometheus(tmp_path_factory.mktemp("scraping"), [exporter.address], interval=1) as server,
+    ):
+        config, minute = MeasuredConfig(server.url), int(timezone.now().timestamp()) // 60 * 60
+        wait_until(lambda: read_devices(config, Window(minute, minute + 180)), "the first scrape")
+        yield SimpleNamespace(home=home, lead=lead, config=config, minute=minute)
+
+
+def test_a_lead_reads_a_jobs_use_without_pod_or_node_names(site, team, settings):
+    settings.MEASURED = team.config
+    site.sync()
+    keep_accounts()
+    soon = timezone.now() + timedelta(minutes=2)  # when this minute is complete
+    Progress.objects.create(pk=1, read_until=team.minute)
+    SyncState.objects.update(confirmed=soon)
+    read_round(team.config, soon)
+    SyncState.objects.update(confirmed=timezone.now())
+
+    lead = site.client(team.lead)
+    jobs = {job["name"]: job for job in lead.get("/api/v1/jobs").json()["items"]}
+    assert jobs["train"]["gpu_utilization"] == pytest.approx(0.6)
+    assert (jobs["train"]["trouble"], jobs["lab"]["gpu_utilization"]) == (None, None)
+    [idle] = lead.get("/api/v1/jobs", {"trouble": "idle"}).json()["items"]
+    assert (idle["name"], idle["trouble"]["code"]) == ("lab", "idle")
+    assert "idle for 7 days" in words(lead.get("/?mine=false&trouble=idle"))
+
+    address = "/jobs/{namespace}/{kind}/{name}/{uid}/"
+    train, lab = address.format(**jobs["train"]), address.format(**jobs["lab"])
+    page = lead.get(train)
+    assert "1 of its 4 GPUs did nothing, and it used at most 9 of 80 GB" in words(page)
+    assert page.text.count('class="use-chart"') == 2
+    assert [name for name in ("zqtrain", "zqnode", "GPU-zq") if name in page.text] == []
+    assert "Its utilization is unknown" in words(lead.get(lab))
+    assert "idle for 7 days" in words(lead.get(lab))
+    assert site.client(unique("outsider")).get(train).status_code == 404
+
+
+def test_doctor_says_what_it_found_and_what_matched(site, team, settings):
+    def findings(config):
+        settings.MEASURED = config
+        return "\n".join(f"{result.level} {result.text}" for result in measurements())
+
+    site.sync()
+    found = findings(team.config)
+    assert "ok It has utilization series for 5 GPUs, of which 4 matched a pod." in found
+    assert f"{team.home}/zqlab" in found
+    assert "note No worker has read it yet" in found
+
+    Progress.objects.create(pk=1, read_until=team.minute - 3600)
+    elsewhere = MeasuredConfig(team.config.url, queries=DCGM.matching('UUID="GPU-free"'))
+    assert "WARN It has utilization series for 1 GPU, of which 0 matched" in findings(elsewhere)
+    found = findings(MeasuredConfig(team.config.url, queries=DCGM.matching('cluster="none"')))
+    assert "WARN It has no GPU utilization" in found
+    assert "WARN Workers have read it up to" in found
+    broken = MeasuredConfig(team.config.url, queries=DCGM.matching("("))
+    assert "parse error" in findings(broken)
+    down = findings(MeasuredConfig(f"http://ml:hunter2@{LOOPBACK}:{free_port()}"))
+    assert down.startswith("FAIL Porthole cannot reach") and "hunter2" not in down
