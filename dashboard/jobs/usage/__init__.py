@@ -1,1 +1,1 @@
-"""What jobs held over a period, by submitter, namespace, queue or day."""
+"""What jobs held over a period, how busy it was and what it cost, in groups."""

@@ -1,23 +1,40 @@
 """Where the chart's bars go. Widths are percentages, so it fits any screen with unscaled text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from math import floor, log10
 from typing import NamedTuple
 
 from dashboard.ui import formats
 
 MOST_BARS = 10
-BAR_PITCH = 38
+BAR_PITCH, BAR_TOP, BAR_HEIGHT = 38, 20, 11
 MOST_COLUMNS = 186
 MOST_DAY_LABELS = 6
 TOP, PLOT_HEIGHT, FOOT = 18, 180, 22
+
+
+class Part(NamedTuple):
+    """One colour of a stacked bar."""
+
+    series: int
+    label: str
+    value: float
+    amount: str
+    address: str
 
 
 class Point(NamedTuple):
     label: str
     value: float | None
     address: str
+    amount: str | None = None  # the value as text, where it is no plain number
+    parts: Sequence[Part] = ()
+
+    @property
+    def text(self) -> str:
+        return formats.number(self.value) if self.amount is None else self.amount
 
 
 class Mark(NamedTuple):
@@ -25,9 +42,11 @@ class Mark(NamedTuple):
     amount: str
     address: str
     x: str
-    y: int
+    y: float
     width: str
-    height: int
+    height: float
+    series: int = 1
+    parts: Sequence["Mark"] = ()
 
 
 class Label(NamedTuple):
@@ -43,24 +62,37 @@ class Chart:
     days: Sequence[Label] = ()
     top: int = TOP
     plot_height: int = PLOT_HEIGHT
+    legend: Sequence[tuple[int, str]] = ()
+    groups: int = 0  # how many there are, shown or not
 
 
 def bars(points: Sequence[Point]) -> Chart:
     most = max(point.value or 0 for point in points) or 1
-    marks = [
-        Mark(label, formats.number(value), address, "0", index * BAR_PITCH, _share(value, most), 9)
-        for index, (label, value, address) in enumerate(points)
-    ]
+    marks = []
+    for index, point in enumerate(points):
+        y, width = index * BAR_PITCH, _share(point.value, most)
+        parts = [
+            _mark(part, _share(start, most), y + BAR_TOP, _share(part.value, most), BAR_HEIGHT)
+            for part, start in _stacked(point)
+        ]
+        marks.append(
+            Mark(point.label, point.text, point.address, "0", y, width, BAR_HEIGHT, 1, parts)
+        )
     return Chart(len(points) * BAR_PITCH, marks)
 
 
 def columns(points: Sequence[Point]) -> Chart:
     most, count = round_above(max(point.value or 0 for point in points)), len(points)
     marks = []
-    for index, (label, value, address) in enumerate(points):
-        height = max(1, round(PLOT_HEIGHT * value / most)) if value else 0
-        x, y = _share(index, count), TOP + PLOT_HEIGHT - height
-        marks.append(Mark(label, formats.number(value), address, x, y, _share(1, count), height))
+    scale, floor_at, width = PLOT_HEIGHT / most, TOP + PLOT_HEIGHT, _share(1, count)
+    for index, point in enumerate(points):
+        x, height = _share(index, count), max(1, round(scale * point.value)) if point.value else 0
+        parts = [
+            _mark(part, x, floor_at - scale * (start + part.value), width, scale * part.value)
+            for part, start in _stacked(point)
+        ]
+        y = floor_at - height
+        marks.append(Mark(point.label, point.text, point.address, x, y, width, height, 1, parts))
     levels = [
         Label(formats.number(most * part), str(TOP + round(PLOT_HEIGHT * (1 - part))))
         for part in (0, 0.5, 1)
@@ -77,6 +109,17 @@ def round_above(value: float) -> float:
     """The end of an axis: a number that is easy to read, and whose half is too."""
     unit = 10.0 ** floor(log10(value or 1))
     return next(step * unit for step in (1, 2, 3, 4, 6, 8, 10, 20) if step * unit >= value)
+
+
+def _stacked(point: Point) -> Iterator[tuple[Part, float]]:
+    """Each part, with the sum of those before it."""
+    starts = accumulate((part.value for part in point.parts), initial=0.0)
+    return zip(point.parts, starts, strict=False)
+
+
+def _mark(part: Part, x: str, y: float, width: str, height: float) -> Mark:
+    place = x, round(y, 2), width, round(height, 2)
+    return Mark(part.label, part.amount, part.address, *place, part.series)
 
 
 def _share(part: float | None, whole: float) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 SECONDS = ("gpu_seconds", "cpu_seconds", "estimated_gpu_seconds")
+ROUNDING = 0.001  # in seconds: what may be left of nothing after sums and differences
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Period:
 
 @dataclass
 class Usage:
-    key: str | date = ""  # empty for jobs with no submitter or no queue
+    key: str | date = ""  # empty for jobs with no submitter, queue, GPU type or such label
     gpu_seconds: float = 0
     cpu_seconds: float = 0
     jobs: int = 0
@@ -31,6 +32,15 @@ class Usage:
     failed: int = 0
     median_wait: float | None = None
     estimated_gpu_seconds: float = 0  # the part of `gpu_seconds` that no pod shows
+    then_key: str | date | None = None  # None unless grouped twice
+    measured_gpu_seconds: float = 0
+    busy_gpu_seconds: float = 0
+    idle_gpu_seconds: float = 0
+    priced: bool = False  # there is a prices file
+    cost_seconds: float = 0  # seconds times hourly prices, of all that is known and has a price
+    unpriced_gpu_seconds: float = 0
+    unknown_memory_seconds: float = 0  # GPU- and CPU-seconds whose memory has a price and no amount
+    previous: "Usage | None" = None  # the same group in the period before, if compared
 
     @property
     def gpu_hours(self) -> float | None:
@@ -49,6 +59,42 @@ class Usage:
         """A cancelled job neither failed nor succeeded."""
         ended = self.succeeded + self.failed
         return self.failed / ended if ended else None
+
+    @property
+    def measured_gpu_hours(self) -> float:
+        return round(self.measured_gpu_seconds / 3600, 6)
+
+    @property
+    def measured_share(self) -> float | None:
+        """Of the GPU-hours."""
+        return min(1.0, self.measured_gpu_seconds / self.gpu_seconds) if self.gpu_hours else None
+
+    @property
+    def gpu_utilization(self) -> float | None:
+        measured = self.measured_gpu_seconds
+        return min(1.0, round(self.busy_gpu_seconds / measured, 6)) if measured else None
+
+    @property
+    def idle_gpu_hours(self) -> float | None:
+        return round(self.idle_gpu_seconds / 3600, 6) if self.measured_gpu_seconds else None
+
+    @property
+    def unpriced_gpu_hours(self) -> float | None:
+        return self._hours(self.unpriced_gpu_seconds) if self.priced else None
+
+    @property
+    def lacks_memory(self) -> bool:
+        return self.unknown_memory_seconds > ROUNDING
+
+    @property
+    def known_cost(self) -> float | None:
+        return self._hours(self.cost_seconds) if self.priced else None
+
+    @property
+    def cost(self) -> float | None:
+        """Of the hours that are known, and only if all of them have a price."""
+        partial = self.unpriced_gpu_seconds > ROUNDING or self.lacks_memory
+        return None if partial else self.known_cost
 
     def _hours(self, seconds: float) -> float | None:
         if not (self.gpu_seconds or self.cpu_seconds) and 0 < self.jobs == self.unknown_demand:

@@ -1,27 +1,31 @@
 """Puts the database's sums together as rows and a total."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import date, timedelta
-from fractions import Fraction
 from itertools import chain
-from math import inf
 from operator import itemgetter
 from statistics import median
 from typing import Any
 
-from django.db.models import Count, F
+from django.db.models import Count, F, Value
 
 from dashboard.jobs.indexes import GROUPED
-from dashboard.jobs.models import Job, JobQuerySet
+from dashboard.jobs.models import Job, JobQuerySet, Span
 from dashboard.jobs.sql import Listed, Seconds, whole_numbers
 from dashboard.jobs.usage import sums
-from dashboard.jobs.usage.figures import SECONDS, Period, Usage
-from dashboard.jobs.usage.sums import DAY, Group
+from dashboard.jobs.usage.amounts import GPU_TYPE, USES, Amounts
+from dashboard.jobs.usage.calendar import DAY, DAYS, Calendar, Steps
+from dashboard.jobs.usage.calendar import EPOCH as EPOCH
+from dashboard.jobs.usage.figures import SECONDS as SECONDS
+from dashboard.jobs.usage.figures import Period, Usage
+from dashboard.jobs.usage.pauses import paused_throughout
+from dashboard.jobs.usage.sums import Group
 
-EPOCH = date(1970, 1, 1)
 ACTIVE = ("jobs", "unknown_demand")
 OUTCOMES = ("succeeded", "failed")
+# The values of the keys that are facts of a job, and the number of the day or month, if any.
+Place = tuple[tuple[str, ...], int | None]
 
 
 @dataclass(frozen=True)
@@ -33,108 +37,190 @@ class Selection:
     holders: JobQuerySet
     # Not read, since an owner's spans cover the jobs that it launched.
     launched: JobQuerySet | None = None
+    amounts: Amounts = Amounts()
 
 
 class Report:
-    def __init__(self, selection: Selection, key: Any) -> None:
-        self.selection, self.period = selection, selection.period
-        self.total = Usage()
-        self.groups: dict[Any, Usage] = defaultdict(Usage)
-        self._waits: dict[Any, list[int]] = defaultdict(list)
+    """A key is an SQL expression over a job or, at most once, a Calendar. None stands for days."""
+
+    def __init__(self, selection: Selection, key: Any, then: Any = None) -> None:
+        self.selection, self.period, self.amounts = selection, selection.period, selection.amounts
+        self._keys = [DAYS if key is None else key, *([] if then is None else [then])]
+        self._calendar = next((one for one in self._keys if isinstance(one, Calendar)), None)
+        facts = [one for one in self._keys if one is not self._calendar]
+        self._facts = {f"key_{index}": one for index, one in enumerate(facts)}
+        self.total = self._new_row()
+        self.groups: dict[Place, Usage] = defaultdict(self._new_row)
+        self._waits: dict[Place, list[int]] = defaultdict(list)
+        self._waits_counted_twice: dict[Place, list[int]] = defaultdict(list)
         # How many jobs each combination of GROUPED has, if the sums told that on their way.
         self.tallies: list[tuple[Any, ...]] | None = None
-        holders, daily = selection.holders, key is None
+        # By namespace UID, the most idle GPU-seconds of one of the jobs in `inside`.
+        self.most_idle: dict[str, float] = {}
+
+        holders, daily = selection.holders, self._calendar is not None
         crossing = Listed(sums.crossing(holders, self.period, daily=daily))
-        self._inside = sums.inside(holders, self.period, crossing, daily=daily)
+        self.inside = sums.inside(holders, self.period, crossing, daily=daily)
+        self.clipped = Job.objects.filter(uid__in=crossing)
         self._crossing = selection.active.filter(uid__in=crossing)
-        self._clipped = Job.objects.filter(uid__in=crossing)
-        self.rows = self._by_day() if key is None else self._by(key)
-        self.total.median_wait = _median(list(chain.from_iterable(self._waits.values())))
-        for name in SECONDS:
+        self._add_inside()
+        self._add_spans()
+        self._add_uses()
+        self._count(self._crossing, self._facts, again=False)
+        if GPU_TYPE in facts:
+            self._count_under_other_types()
+        self._set_medians()
+        self.rows = self._rows()
+        for name in self.amounts.of_jobs():
             setattr(self.total, name, sum(getattr(row, name) for row in self.rows))
 
-    def _by(self, key: Any) -> list[Usage]:
-        self._add_inside(key)
-        for group in sums.held(self._clipped, self.period, key):
-            _add(self.groups[group["key"]], group, SECONDS)
-        for group in sums.counted(self._crossing, self.period, key=key):
-            _add(self.groups[group["key"]], group, ACTIVE + OUTCOMES)
-            _add(self.total, group, ACTIVE + OUTCOMES)
-        self._add_waits(key)
-        for name, row in self.groups.items():
-            row.key = name
-        return sorted(self.groups.values(), key=lambda r: (-r.gpu_seconds, -r.cpu_seconds, r.key))
+    def _new_row(self) -> Usage:
+        return Usage(priced=self.amounts.prices is not None)
 
-    def _by_day(self) -> list[Usage]:
-        """Every day from the first with any use to the end of the period."""
-        # How much each figure rises or falls on a day, and stays so. In floats, a huge request
-        # would swallow the others and take them along when it ends.
-        steps: dict[float, dict[str, Fraction]] = defaultdict(lambda: defaultdict(Fraction))
+    def _place(self, group: Group, day: float | None = None) -> Place:
+        number = self._calendar.number(day) if self._calendar and day is not None else None
+        return tuple(group[name] for name in self._facts), number
 
-        def raise_between(first: float, stop: float, name: str, amount: float) -> None:
-            steps[first][name] += Fraction(amount)
-            steps[stop][name] -= Fraction(amount)
+    def _by_day(self, seconds: Any) -> dict[str, Any]:
+        return {"day": sums.day_of(seconds)} if self._calendar else {}
 
-        self._add_inside(sums.day_of(Seconds("created")))
-        for group in sums.held_by_days(self._clipped, self.period):
-            first, last = group["first"], group["last"]
-            for name in SECONDS:
-                raise_between(first, last, name, group[f"rate_{name}"] * DAY)
-                raise_between(first, first + 1, name, -group[f"first_{name}"])
-                raise_between(last, last + 1, name, group[f"last_{name}"])
-        first_day = min(self.groups, default=inf)
-        for group in sums.counted_by_days(self._crossing, self.period):
-            for name in ACTIVE:
-                raise_between(group["first"], group["last"] + 1, name, group[name])
-            _add(self.groups[group["key"]], group, OUTCOMES)
-            _add(self.total, group, ACTIVE + OUTCOMES)
-        self._add_waits(sums.day_of(Seconds("started")))
-
-        rows, levels = [], dict.fromkeys(SECONDS + ACTIVE, Fraction())
-        stop = -int(-self.period.end // DAY)
-        for day in range(int(min(first_day, stop, *steps)), stop):
-            row = self.groups[day]
-            row.key = EPOCH + timedelta(days=day)
-            for name in levels:
-                levels[name] += steps[day][name]
-                level = float(levels[name]) if name in SECONDS else int(levels[name])
-                setattr(row, name, getattr(row, name) + level)
-            rows.append(row)
-        return rows
-
-    def _add_inside(self, key: Any) -> None:
-        if isinstance(key, F) and key.name in GROUPED:
+    def _add_inside(self) -> None:
+        keys, amounts = self._facts | self._by_day(Seconds("created")), self.amounts.of_jobs()
+        columns = [key.name if isinstance(key, F) else None for key in keys.values()]
+        if set(columns) <= set(GROUPED):
             # SQLite then need not sort, and the page's pickers need no pass of their own.
-            groups = sums.totals(self._inside, *GROUPED)
+            groups = sums.totals(self.inside, *GROUPED, amounts=amounts)
             self.tallies = [group[: len(GROUPED) + 1] for group in groups]
             self.tallies += self._crossing.values_list(*GROUPED).annotate(Count("state"))
-            read = itemgetter(GROUPED.index(key.name), GROUPED.index("state"))
+            read, width = itemgetter(*map(GROUPED.index, [*columns, "state"])), len(GROUPED)
         else:
-            groups, read = sums.totals(self._inside, key, "state"), itemgetter(0, 1)
+            by = ("namespace_uid", *keys.values(), "state")
+            groups = sums.totals(self.inside, *by, amounts=amounts)
+            read, width = itemgetter(*range(1, len(by))), len(by)
         alike = defaultdict(list)
         for group in groups:
             alike[read(group)].append(group)
-        for (name, state), members in alike.items():
-            *_, jobs, gpu, cpu, estimated, unknown, waits = zip(*members, strict=True)
-            columns = zip(SECONDS + ACTIVE, (gpu, cpu, estimated, jobs, unknown), strict=True)
-            found = {figure: sum(column) for figure, column in columns}
+        for (*values, state), members in alike.items():
+            named = dict(zip(keys, values, strict=True))
+            place = self._place(named, named.get("day"))
+            jobs, unknown, waits, *summed = list(zip(*members, strict=True))[width:]
+            found = dict(zip((*ACTIVE, *amounts), map(sum, (jobs, unknown, *summed)), strict=False))
             found |= {outcome: found["jobs"] * (state == outcome) for outcome in OUTCOMES}
-            _add(self.groups[name], found, SECONDS + ACTIVE + OUTCOMES)
+            _add(self.groups[place], found, found)
             _add(self.total, found, ACTIVE + OUTCOMES)
-            self._waits[name] += whole_numbers(waits)
+            self._waits[place] += whole_numbers(waits)
+        if self.amounts.measured:
+            self.most_idle = dict(sorted(map(itemgetter(0, -1), groups), key=itemgetter(1)))
 
-    def _add_waits(self, key: Any) -> None:
-        for name, waits in sums.waits(self._crossing, self.period, key).items():
-            self._waits[name] += waits
-        for name, waits in self._waits.items():
+    def _add_spans(self) -> None:
+        names = self.amounts.of_spans()
+        if not self._calendar:
+            for group in sums.held(self.clipped, self.period, None, self.amounts, **self._facts):
+                _add(self.groups[self._place(group)], group, names)
+            return
+        steps: dict[tuple[str, ...], Steps] = defaultdict(Steps)
+        for group in sums.held_by_days(self.clipped, self.period, self.amounts, **self._facts):
+            first, last, own = group["first"], group["last"], steps[self._place(group)[0]]
+            for name in names:
+                own.raise_between(first, last, name, group[f"rate_{name}"] * DAY)
+                own.raise_between(first, first + 1, name, -group[f"first_{name}"])
+                own.raise_between(last, last + 1, name, group[f"last_{name}"])
+        for facts, own in steps.items():
+            for day, figures in own.levels():
+                _add(self.groups[facts, self._calendar.number(day)], figures, figures)
+
+    def _add_uses(self) -> None:
+        if self.amounts.measured:
+            keys = self._facts | self._by_day(F("uses__start"))
+            for group in sums.used(self.clipped, self.period, self.amounts, **keys):
+                _add(self.groups[self._place(group, group.get("day"))], group, USES)
+
+    def _count(self, jobs: JobQuerySet, facts: dict[str, Any], *, again: bool) -> None:
+        """`again` is for jobs that the total already has."""
+        if self._calendar:
+            groups = list(sums.counted_by_days(jobs, self.period, **facts))
+            self._count_by_calendar(self._calendar, groups, jobs, facts)
+        else:
+            groups = list(sums.counted(jobs, self.period, **facts))
+            for group in groups:
+                _add(self.groups[self._place(group)], group, ACTIVE + OUTCOMES)
+        for group in () if again else groups:
+            _add(self.total, group, ACTIVE + OUTCOMES)
+        waits = self._waits_counted_twice if again else self._waits
+        for group in sums.waits(jobs, self.period, **facts, **self._by_day(Seconds("started"))):
+            waits[self._place(group, group.get("day"))] += whole_numbers([group["waits"]])
+
+    def _count_by_calendar(
+        self, calendar: Calendar, groups: list[Group], jobs: JobQuerySet, facts: dict[str, Any]
+    ) -> None:
+        steps: dict[tuple[str, ...], Steps] = defaultdict(Steps)
+        for group in groups:
+            first, last = calendar.number(group["first"]), calendar.number(group["last"])
+            for name in ACTIVE:
+                steps[self._place(group)[0]].raise_between(first, last + 1, name, group[name])
+            if any(group[name] for name in OUTCOMES):
+                _add(self.groups[self._place(group, group["key"])], group, OUTCOMES)
+        for job, numbers in paused_throughout(jobs, self.period, calendar, facts):
+            for name, amount in zip(ACTIVE, (1, job["usage_incomplete"]), strict=True):
+                steps[self._place(job)[0]].raise_between(numbers.start, numbers.stop, name, -amount)
+        for values, own in steps.items():
+            for number, figures in own.levels():
+                counts = {name: int(level) for name, level in figures.items()}
+                _add(self.groups[values, number], counts, counts)
+
+    def _count_under_other_types(self) -> None:
+        """A job counts under each type that it held, as the filter for that type finds it."""
+        mixed = self._crossing.filter(several_types=True)
+        spans = Span.objects.filter(job__in=mixed.values("uid"), gpus__gt=0)
+        for held in spans.values_list("gpu_type", flat=True).distinct():
+            facts = {n: Value(held) if key == GPU_TYPE else key for n, key in self._facts.items()}
+            self._count(mixed.holding_type([held]).exclude(gpu_type=held), facts, again=True)
+
+    def _set_medians(self) -> None:
+        for waits in self._waits.values():
             waits.sort()  # the total's median then only merges sorted runs
-            self.groups[name].median_wait = _median(waits)
+        self.total.median_wait = _median(list(chain.from_iterable(self._waits.values())))
+        for place, row in self.groups.items():
+            waits = self._waits.get(place, []) + self._waits_counted_twice.get(place, [])
+            row.median_wait = _median(waits)
+
+    def _rows(self) -> list[Usage]:
+        """Days and months in order, and the others by most use. Alone, a calendar has no gaps."""
+        calendar, chosen = self._calendar, self.amounts.gpu_types
+        if calendar and not self._facts and self.groups:
+            first = min(number or 0 for _, number in self.groups)
+            for number in range(first, calendar.numbers(0, self.period.end).stop):
+                self.groups.setdefault(((), number), self._new_row())
+        rows = []
+        for (facts, at), row in self.groups.items():
+            values: list[Any] = list(facts)
+            if calendar and at is not None:
+                values.insert(self._keys.index(calendar), calendar.first_day(at))
+            if not (chosen and GPU_TYPE in self._keys) or (
+                values[self._keys.index(GPU_TYPE)] in chosen
+            ):
+                row.key, row.then_key = [*values, None][:2]
+                rows.append(row)
+        return _in_order(rows, by_time=self._keys[0] is calendar, then=self._keys[-1] is calendar)
+
+
+def _in_order(rows: list[Usage], *, by_time: bool, then: bool) -> list[Usage]:
+    held: dict[Any, list[float]] = defaultdict(lambda: [0, 0])
+    for row in () if by_time else rows:
+        held[row.key][0] -= row.gpu_seconds
+        held[row.key][1] -= row.cpu_seconds
+
+    def place(row: Usage) -> tuple[Any, ...]:
+        own = () if then else (-row.gpu_seconds, -row.cpu_seconds)
+        return held[row.key], row.key, own, row.then_key
+
+    return sorted(rows, key=place)
 
 
 def _median(waits: list[int]) -> float | None:
     return float(median(waits)) if waits else None
 
 
-def _add(row: Usage, group: Group, names: tuple[str, ...]) -> None:
+def _add(row: Usage, group: Mapping[str, Any], names: Iterable[str]) -> None:
     for name in names:
         setattr(row, name, getattr(row, name) + group[name])

@@ -1,35 +1,31 @@
 """The SQL behind usage. Each query gives a few rows per group, however many jobs there are.
 
 Most jobs lie wholly inside a period, and their stored totals are summed in one pass over an index.
-Only those that cross one of its bounds have their spans read and clipped.
+Only those that cross one of its bounds, or held several GPU types, have their spans read.
 
 Times are seconds since 1970, in which SQLite and PostgreSQL do the same arithmetic.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from statistics import median
 from typing import Any
 
-from django.db.models import Case, Count, Expression, F, Q, Subquery, Sum, Value, When
+from django.db.models import Case, Count, Expression, F, Max, Q, Subquery, Sum, Value, When
 from django.db.models.functions import Coalesce, Floor, Greatest, Least
 from django.db.models.lookups import LessThan
 from django.utils import timezone
 
-from dashboard.jobs.kinds.summary import ENDED, State
+from dashboard.jobs.kinds.summary import State
 from dashboard.jobs.models import Job, JobQuerySet
 from dashboard.jobs.sql import Listed, Seconds, WholeNumbers, plain_rows, whole_numbers
-from dashboard.jobs.usage.figures import SECONDS, Period
+from dashboard.jobs.usage.amounts import GPU_TYPE, SPAN_TYPE, USE_TYPE, USES, Amounts
+from dashboard.jobs.usage.calendar import DAY as DAY
+from dashboard.jobs.usage.figures import Period
 
-DAY = 86400
 SETTLED_AFTER = timedelta(minutes=10)  # its pods have gone too, so a deleted job stays as it is
 Group = dict[str, Any]
-# What a span adds to each total in every second.
-RATES = {
-    "gpu_seconds": F("spans__gpus"),
-    "cpu_seconds": F("spans__cpus"),
-    "estimated_gpu_seconds": Case(When(spans__estimated=True, then="spans__gpus"), default=0.0),
-}
+UNPRICED = Amounts()
 # A job restored from a backup is younger than its own start and end.
 BEGINNING = Least("created", Coalesce("started", "created"), Coalesce("finished", "created"))
 END = Greatest("created", "active_until")
@@ -45,7 +41,7 @@ def during(field: str, period: Period) -> Q:
 
 
 def _overlaps(period: Period) -> Q:
-    """Unlike the jobs filter's range, this keeps an ended job whose pods held on."""
+    """As the jobs filter's range, but it keeps a job that was paused throughout."""
     began = Q(created__lt=period.until) | Q(started__lt=period.until)
     if not (since := period.since):
         return began
@@ -55,7 +51,7 @@ def _overlaps(period: Period) -> Q:
 def crossing(jobs: JobQuerySet, period: Period, *, daily: bool) -> list[str]:
     """The UIDs of those that lie partly in the period or, if `daily`, in several of its days."""
     crosses = Q(active_until=None) | Q(active_until__gte=period.until)
-    crosses |= Q(created__gte=period.until)
+    crosses |= Q(created__gte=period.until) | Q(several_types=True)
     if since := period.since:
         crosses |= Q(created__lt=since) | Q(started__lt=since) | Q(finished__lt=since)
     if daily:
@@ -73,23 +69,36 @@ def inside(jobs: JobQuerySet, period: Period, crossing: Listed, *, daily: bool) 
         return jobs.filter(unlisted)
     # Most jobs went long ago, and need not be looked for in the list.
     plain = Q(active_until__lt=period.until, deleted__lt=period.until - SETTLED_AFTER)
+    plain &= Q(several_types=False)
     if since := period.since:
         plain &= Q(created__gte=since, started__gte=since, finished__gte=since)
     return jobs.filter(plain | unlisted)
 
 
-def totals(jobs: JobQuerySet, *keys: Expression | str) -> list[tuple[Any, ...]]:
+def totals(
+    jobs: JobQuerySet, *keys: Expression | str, amounts: dict[str, Any]
+) -> list[tuple[Any, ...]]:
     """Sums stored totals, so the jobs must lie wholly inside the period.
 
-    A row holds the keys, the number of jobs, SECONDS, the number with unknown usage, and the waits.
+    A row holds the keys, the number of jobs, the number with unknown usage, the waits, and the
+    amounts. If idle time is among those, it ends with the most that one job has.
     """
+    most = {"most_idle": Max("idle_gpu_seconds")} if "idle_gpu_seconds" in amounts else {}
     groups = jobs.values_list(*keys).annotate(
-        Count("state"),
-        *map(Sum, SECONDS),
+        jobs=Count("state"),
         incomplete=Count("state", filter=Q(usage_incomplete=True)),
         waits=WholeNumbers(Case(When(started__isnull=False, then="wait_total"))),
+        **{f"all_{name}": Sum(amount) for name, amount in amounts.items()},
+        **most,
     )
     return plain_rows(groups)
+
+
+def _grouped(rows: Any, own_type: Case, amounts: Amounts, keys: dict[str, Any]) -> Any:
+    """Spans and uses have a GPU type of their own, which stands in for their job's."""
+    if amounts.gpu_types:
+        rows = rows.alias(own_type=own_type).filter(own_type__in=amounts.gpu_types)
+    return rows.values(**{name: own_type if key == GPU_TYPE else key for name, key in keys.items()})
 
 
 def _spans(jobs: JobQuerySet, period: Period) -> Any:
@@ -101,66 +110,91 @@ def _spans(jobs: JobQuerySet, period: Period) -> Any:
     )
 
 
-def _held_for(seconds: Any, prefix: str) -> dict[str, Sum]:
-    return {prefix + name: Sum(rate * seconds) for name, rate in RATES.items()}
+def _held_for(seconds: Any, prefix: str, amounts: Amounts) -> dict[str, Sum]:
+    return {prefix + name: Sum(rate * seconds) for name, rate in amounts.of_spans().items()}
 
 
-def held(jobs: JobQuerySet, period: Period, key: Expression | Subquery) -> Iterator[Group]:
-    groups = _spans(jobs, period).values(key=key)
-    for group in groups.annotate(**_held_for(F("high") - F("low"), "all_")):
-        yield group | {name: group[f"all_{name}"] for name in SECONDS}
+def _renamed(groups: Any, names: Iterable[str]) -> Iterator[Group]:
+    """A sum cannot have the name of a column."""
+    return (group | {name: group[f"all_{name}"] for name in names} for group in groups)
 
 
-def held_by_days(jobs: JobQuerySet, period: Period) -> Iterator[Group]:
+def held(
+    jobs: JobQuerySet,
+    period: Period,
+    key: Expression | Subquery | None,
+    amounts: Amounts = UNPRICED,
+    **keys: Any,
+) -> Iterator[Group]:
+    keys = keys if key is None else keys | {"key": key}
+    groups = _grouped(_spans(jobs, period), SPAN_TYPE, amounts, keys)
+    summed = groups.annotate(**_held_for(F("high") - F("low"), "all_", amounts))
+    return _renamed(summed, amounts.of_spans())
+
+
+def held_by_days(
+    jobs: JobQuerySet, period: Period, amounts: Amounts = UNPRICED, **keys: Any
+) -> Iterator[Group]:
     """Spans that begin and end on the same two days differ only in the hours at either end.
 
     From the first day up to the last they add `rate_` in every second. `first_` is what they lack
     of their first day, and `last_` what they hold on their last.
     """
-    groups = _spans(jobs, period).values(first=day_of(F("low")), last=day_of(F("high")))
-    return groups.annotate(
-        **_held_for(1.0, "rate_"),
-        **_held_for(F("low") - day_of(F("low")) * DAY, "first_"),
-        **_held_for(F("high") - day_of(F("high")) * DAY, "last_"),
-    ).iterator()
+    days = {"first": day_of(F("low")), "last": day_of(F("high"))}
+    groups = _grouped(_spans(jobs, period), SPAN_TYPE, amounts, keys | days)
+    return iter(
+        groups.annotate(
+            **_held_for(1.0, "rate_", amounts),
+            **_held_for(F("low") - day_of(F("low")) * DAY, "first_", amounts),
+            **_held_for(F("high") - day_of(F("high")) * DAY, "last_", amounts),
+        )
+    )
+
+
+def used(jobs: JobQuerySet, period: Period, amounts: Amounts, **keys: Any) -> Iterator[Group]:
+    """An hour that lies partly in the period gives its share by time."""
+    start, end = F("uses__start"), F("uses__end")
+    rows = jobs.filter(uses__start__lt=period.end, uses__end__gt=period.start)
+    within = Least(end, period.end) - Greatest(start, period.start)
+    share = Case(When(uses__end__gt=start, then=within / (end - start)), default=1.0)
+    summed = {f"all_{name}": Sum(amount * share) for name, amount in USES.items()}
+    return _renamed(_grouped(rows, USE_TYPE, amounts, keys).annotate(**summed), USES)
 
 
 def counted(jobs: JobQuerySet, period: Period, **keys: Expression) -> Iterator[Group]:
     """An outcome belongs to the period in which the job ended."""
     groups = jobs.alias(ended=Coalesce("finished", "created")).values(**keys)
     ended = during("ended", period)
-    return groups.annotate(
-        jobs=Count("*"),
-        unknown_demand=Count("state", filter=Q(usage_incomplete=True)),
-        succeeded=Count("state", filter=ended & Q(state=State.SUCCEEDED.value)),
-        failed=Count("state", filter=ended & Q(state=State.FAILED.value)),
-    ).iterator()
-
-
-def counted_by_days(jobs: JobQuerySet, period: Period) -> Iterator[Group]:
-    """By the first and last day of the period on which they waited or ran, and when they ended."""
-    final = period.end - 0.001
-    end = Case(
-        When(finished__isnull=False, then=Seconds(Greatest("finished", "created"))),
-        When(last_state__in=sorted(ENDED), then=Seconds("created")),
-        When(active_until__isnull=False, then=Seconds(END)),
-        default=Coalesce(Seconds("deleted"), Value(final)),
+    return iter(
+        groups.annotate(
+            jobs=Count("*"),
+            unknown_demand=Count("state", filter=Q(usage_incomplete=True)),
+            succeeded=Count("state", filter=ended & Q(state=State.SUCCEEDED.value)),
+            failed=Count("state", filter=ended & Q(state=State.FAILED.value)),
+        )
     )
+
+
+def counted_by_days(jobs: JobQuerySet, period: Period, **keys: Expression) -> Iterator[Group]:
+    """By the first and last day of the period on which they were active, and when they ended."""
+    final = period.end - 0.001
+    end = Case(When(active_until__isnull=False, then=Seconds(END)), default=Value(final))
     return counted(
         jobs,
         period,
         first=day_of(Greatest(Seconds(BEGINNING), period.start)),
         last=day_of(Least(end, final)),
         key=day_of(Seconds(Coalesce("finished", "created"))),
+        **keys,
     )
 
 
-def waits(jobs: JobQuerySet, period: Period, key: Expression) -> dict[Any, list[int]]:
+def waits(jobs: JobQuerySet, period: Period, **keys: Expression) -> Iterator[Group]:
     """In seconds, over all attempts, of the jobs that started in the period."""
     started = jobs.filter(during("started", period)).with_totals(timezone.now())
-    groups = started.values(key=key).annotate(waits=WholeNumbers("wait_seconds"))
-    return {group["key"]: whole_numbers([group["waits"]]) for group in groups if group["waits"]}
+    return iter(started.values(**keys).annotate(waits=WholeNumbers("wait_seconds")))
 
 
 def median_waits(jobs: JobQuerySet, period: Period, key: Expression) -> dict[Any, float]:
-    return {name: median(seconds) for name, seconds in waits(jobs, period, key).items()}
+    groups = (group for group in waits(jobs, period, key=key) if group["waits"])
+    return {group["key"]: median(whole_numbers([group["waits"]])) for group in groups}
