@@ -8,7 +8,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from itertools import islice
@@ -31,6 +31,7 @@ STAMP = "porthole.dev/submitter"
 # The share of each kind that the release knew. Each AppWrapper also owns a PyTorchJob.
 KINDS = {"argo": 35, "flyte": 20, "pytorchjob": 15, "appwrapper": 10, "rayjob": 7, "notebook": 3}
 STATES = {"succeeded": 78, "failed": 17, "cancelled": 5}
+GPU_TYPES = ("NVIDIA-A100-SXM4-80GB", "NVIDIA-H100-80GB-HBM3")
 Row = dict[str, Any]
 
 
@@ -90,6 +91,49 @@ def copy_to_postgresql(source: Path, url: str) -> None:
                     copy.write("".join(text for (text,) in batch))
         for _, definition in indexes:
             postgres.execute(definition)
+
+
+def add_labels_and_uses(execute: Callable[[str], object], *, postgres: bool) -> None:
+    """To the migrated history: what the release could not store, as if it had been kept.
+
+    Each job gets five labels, among them one of 256 projects and an id of its own. Each with GPUs
+    gets a type, and a use for every hour of the clock that it held them.
+    """
+    least = "LEAST" if postgres else "MIN"
+    project, centre = "'project-' || substr(uid, 1, 2)", "'cc-' || substr(uid, 3, 1)"
+    labels = f"""{"jsonb_build_object" if postgres else "json_object"}(
+        'cost-center', {centre}, 'project', {project}, 'kueue.x-k8s.io/queue-name', queue,
+        'batch.kubernetes.io/controller-uid', uid, 'workflows.argoproj.io/phase', phase)"""
+    gpu_type = f"CASE WHEN {{}} < '8' THEN '{GPU_TYPES[0]}' ELSE '{GPU_TYPES[1]}' END"
+    idle = "CASE WHEN substr({}, 4, 1) < '2' THEN 0.9 ELSE 0.05 END"
+    old = "name LIKE '%-old' AND deleted IS NOT NULL"
+    execute(
+        f"""UPDATE jobs_job SET labels = {labels},
+            search = search || ' cost-center=' || {centre} || ' project=' || {project},
+            gpu_type = CASE WHEN gpu_seconds > 0 THEN {gpu_type.format("uid")} ELSE '' END,
+            memory_seconds = 4 * cpu_seconds, measured_gpu_seconds = gpu_seconds,
+            idle_gpu_seconds = gpu_seconds * {idle.format("uid")},
+            busy_gpu_seconds = gpu_seconds * 0.8 * (1 - {idle.format("uid")}) WHERE {old}"""
+    )
+    spans = f"job_id IN (SELECT uid FROM jobs_job WHERE {old})"
+    execute(
+        f"""UPDATE jobs_span SET memory = 4 * cpus,
+            gpu_type = CASE WHEN gpus > 0 THEN {gpu_type.format("job_id")} ELSE '' END
+            WHERE {spans}"""
+    )
+    hour = "FLOOR(start / 3600)" if postgres else "CAST(start / 3600 AS INTEGER)"
+    execute(
+        f"""WITH RECURSIVE hours (job_id, gpu_type, gpus, low, high, last) AS (
+              SELECT job_id, gpu_type, gpus, start, {least}("end", ({hour} + 1) * 3600), "end"
+              FROM jobs_span WHERE gpus > 0 AND "end" > start AND {spans}
+              UNION ALL SELECT job_id, gpu_type, gpus, high, {least}(last, high + 3600), last
+              FROM hours WHERE high < last)
+            INSERT INTO jobs_use (job_id, gpu_type, start, "end", measured, idle, busy)
+            SELECT job_id, gpu_type, low, high, gpus * (high - low),
+              gpus * (high - low) * {idle.format("job_id")},
+              gpus * (high - low) * 0.8 * (1 - {idle.format("job_id")})
+            FROM hours ORDER BY low"""
+    )
 
 
 def _columns(database: sqlite3.Connection, table: str) -> list[str]:

@@ -15,6 +15,8 @@ _SCOPED = ("resource", "deleted", "owner_uid")
 _SUMMED = (
     *("created", "active_until", "started", "finished", "usage_incomplete", "wait_total"),
     *("gpu_seconds", "cpu_seconds", "estimated_gpu_seconds", "last_state", "resumed"),
+    *("several_types", "gpu_type", "memory_seconds"),
+    *("measured_gpu_seconds", "busy_gpu_seconds", "idle_gpu_seconds"),
 )
 _SEARCHED = ("search", "submitter_folded")
 
@@ -58,5 +60,6 @@ JOB_INDEXES = [
     Index(name="deleted_jobs", fields=["deleted"], condition=Q(deleted__isnull=False)),
     # A search also reads the names of all children.
     Index(name="jobs_by_owner", fields=["owner_uid", "name", "uid", "namespace_uid", "resource"]),
+    Index(name="idle_jobs", fields=["idle_since", "uid"], condition=Q(idle_since__isnull=False)),
     Index(name="jobs_by_pod_selector", fields=["pod_selector"]),
 ]

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from django.db.models import Q
-from django.db.models.lookups import In, IsNull
+from django.db.models.functions import Length
+from django.db.models.lookups import GreaterThanOrEqual, In, IsNull
 
-from dashboard.jobs.kinds.labels import is_valid
+from dashboard.jobs.kinds.labels import LONGEST_SEARCHED, is_from_controller, is_valid
 from dashboard.jobs.sql import LabelValue
 
 
@@ -41,8 +42,17 @@ def matching(selectors: Iterable[Selector]) -> Q:
     for key, choices in by_key.items():
         either = Q()
         if values := [one.value for one in choices if one.value is not None]:
-            either |= Q(In(LabelValue(key), values))
+            either |= _likely(key, values) & Q(In(LabelValue(key), values))
         for absent in {one.absent for one in choices if one.value is None}:
             either |= Q(IsNull(LabelValue(key), absent))
         condition &= either
     return condition
+
+
+def _likely(key: str, values: list[str]) -> Q:
+    """Rules out most jobs by their search text, which SQLite finds in an index, unlike labels."""
+    if is_from_controller(key):
+        return Q()
+    found = (Q(search__contains=f"{key}={value}".casefold()) for value in values)
+    cut_short = GreaterThanOrEqual(Length("search"), LONGEST_SEARCHED)
+    return Q(*found, cut_short, _connector=Q.OR)

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 import orjson
-from django.db.models import Aggregate, FloatField, Func, QuerySet, TextField, Value
+from django.db.models import Aggregate, FloatField, Func, IntegerField, QuerySet, TextField, Value
 
 
 class Seconds(Func):
@@ -16,6 +16,19 @@ class Seconds(Func):
 
     def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
         template = "CAST(strftime('%%%%s', %(expressions)s) AS REAL)"
+        return self.as_sql(compiler, connection, template=template, **extra)
+
+
+class MonthNumber(Func):
+    """Twelve times the year, plus the months that are over, in UTC."""
+
+    template = "(EXTRACT(YEAR FROM {0}) * 12 + EXTRACT(MONTH FROM {0}) - 1)::integer".format(
+        "%(expressions)s AT TIME ZONE 'UTC'"
+    )
+    output_field = IntegerField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        template = "(SUBSTR(%(expressions)s, 1, 4) * 12 + SUBSTR(%(expressions)s, 6, 2) - 1)"
         return self.as_sql(compiler, connection, template=template, **extra)
 
 

@@ -1,6 +1,7 @@
 """The jobs filters, giving rows of usage in place of jobs."""
 
 from collections import Counter
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, Self
@@ -11,14 +12,14 @@ from django.db.models import F
 from django.http import QueryDict
 
 from dashboard.jobs.config import QUALIFIED_NAME
-from dashboard.jobs.filters import JobFilter
+from dashboard.jobs.filters import NO_GPU_TYPE, JobFilter
 from dashboard.jobs.kinds.labels import is_valid
 from dashboard.jobs.models import Use
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.jobs.usage.amounts import Amounts
 from dashboard.jobs.usage.calendar import period_before
 from dashboard.jobs.usage.figures import Period, Usage
-from dashboard.jobs.usage.groupings import GROUPINGS, LABEL, NO_GPU_TYPE, Grouping, grouping_named
+from dashboard.jobs.usage.groupings import GROUPINGS, LABEL, Grouping, grouping_named
 from dashboard.jobs.usage.report import Report, Selection
 from dashboard.jobs.usage.words import cost_heading
 from dashboard.ui.filters import Filter, Flag
@@ -75,7 +76,11 @@ class UsageFilter(JobFilter):
         help_text="Adds the figures of the period before. It needs `since`.",
     )
     include_deleted = Flag(
-        label="Include deleted", method="unchanged", hidden=True, help_text="Default: true."
+        label="Include deleted",
+        method="unchanged",
+        hidden=True,
+        off_label="Without deleted jobs",
+        help_text="Default: true.",
     )
 
     @classmethod
@@ -175,6 +180,11 @@ class UsageFilter(JobFilter):
     def qs(self) -> list[Usage]:
         return self.report.rows
 
+    def counts(self, name: str) -> Mapping[str, int]:
+        if name == "label":  # one sample serves this picker and the groupings
+            return {f"{key}={value}": jobs for (key, value), jobs in self.recent_labels.items()}
+        return super().counts(name)
+
     def total(self) -> int:
         return len(self.qs)
 
@@ -198,7 +208,10 @@ class UsageFilter(JobFilter):
 
     @cached_property
     def recent_labels(self) -> Counter[tuple[str, str]]:
-        return self.queryset.label_counts(JOBS_READ_FOR_LABELS)
+        jobs = self.queryset
+        if namespaces := self.values.get("namespace"):
+            jobs = self.filters["namespace"].filter(jobs, namespaces)
+        return jobs.label_counts(JOBS_READ_FOR_LABELS)
 
 
 class PageFilter(UsageFilter):

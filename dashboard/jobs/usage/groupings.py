@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import Case, F, Func, TextField, Value, When
 from django.db.models.functions import Concat
 
-from dashboard.jobs.filters import NO_QUEUE, UNATTRIBUTED
+from dashboard.jobs.filters import NO_GPU_TYPE, NO_QUEUE, UNATTRIBUTED
 from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.models import in_earlier_namespace
 from dashboard.jobs.selectors import Selector
@@ -20,8 +20,7 @@ from dashboard.jobs.usage.figures import Period
 
 EARLIER = " (earlier namespace)"
 LABEL = "label:"
-# No label value can be spelt like these.
-EMPTY_VALUE, NO_GPU_TYPE = "(empty)", "(none)"
+EMPTY_VALUE = "(empty)"  # no label value can be spelt like this
 
 
 @dataclass(frozen=True)

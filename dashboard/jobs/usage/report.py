@@ -3,19 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from heapq import nlargest
 from itertools import chain
 from operator import itemgetter
 from statistics import median
 from typing import Any
 
-from django.db.models import Count, F, Value
+from django.db.models import Count, F, Q, Value
 
 from dashboard.jobs.indexes import GROUPED
 from dashboard.jobs.models import Job, JobQuerySet, Span
 from dashboard.jobs.sql import Listed, Seconds, whole_numbers
 from dashboard.jobs.usage import sums
 from dashboard.jobs.usage.amounts import GPU_TYPE, USES, Amounts
-from dashboard.jobs.usage.calendar import DAY, DAYS, Calendar, Steps
+from dashboard.jobs.usage.calendar import DAY, DAYS, MONTHS, Calendar, Steps
 from dashboard.jobs.usage.calendar import EPOCH as EPOCH
 from dashboard.jobs.usage.figures import SECONDS as SECONDS
 from dashboard.jobs.usage.figures import Period, Usage
@@ -24,6 +25,7 @@ from dashboard.jobs.usage.sums import Group
 
 ACTIVE = ("jobs", "unknown_demand")
 OUTCOMES = ("succeeded", "failed")
+MOST_IDLE_JOBS = 5
 # The values of the keys that are facts of a job, and the number of the day or month, if any.
 Place = tuple[tuple[str, ...], int | None]
 
@@ -37,7 +39,7 @@ class Selection:
     holders: JobQuerySet
     # Not read, since an owner's spans cover the jobs that it launched.
     launched: JobQuerySet | None = None
-    amounts: Amounts = Amounts()
+    amounts: Amounts = sums.ONLY_HOURS
 
 
 class Report:
@@ -55,12 +57,16 @@ class Report:
         self._waits_counted_twice: dict[Place, list[int]] = defaultdict(list)
         # How many jobs each combination of GROUPED has, if the sums told that on their way.
         self.tallies: list[tuple[Any, ...]] | None = None
-        # By namespace UID, the most idle GPU-seconds of one of the jobs in `inside`.
-        self.most_idle: dict[str, float] = {}
+        # Of `inside`, a few among which are those with the most idle GPU-seconds.
+        self.idlest = Q(pk__in=[])
 
-        holders, daily = selection.holders, self._calendar is not None
-        crossing = Listed(sums.crossing(holders, self.period, daily=daily))
-        self.inside = sums.inside(holders, self.period, crossing, daily=daily)
+        holders, daily, monthly = (
+            selection.holders,
+            self._calendar is DAYS,
+            self._calendar is MONTHS,
+        )
+        crossing = Listed(sums.crossing(holders, self.period, daily=daily, monthly=monthly))
+        self.inside = sums.inside(holders, self.period, crossing, daily=daily or monthly)
         self.clipped = Job.objects.filter(uid__in=crossing)
         self._crossing = selection.active.filter(uid__in=crossing)
         self._add_inside()
@@ -85,7 +91,9 @@ class Report:
         return {"day": sums.day_of(seconds)} if self._calendar else {}
 
     def _add_inside(self) -> None:
-        keys, amounts = self._facts | self._by_day(Seconds("created")), self.amounts.of_jobs()
+        keys, amounts = dict(self._facts), self.amounts.of_jobs()
+        if self._calendar:
+            keys["number"] = sums.number_of("created", monthly=self._calendar.monthly)
         columns = [key.name if isinstance(key, F) else None for key in keys.values()]
         if set(columns) <= set(GROUPED):
             # SQLite then need not sort, and the page's pickers need no pass of their own.
@@ -94,15 +102,14 @@ class Report:
             self.tallies += self._crossing.values_list(*GROUPED).annotate(Count("state"))
             read, width = itemgetter(*map(GROUPED.index, [*columns, "state"])), len(GROUPED)
         else:
-            by = ("namespace_uid", *keys.values(), "state")
-            groups = sums.totals(self.inside, *by, amounts=amounts)
-            read, width = itemgetter(*range(1, len(by))), len(by)
+            groups = sums.totals(self.inside, *keys.values(), "state", amounts=amounts)
+            read, width = itemgetter(*range(len(keys) + 1)), len(keys) + 1
         alike = defaultdict(list)
         for group in groups:
             alike[read(group)].append(group)
         for (*values, state), members in alike.items():
             named = dict(zip(keys, values, strict=True))
-            place = self._place(named, named.get("day"))
+            place = self._place(named)[0], int(named["number"]) if self._calendar else None
             jobs, unknown, waits, *summed = list(zip(*members, strict=True))[width:]
             found = dict(zip((*ACTIVE, *amounts), map(sum, (jobs, unknown, *summed)), strict=False))
             found |= {outcome: found["jobs"] * (state == outcome) for outcome in OUTCOMES}
@@ -110,7 +117,7 @@ class Report:
             _add(self.total, found, ACTIVE + OUTCOMES)
             self._waits[place] += whole_numbers(waits)
         if self.amounts.measured:
-            self.most_idle = dict(sorted(map(itemgetter(0, -1), groups), key=itemgetter(1)))
+            self.idlest = _idlest(groups, by_namespace=self.tallies is not None)
 
     def _add_spans(self) -> None:
         names = self.amounts.of_spans()
@@ -202,6 +209,14 @@ class Report:
                 row.key, row.then_key = [*values, None][:2]
                 rows.append(row)
         return _in_order(rows, by_time=self._keys[0] is calendar, then=self._keys[-1] is calendar)
+
+
+def _idlest(groups: list[tuple[Any, ...]], *, by_namespace: bool) -> Q:
+    """The worst jobs are all in the groups whose own worst jobs are the worst."""
+    worst = nlargest(MOST_IDLE_JOBS, groups, key=itemgetter(-1))
+    least = worst[-1][-1] if len(worst) == MOST_IDLE_JOBS else 0
+    homes = Q(namespace_uid__in={group[0] for group in worst}) if by_namespace else Q()
+    return Q(homes, idle_gpu_seconds__gte=least, idle_gpu_seconds__gt=0)
 
 
 def _in_order(rows: list[Usage], *, by_time: bool, then: bool) -> list[Usage]:

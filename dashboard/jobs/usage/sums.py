@@ -18,14 +18,14 @@ from django.utils import timezone
 
 from dashboard.jobs.kinds.summary import State
 from dashboard.jobs.models import Job, JobQuerySet
-from dashboard.jobs.sql import Listed, Seconds, WholeNumbers, plain_rows, whole_numbers
+from dashboard.jobs.sql import Listed, MonthNumber, Seconds, WholeNumbers, plain_rows, whole_numbers
 from dashboard.jobs.usage.amounts import GPU_TYPE, SPAN_TYPE, USE_TYPE, USES, Amounts
 from dashboard.jobs.usage.calendar import DAY as DAY
 from dashboard.jobs.usage.figures import Period
 
 SETTLED_AFTER = timedelta(minutes=10)  # its pods have gone too, so a deleted job stays as it is
 Group = dict[str, Any]
-UNPRICED = Amounts()
+ONLY_HOURS = Amounts()
 # A job restored from a backup is younger than its own start and end.
 BEGINNING = Least("created", Coalesce("started", "created"), Coalesce("finished", "created"))
 END = Greatest("created", "active_until")
@@ -33,6 +33,11 @@ END = Greatest("created", "active_until")
 
 def day_of(seconds: Expression | F) -> Expression:
     return Floor(seconds / float(DAY))
+
+
+def number_of(moment: Expression | str, *, monthly: bool) -> Expression:
+    """As a Calendar numbers it."""
+    return MonthNumber(moment) if monthly else day_of(Seconds(moment))
 
 
 def during(field: str, period: Period) -> Q:
@@ -48,14 +53,14 @@ def _overlaps(period: Period) -> Q:
     return began & (Q(created__gte=since) | Q(active_until=None) | Q(active_until__gte=since))
 
 
-def crossing(jobs: JobQuerySet, period: Period, *, daily: bool) -> list[str]:
-    """The UIDs of those that lie partly in the period or, if `daily`, in several of its days."""
+def crossing(jobs: JobQuerySet, period: Period, *, daily: bool, monthly: bool = False) -> list[str]:
+    """The UIDs of those that lie partly in the period, or in several of its days or months."""
     crosses = Q(active_until=None) | Q(active_until__gte=period.until)
     crosses |= Q(created__gte=period.until) | Q(several_types=True)
     if since := period.since:
         crosses |= Q(created__lt=since) | Q(started__lt=since) | Q(finished__lt=since)
-    if daily:
-        crosses |= Q(LessThan(day_of(Seconds(BEGINNING)), day_of(Seconds(END))))
+    if daily or monthly:
+        crosses |= Q(LessThan(*(number_of(end, monthly=monthly) for end in (BEGINNING, END))))
     # As one test that comes first, since it rules out nearly every job. Else PostgreSQL would read
     # the index once for each comparison.
     found = Job.objects.filter(Case(When(crosses & _overlaps(period), then=True), default=False))
@@ -123,7 +128,7 @@ def held(
     jobs: JobQuerySet,
     period: Period,
     key: Expression | Subquery | None,
-    amounts: Amounts = UNPRICED,
+    amounts: Amounts = ONLY_HOURS,
     **keys: Any,
 ) -> Iterator[Group]:
     keys = keys if key is None else keys | {"key": key}
@@ -133,7 +138,7 @@ def held(
 
 
 def held_by_days(
-    jobs: JobQuerySet, period: Period, amounts: Amounts = UNPRICED, **keys: Any
+    jobs: JobQuerySet, period: Period, amounts: Amounts = ONLY_HOURS, **keys: Any
 ) -> Iterator[Group]:
     """Spans that begin and end on the same two days differ only in the hours at either end.
 

@@ -36,7 +36,7 @@ def jobs_address(filters: UsageFilter, row: Usage | None = None, **changes: obje
     query = filters.data.copy()
     for name in query.keys() - JobFilter.base_filters.keys():
         del query[name]
-    labels = [str(one) for one in filters.values.get("label", ())]
+    labels = list(filters.values.get("label", ()))
     keys = [(filters.grouping, row.key), (filters.then_grouping, row.then_key)] if row else []
     for grouping, key in keys:
         narrower = grouping.filters(key, filters.period) if grouping and key is not None else {}

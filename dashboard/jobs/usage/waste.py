@@ -9,9 +9,8 @@ from dashboard.jobs.models import Job, JobQuerySet
 from dashboard.jobs.sql import Listed
 from dashboard.jobs.usage import sums
 from dashboard.jobs.usage.amounts import USES
-from dashboard.jobs.usage.report import Report
+from dashboard.jobs.usage.report import MOST_IDLE_JOBS, Report
 
-MOST_SHOWN = 5
 SHOWN = ("kind", "namespace", "name", "submitter", "gpus_held", "gpu_type", "idle_since")
 
 
@@ -45,11 +44,9 @@ def most_idle(report: Report) -> list[Waste]:
     """By idle GPU-hours within the period."""
     if not report.total.idle_gpu_seconds:
         return []
-    # The worst jobs are all in the namespaces whose own worst jobs are the worst.
-    homes = sorted(report.most_idle, key=report.most_idle.__getitem__)[-MOST_SHOWN:]
-    inside = report.inside.filter(namespace_uid__in=homes, idle_gpu_seconds__gt=0)
+    inside = report.inside.filter(report.idlest)
     groups = [
-        *inside.order_by("-idle_gpu_seconds", "uid").values(*USES, key=F("uid"))[:MOST_SHOWN],
+        *inside.order_by("-idle_gpu_seconds", "uid").values(*USES, key=F("uid"))[:MOST_IDLE_JOBS],
         *sums.used(report.clipped, report.period, report.amounts, key=F("uid")),
     ]
     return _worst(
@@ -62,6 +59,6 @@ def most_idle(report: Report) -> list[Waste]:
 
 
 def _worst(found: list[tuple[str, float | None, float | None]]) -> list[Waste]:
-    worst = sorted(found, key=lambda one: (-(one[1] or 0), one[0]))[:MOST_SHOWN]
+    worst = sorted(found, key=lambda one: (-(one[1] or 0), one[0]))[:MOST_IDLE_JOBS]
     jobs = Job.objects.only(*SHOWN).in_bulk([uid for uid, _, _ in worst])
     return [Waste(jobs[uid], *figures) for uid, *figures in worst if uid in jobs]

@@ -2,6 +2,7 @@
 
 from django.conf import settings
 
+from dashboard.jobs.cells import money
 from dashboard.jobs.usage.figures import Usage
 from dashboard.ui import formats
 
@@ -22,8 +23,8 @@ def amount(measure: str, row: Usage) -> str:
     if measure != "cost":
         return formats.number(getattr(row, measure))
     if row.cost is not None:
-        return f"{row.cost:,.2f}"
-    return f"≥ {row.known_cost:,.2f}" if row.known_cost else formats.UNKNOWN
+        return money(row.cost)
+    return f"≥ {money(row.known_cost)}" if row.known_cost else formats.UNKNOWN
 
 
 def change(measure: str, row: Usage) -> str:

@@ -74,6 +74,7 @@ def play(dice, namespaces, settings):
         times = {"queued": [created], "running": [created, started]}
         life = (state, *times.get(state, [created, started, finished]))
         facts = {"namespace": namespace, "submitter": dice.choice(PEOPLE), "queue": "main"}
+        facts["labels"] = ({}, {"project": "apollo"}, {"project": "gemini"})[number % 3]
         family = [job("appwrapper", *life, name=f"job-{number}", gpus=dice.randrange(9), **facts)]
         if dice.random() < 0.6:
             child = {"name": f"child-{number}", "gpus": 2, "owner": family[0]}
@@ -102,8 +103,10 @@ def shown_to(sees):
 
 
 def is_active(row, since, until):
+    """Its pods may hold on after it has ended."""
     end = row.finished or row.deleted
-    return row.created < until and (end is None or end >= since)
+    held = any(span.end is None or span.end >= since.timestamp() for span in row.spans.all())
+    return row.created < until and (end is None or end >= since or held)
 
 
 def hours(rows, since, until):
@@ -136,6 +139,10 @@ def filtered(filters, viewer, query):
     return filters.of(request, QueryDict(query))
 
 
+def earlier(row):
+    return " (earlier namespace)" * (row.namespace_uid == EARLIER)
+
+
 def assert_counts(filters, rows):
     for name in ("namespace", "kind", "state", "submitter"):
         expected = Counter(getattr(row, name) or UNATTRIBUTED for row in rows)
@@ -150,10 +157,10 @@ def test_figures_equal_the_sum_over_the_jobs_that_each_viewer_sees(site, rights,
     play(dice, namespaces, settings)
     keys = {
         "submitter": lambda row: row.submitter,
-        "queue": lambda row: f"{row.namespace}/main",
-        "namespace": lambda row: (
-            row.namespace + " (earlier namespace)" * (row.namespace_uid == EARLIER)
-        ),
+        "queue": lambda row: f"{row.namespace}/main{earlier(row)}",
+        "namespace": lambda row: row.namespace + earlier(row),
+        "kind": lambda row: row.kind,
+        "label:project": lambda row: row.labels.get("project", ""),
     }
     for username, sees in viewers.items():
         viewer, rows = site.viewer(username), shown_to(sees)
@@ -177,6 +184,12 @@ def test_figures_equal_the_sum_over_the_jobs_that_each_viewer_sees(site, rights,
             bounds = max(since, midnight), min(until, midnight + timedelta(days=1))
             assert found(row) == figures(rows, *bounds)
         assert found(days.report.total) == figures(rows, since, until)
+        pairs = filtered(UsageFilter, viewer, query + "label:project&then_by=day")
+        for row in pairs.qs:
+            midnight = at(24 * (row.then_key - at(0).date()).days)
+            bounds = max(since, midnight), min(until, midnight + timedelta(days=1))
+            assert found(row) == figures(groups[row.key], *bounds)
+        assert found(pairs.report.total) == figures(rows, since, until)
 
 
 def test_a_job_that_ends_between_two_queries_counts_once(site, rights):
