@@ -5,17 +5,26 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.access.asking import manifest_to_ask_for
+from dashboard.access import asking
 from dashboard.access.tables import PermissionTable, permissions
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
+from tenants.kube.resources import Right
 from tenants.probing import NAMESPACE_NAME, probe
 from tenants.sync.registry import resources_of
 from tenants.tasks import request_refresh
 from tenants.viewer import ViewerRequest
 
 MOST_REFRESHED_NAMESPACES = 100
+# For tables that the manifests for a namespace do not fill, the resources that they list.
+NEEDS = {
+    "changes": ("rolebindings", "roles", "authorizationpolicies"),
+    "grants": ("rolebindings", "roles", "authorizationpolicies"),
+    "people": ("rolebindings", "authorizationpolicies"),
+    "cluster-queues": ("clusterqueues",),
+    "nodes": ("nodes",),
+}
 
 
 @require_safe
@@ -25,6 +34,7 @@ def my_access(request: ViewerRequest) -> HttpResponseBase:
     namespace = typed if NAMESPACE_NAME.fullmatch(typed) else ""
     if namespace:
         probe(viewer, namespace)
+    need = request.GET.get("need", "")  # the table that was empty for lack of rights
 
     def context() -> dict[str, Any]:
         rows = permissions(viewer.scopes(resources))
@@ -37,7 +47,14 @@ def my_access(request: ViewerRequest) -> HttpResponseBase:
                 scope.everywhere or namespace in scope.namespaces.values()
                 for scope in viewer.scopes(JOB_RESOURCES)
             ),
-            "manifest": manifest_to_ask_for(viewer, namespace),
+            "manifest": asking.manifest_to_ask_for(viewer, namespace),
+            "command": asking.command_to_ask_for(viewer, namespace),
+            "contributor": asking.contributor_to_ask_for(viewer, namespace),
+            "need": need,
+            "profiles": asking.profiles_to_ask_for(viewer) if need == "profiles" else "",
+            "needed_rights": [
+                str(Right("list", one)) for one in resources if one.plural in NEEDS.get(need, ())
+            ],
         }
 
     return live_page(request, "access/mine.html", resources, context)

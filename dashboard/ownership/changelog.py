@@ -1,26 +1,68 @@
-"""Turns observed changes of owners and bindings into log entries."""
+"""Turns observed changes of owners, bindings, roles and Istio policies into log entries."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from django.conf import settings
 
+from dashboard.ownership import role_changes
+from dashboard.ownership.istio import admissions_of
 from dashboard.ownership.marks import owner_of
-from dashboard.ownership.models import Entry
+from dashboard.ownership.models import Entry, Policy
 from dashboard.ownership.subjects import Subject, role_of, subjects_of
-from tenants.models import Binding, Namespace, Profile
+from tenants.models import Binding, Namespace, Profile, Role
 from tenants.sync.store import Change
 
-Logged = Namespace | Profile | Binding
+Logged = Namespace | Profile | Binding | Policy
+BATCH = 500
 
 
 def record(changes: Iterable[Change], observed: datetime) -> None:
-    Entry.objects.bulk_create(entry for change in changes for entry in _entries(change, observed))
+    changes = list(changes)
+    roles = [change for change in changes if isinstance(change.after, Role)]
+    others = [change for change in changes if not isinstance(change.after, Role)]
+    entries = [entry for change in others for entry in _entries(change, observed)]
+    Entry.objects.bulk_create([*entries, *_role_entries(roles, observed)], batch_size=BATCH)
+
+
+def _role_entries(changes: list[Change], observed: datetime) -> Iterator[Entry]:
+    """One for each subject of each binding to a role that changed."""
+    changed = defaultdict(list)
+    for change in changes:
+        role = change.after
+        key = ("Role" if role.namespace else "ClusterRole", role.namespace_uid, role.name)
+        changed[key] += [(role.resource, *event) for event in _role_events(change)]
+    names = {name for (_, _, name), events in changed.items() if events}
+    bindings = Binding.objects.filter(role_name__in=names)
+    if all(kind == "Role" for kind, _, _ in changed):
+        bindings = bindings.filter(namespace_uid__in={home for _, home, _ in changed})
+    for binding in bindings:
+        home = binding.namespace_uid if binding.role_kind == "Role" else ""
+        for resource, what, detail in changed.get((binding.role_kind, home, binding.role_name), ()):
+            for entry in _entries(Change(None, binding), observed):
+                entry.change, entry.role_resource, entry.detail = what, resource, detail
+                yield entry
+
+
+def _role_events(change: Change) -> Iterator[tuple[Entry.Change, str]]:
+    before, after = change.before, change.after
+    if before is None:
+        yield Entry.Change.GAINED, "The role was created."
+    elif before.rules != after.rules:
+        if (difference := role_changes.compare(before.rules, after.rules)) is None:
+            yield Entry.Change.WIDENED, "The role changed, and is too large to compare."
+        else:
+            gained, lost = difference
+            yield from [(Entry.Change.WIDENED, f"Adds {gained}.")] * bool(gained)
+            yield from [(Entry.Change.NARROWED, f"Removes {lost}.")] * bool(lost)
+    if after.deleted:
+        yield Entry.Change.LOST, "The role was deleted."
 
 
 def _entries(change: Change, observed: datetime) -> Iterator[Entry]:
     row, before, after = change.after, _holders(change.before), _holders(change.after)
-    if isinstance(row, Binding):
+    if isinstance(row, Binding | Policy):
         gain, loss, namespace = Entry.Change.GAINED, Entry.Change.LOST, row.namespace
     else:
         gain, loss, namespace = Entry.Change.OWNS, Entry.Change.OWNED, row.name
@@ -48,6 +90,8 @@ def _holders(row: Logged | None) -> dict[Subject, str]:
         return {}
     if isinstance(row, Binding):
         return dict.fromkeys(subjects_of(row), role_of(row))
+    if isinstance(row, Policy):
+        return {Subject("User", one.user): "" for one in admissions_of(row)}
     namespace, profile = (row, None) if isinstance(row, Namespace) else (None, row)
     owner = owner_of(namespace, profile, settings.OWNERSHIP)
     return {Subject(owner.kind, owner.name): owner.source} if owner.name else {}

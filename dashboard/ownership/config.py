@@ -19,6 +19,7 @@ SYSTEM_NAMESPACES = (
     *("cert-manager", "argo", "argocd", "flyte", "kueue-system", "mlbatch-system"),
 )
 CHANGE_LOG_DAYS = 400
+DORMANT_DAYS = 90
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class OwnershipConfig:
     argocd_labels: tuple[str, ...] = ARGOCD_LABELS
     exemptions: tuple[Exemption, ...] = ()
     change_log_kept: timedelta = timedelta(days=CHANGE_LOG_DAYS)
+    dormant_after: timedelta = timedelta(days=DORMANT_DAYS)
 
     @classmethod
     def from_env(cls, env: Env) -> Self:
@@ -42,6 +44,9 @@ class OwnershipConfig:
             exemptions=read_exemptions(env, "EXEMPTIONS_FILE"),
             change_log_kept=timedelta(
                 days=env.number("CHANGE_LOG_DAYS", CHANGE_LOG_DAYS, least=1, most=3650)
+            ),
+            dormant_after=timedelta(
+                days=env.number("DORMANT_DAYS", DORMANT_DAYS, least=1, most=3650)
             ),
         )
 

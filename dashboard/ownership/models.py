@@ -6,13 +6,23 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from tenants.kube.resources import CLUSTER_ROLE_BINDINGS, NAMESPACES, PROFILES, ROLE_BINDINGS
+from dashboard.ownership.resources import POLICIES
+from tenants.kube.resources import (
+    CLUSTER_ROLE_BINDINGS,
+    CLUSTER_ROLES,
+    NAMESPACES,
+    PROFILES,
+    ROLE_BINDINGS,
+    ROLES,
+    Resource,
+)
 from tenants.sync.rows import Marked
 
 if TYPE_CHECKING:
     from tenants.viewer import Viewer
 
-LOGGED = (NAMESPACES, PROFILES, ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS)
+LOGGED = (NAMESPACES, PROFILES, ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS, POLICIES)
+LOGGED_ROLES = (ROLES, CLUSTER_ROLES)  # a change to one is logged for each binding to it
 
 
 class Quota(Marked):
@@ -47,6 +57,9 @@ class Finding(models.Model):
     evidence = models.JSONField()  # of lines
     advice = models.TextField()
     command = models.TextField()
+    # Of {needs, advice, command}, best first: for those who may also read those resources.
+    remedies = models.JSONField(null=True)
+    omitted = models.IntegerField(default=0, db_default=0)  # more of its check here, past the cap
     in_git = models.JSONField()  # of lines, one for each object that Argo CD manages
     exempt_reason = models.TextField()
     exempt_until = models.DateField(null=True)
@@ -81,21 +94,28 @@ class AuditState(models.Model):
 class EntryQuerySet(models.QuerySet["Entry"]):
     def visible_to(self, viewer: "Viewer") -> Self:
         """History follows the right to all of a kind in a namespace, never a right to a name."""
-        terms = [
-            Q(resource=scope.resource.key)
-            & (Q() if scope.everywhere else Q(namespace_uid__in=sorted(scope.namespaces)))
-            for scope in viewer.scopes(LOGGED)
-            if scope.everywhere or scope.resource.namespaced
-        ]
-        return self.filter(Q(*terms, _connector=Q.OR))
+
+        def readable(column: str, resources: tuple[Resource, ...]) -> Q:
+            terms = [
+                Q((column, scope.resource.key))
+                & (Q() if scope.everywhere else Q(namespace_uid__in=sorted(scope.namespaces)))
+                for scope in viewer.scopes(resources)
+                if scope.everywhere or scope.resource.namespaced
+            ]
+            return Q(*terms, _connector=Q.OR)
+
+        roles = Q(role_resource="") | readable("role_resource", LOGGED_ROLES)
+        return self.filter(readable("resource", LOGGED), roles)
 
 
 class Entry(models.Model):
-    """One line of the change log: someone gained or lost ownership or a binding."""
+    """One line of the change log: someone gained or lost ownership or access."""
 
     class Change(models.TextChoices):
         GAINED = "gained", "Gained access"
         LOST = "lost", "Lost access"
+        WIDENED = "role-widened", "Role widened"
+        NARROWED = "role-narrowed", "Role narrowed"
         OWNS = "became-owner", "Became owner"
         OWNED = "ceased-owner", "No longer owner"
 
@@ -109,6 +129,9 @@ class Entry(models.Model):
     resource = models.TextField()
     object_name = models.TextField()
     object_uid = models.CharField(max_length=64)
+    # If it was the bound role that changed: its resource, and what happened to it.
+    role_resource = models.TextField(default="", db_default="")
+    detail = models.TextField(default="", db_default="")
 
     objects = EntryQuerySet.as_manager()
 

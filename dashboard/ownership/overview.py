@@ -15,6 +15,7 @@ from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.ownership.audit.coverage import Coverage, needing
 from dashboard.ownership.audit.rules import SEVERITIES
 from dashboard.ownership.marks import argo_application, owner_of
+from dashboard.ownership.review import admitted
 from dashboard.ownership.subjects import ACCOUNT_PREFIX
 from tenants.kube.resources import ROLE_BINDINGS
 from tenants.models import Binding, Namespace, Profile
@@ -119,7 +120,7 @@ def _not_checked(coverage: Coverage, namespace: Namespace) -> str:
 
 
 def _members(viewer: Viewer, inside: Q) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
-    """The users and groups that each namespace's own bindings name, and the external ones."""
+    """Those whom each namespace's own bindings and policies name, and the external ones."""
     members, outsiders = defaultdict(set), defaultdict(set)
     bindings = Binding.objects.visible_to(viewer).filter(inside, resource=ROLE_BINDINGS.key)
     for uid, kind, name in bindings.values_list("namespace_uid", "named__kind", "named__name"):
@@ -127,6 +128,11 @@ def _members(viewer: Viewer, inside: Q) -> tuple[dict[str, set[str]], dict[str, 
             members[uid].add(name)
             if settings.OWNERSHIP.is_external(kind, name):
                 outsiders[uid].add(name)
+    for _, uid, _, one in admitted(viewer, inside):
+        if members[uid].isdisjoint(one.names):
+            members[uid].add(one.user)
+            if settings.OWNERSHIP.is_external("User", one.user):
+                outsiders[uid].add(one.user)
     return members, outsiders
 
 

@@ -13,7 +13,7 @@ from tenants import raw
 from tenants.kube.resources import CLUSTER_ROLES
 from tenants.models import Binding, Namespace, Profile, Role, SyncState
 from tenants.sync.registry import Source, register
-from tenants.sync.rows import MOST_MARKS, read_marks
+from tenants.sync.rows import read_marks
 from tenants.sync.store import Change, stored
 
 
@@ -33,11 +33,11 @@ def read_policy(obj: raw.Json) -> dict[str, Any]:
         {"name": raw.text(value), "path": f"/spec/rules/{r}/when/{w}/values/{v}"}
         for r, rule in _numbered(raw.dig(obj, "spec", "rules"))
         for w, condition in _numbered(raw.dig(rule, "when"))
-        if allows and raw.text(condition, "key").startswith(headers)
+        if allows and raw.text(condition, "key").lower().startswith(headers)
         for v, value in _numbered(raw.dig(condition, "values"))
         if raw.text(value)
     ]
-    return marks | {"users": users[:MOST_MARKS]}
+    return marks | {"users": users}
 
 
 def _numbered(items: object) -> list[tuple[int, Any]]:
@@ -47,6 +47,8 @@ def _numbered(items: object) -> list[tuple[int, Any]]:
 @receiver(stored, sender=Namespace)
 @receiver(stored, sender=Profile)
 @receiver(stored, sender=Binding)
+@receiver(stored, sender=Role)
+@receiver(stored, sender=Policy)
 def log_changes(source: Source, changes: list[Change], **_: Any) -> None:
     # What the first list finds was there already, and nobody knows since when.
     if SyncState.objects.filter(source=source.name, first_listed__isnull=False).exists():
@@ -55,15 +57,17 @@ def log_changes(source: Source, changes: list[Change], **_: Any) -> None:
 
 @receiver(stored)
 def note_pending(sender: type, source: Source, changes: list[Change], **_: Any) -> None:
-    """In the followers' own transaction, so that the audit can miss no change."""
+    """In the followers' own transaction, so that the audit can miss no change.
+
+    Case twins span namespaces, so what bears on them also marks the cluster as a whole.
+    """
     if source.resource == CLUSTER_ROLES:
         places = {Pending.EVERYWHERE}
     elif sender in (Namespace, Profile):
-        places = {change.after.name for change in changes}
-    elif sender is Binding:
-        # Case twins span namespaces.
+        places = {Pending.CLUSTER, *(change.after.name for change in changes)}
+    elif sender in (Binding, Policy):
         places = {Pending.CLUSTER, *(change.after.namespace for change in changes)}
-    elif sender in (Role, Policy, Quota):
+    elif sender in (Role, Quota):
         places = {change.after.namespace for change in changes if not _only_use_moved(change)}
     else:
         return

@@ -1,5 +1,7 @@
 """Whom a binding names."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from tenants.identity import AUTHENTICATED
@@ -27,6 +29,8 @@ class Subject(NamedTuple):
         return machinery, self.kind != "User", self.kind, self.name.lower(), self.name
 
 
+Holdings = dict[Subject, list[Binding]]
+
 EVERYONE = {
     Subject("Group", AUTHENTICATED): "everyone who can sign in",
     Subject("Group", "system:unauthenticated"): "anonymous users",
@@ -44,6 +48,16 @@ def _subject(entry: dict[str, str], home: str) -> Subject:
     if kind == ACCOUNT:
         return Subject(kind, f"{ACCOUNT_PREFIX}{entry['namespace'] or home}:{name}")
     return Subject(ACCOUNT if kind == "User" and name.startswith(ACCOUNT_PREFIX) else kind, name)
+
+
+def holdings_of(bindings: Iterable[Binding]) -> Holdings:
+    """The bindings that name each user and group."""
+    holdings = defaultdict(list)
+    for binding in bindings:
+        for subject in dict.fromkeys(subjects_of(binding)):
+            if subject.kind in ("User", "Group"):
+                holdings[subject].append(binding)
+    return holdings
 
 
 def role_of(binding: Binding) -> str:

@@ -8,6 +8,7 @@ from dashboard.ownership.pages import (
     people,
     person,
     profiles,
+    review,
     why,
 )
 
@@ -17,6 +18,7 @@ urlpatterns = [
     # No namespace can be named `-`.
     path("namespaces/-/people/", people.people, name="people"),
     path("namespaces/-/person/", person.person, name="person"),
+    path("namespaces/-/review/", review.review, name="review"),
     path("namespaces/-/why/", why.why, name="why"),
     path("namespaces/-/changes/", changes.changes, name="changes"),
     path("profiles/", profiles.profiles, name="profiles"),

@@ -1,7 +1,10 @@
 """Subject, binding and role in one row, from the RBAC objects that the viewer may read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
+from django.conf import settings
 from django.db.models import Q, QuerySet
 
 from dashboard.jobs.sources import JOB_RESOURCES
@@ -9,6 +12,7 @@ from dashboard.ownership.abilities import Reach, reaches
 from dashboard.ownership.subjects import Subject, role_of, subjects_of
 from tenants.kube.resources import CLUSTER_ROLES, ROLES, Resource
 from tenants.models import Binding, Role
+from tenants.rbac import Rule
 from tenants.viewer import Viewer
 
 CLUSTER_WIDE = Q(namespace="", namespace_uid="")
@@ -18,10 +22,30 @@ CLUSTER_WIDE = Q(namespace="", namespace_uid="")
 class Grant:
     subject: Subject
     namespace: str  # empty if cluster-wide
-    binding: str
+    binding: str  # empty if only an Istio policy lets them in
     role: str
     reaches: dict[str, Reach] | None  # None if the role is missing or hidden
     hidden: Resource | None  # what the viewer would have to read to know the role
+    namespace_uid: str = ""
+    rules: Sequence[Rule] = ()
+    # The rest is filled in by `review`.
+    policies: tuple[str, ...] = ()  # the Istio policies that admit the subject there
+    istio_only: bool = False  # it is known that no binding there names them
+    pattern: str = ""  # what the policy has in place of their name
+    group: str = ""  # what the binding has in place of their name
+    membership_seen: datetime | None = None
+
+    @property
+    def through(self) -> str:
+        return "group" if self.group else "binding" if self.binding else "policy"
+
+    @property
+    def policy_names(self) -> str:
+        return ", ".join(self.policies)
+
+    @property
+    def external(self) -> bool:
+        return bool(settings.OWNERSHIP.is_external(*self.subject))
 
     @property
     def idle(self) -> bool:
@@ -38,10 +62,11 @@ def grants(viewer: Viewer, where: Q) -> list[Grant]:
     for binding in bindings.defer("labels", "annotations", "owners", "created").iterator():
         scope = local if binding.role_kind == "Role" else shared
         uid, home = (binding.namespace_uid, binding.namespace) if scope is local else ("", "")
-        known = role_reaches.get((uid, home, binding.role_name))
+        known, rules = role_reaches.get((uid, home, binding.role_name), (None, ()))
         hidden = None if scope.shows(uid, binding.role_name) else scope.resource
+        facts = (binding.namespace, binding.name, role_of(binding), known, hidden)
         found += [
-            Grant(subject, binding.namespace, binding.name, role_of(binding), known, hidden)
+            Grant(subject, *facts, binding.namespace_uid, rules)
             for subject in dict.fromkeys(subjects_of(binding))
         ]
     return sorted(found, key=lambda g: (g.subject.sort_key, g.namespace, g.binding))
@@ -55,7 +80,7 @@ def grants_in(viewer: Viewer, namespace_uid: str) -> list[Grant]:
 
 def _role_reaches(
     viewer: Viewer, bindings: QuerySet[Binding]
-) -> dict[tuple[str, str, str], dict[str, Reach]]:
+) -> dict[tuple[str, str, str], tuple[dict[str, Reach], Sequence[Rule]]]:
     served = [resource for resource in JOB_RESOURCES if viewer.installed(resource.key)]
     roles = Role.objects.visible_to(viewer).filter(
         Q(namespace_uid="") | Q(namespace_uid__in=bindings.values("namespace_uid")),
@@ -66,5 +91,5 @@ def _role_reaches(
     for uid, home, name, rules in roles.values_list("namespace_uid", "namespace", "name", "rules"):
         if (key := repr(rules)) not in by_rules:
             by_rules[key] = reaches(rules, served)
-        found[uid, home, name] = by_rules[key]
+        found[uid, home, name] = by_rules[key], rules
     return found

@@ -1,4 +1,4 @@
-"""Who has signed in. Used to put names to submitter labels, and never to decide access."""
+"""Who has signed in. For submitter labels and the access review, and never to decide access."""
 
 from datetime import timedelta
 
@@ -23,6 +23,7 @@ class Person(models.Model):
     preferred_username = models.CharField(max_length=LONGEST_NAME, blank=True)
     groups = models.JSONField(default=list)
     last_seen = models.DateTimeField(default=timezone.now)
+    groups_seen = models.DateTimeField(null=True)  # if null, the same as `last_seen`
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["issuer", "sub"], name="one_person_per_sub")]
@@ -47,7 +48,12 @@ def record_person(claims: Json, identity: Identity, *, partial: bool = False) ->
     updates: Json = {}
     if any(getattr(person, name) != value for name, value in names.items()):
         updates |= names
-    if groups != person.groups and (groups or not partial):
-        updates["groups"] = groups
+    groups_seen = person.groups_seen or person.last_seen
+    if groups or not partial:
+        if groups != person.groups or now - groups_seen > LAST_SEEN_PRECISION:
+            updates["groups"] = groups
+        groups_seen = now
     if updates or now - person.last_seen > LAST_SEEN_PRECISION:
-        Person.objects.filter(pk=person.pk).update(last_seen=now, **updates)
+        Person.objects.filter(pk=person.pk).update(
+            last_seen=now, groups_seen=groups_seen, **updates
+        )

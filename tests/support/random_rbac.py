@@ -1,6 +1,7 @@
 """Seeded random roles and bindings, awkward cases included."""
 
 from dashboard.demo.scenario import manifests as build
+from dashboard.demo.scenario.manifests.profiles import user_policy
 
 VERBS = [["list"], ["get"], ["get", "list"], ["*"], ["watch"], ["create"], ["list", "watch"]]
 
@@ -43,4 +44,26 @@ def random_rbac(random, *, prefix, namespaces, users, groups, targets, names, bi
                 groups=[] if as_user else [name],
             )
         )
+    return manifests
+
+
+def random_policies(random, *, namespaces, users, header_prefix="", patterns=(), policies=6):
+    """Istio policies as Kubeflow and as people write them. Some deny, and some miss by case."""
+    manifests = []
+    for number in range(policies):
+        home, user = random.choice(namespaces), random.choice(users)
+        if random.random() < 0.4:
+            rules, marks = [[user]], {"user": user, "role": "edit"}
+        else:
+            names = [*users, *users, user.upper(), *patterns]
+            rules = [
+                random.sample(names, random.randint(1, 3)) for _ in range(random.randint(1, 3))
+            ]
+            marks = {}
+        values = [
+            [name if name[0] == "*" else header_prefix + name for name in one] for one in rules
+        ]
+        policy = user_policy(home, f"policy-{number}", *values, annotations=marks)
+        policy["spec"]["action"] = "DENY" if random.random() < 0.1 else "ALLOW"
+        manifests.append(policy)
     return manifests

@@ -1,4 +1,4 @@
-"""One namespace for each finding of the ownership audit."""
+"""One namespace for each finding of the ownership audit that follows from objects alone."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -13,6 +13,7 @@ MEMBER_DOMAIN = "example.org"
 RESTRICTED_LABEL = "data.example.org/restricted"
 FORMER_OWNER = "ivan.formerly@example.org"
 OUTSIDER = "vera.visitor@partner.example.com"
+HALF_OFFBOARDED = "kim.leaver@example.org"
 PLANTED = {
     "fraud-detection": "owner-drift",
     "adopted-sandbox": "namespace-not-owned",
@@ -22,6 +23,7 @@ PLANTED = {
     "recommenders": "case-twin",
     "forecasting": "dangling-binding",
     "robotics": "hidden-access",
+    "translation": "istio-only-access",
     "shared-datasets": "open-to-everyone",
     "clinical-notes": "external-member",
     "open-benchmarks": "external-member",
@@ -74,6 +76,10 @@ def _odd_members(old: dict[str, Any]) -> list[Json]:
         *build.contributor("recommenders", "Hana.Invented@example.org", "edit", **recent),
         *_healthy("robotics", EMIL.email, old),
         build.binding("robotics", "quick-fix", "kubeflow-edit", users=[GUS.email], **recent),
+        *_healthy("translation", FARAH.email, old),
+        build.binding("translation", "team-speech", "kubeflow-view", groups=["team-speech"], **old),
+        # Their binding was deleted, and its policy forgotten.
+        build.contributor("translation", HALF_OFFBOARDED, **old)[1],
         *_healthy("clinical-notes", DARA.email, old, {RESTRICTED_LABEL: "true"}),
         *build.contributor("clinical-notes", OUTSIDER, "edit", **recent),
         *_healthy("open-benchmarks", CHEN.email, old),

@@ -59,7 +59,7 @@ NINA = Person(
 )
 PEOPLE = (ADA, BEN, LENA, OMAR, NINA)
 
-# Colleagues who submit jobs and hold bindings, but never sign in.
+# Colleagues who submit jobs and hold bindings, but are not offered at sign-in.
 CHEN = Person("u-93ac17d0", "Chen Mockup", "chen@example.org")
 DARA = Person("u-5e2f6b88", "Dara Dummy", "dara@example.org")
 EMIL = Person("u-08c4e3f5", "Emil Fixture", "emil@example.org")

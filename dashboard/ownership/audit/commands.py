@@ -8,6 +8,8 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from django.conf import settings
+
 from dashboard.ownership.subjects import Subject, subjects_of
 from dashboard.ui.formats import shell
 from tenants.kube.resources import RBAC_GROUP, Resource
@@ -17,13 +19,20 @@ from tenants.sync.registry import SOURCES
 from tenants.sync.rows import Cached
 
 AND = " &&\n"
+UNPRINTABLE = "A name here holds control characters, so no command is offered: mend it by hand."
+# A value in a patch that `together` turns into a shell variable. No stored text holds a NUL.
+NEW_OWNER = "\0NEW_OWNER"
 
 
 def kubectl(verb: str, resource: Resource, namespace: str, name: str, *options: str) -> str:
     # Built-in kinds need no group, and read better without.
     kind = resource.kind.lower() if resource.group in ("", RBAC_GROUP) else resource.key
     within = [f"--namespace={namespace}"] if namespace else []
-    return shell("kubectl", verb, f"{kind}/{name}", *within, *options)
+    return f"{settings.CLUSTERS.kubectl} {shell(verb, f'{kind}/{name}', *within, *options)}"
+
+
+def who_am_i() -> str:
+    return f"$({settings.CLUSTERS.kubectl} auth whoami -o 'jsonpath={{.status.userInfo.username}}')"
 
 
 def on(row: Cached, verb: str, *options: str) -> str:
@@ -39,11 +48,18 @@ def annotate(row: Cached, **annotations: str | None) -> str:
 
 
 def create(*objects: Json) -> str:
-    return shell("printf", r"%s\n", *map(_json, objects)) + " | kubectl create -f -"
+    return (
+        shell("printf", r"%s\n", *map(_json, objects))
+        + f" | {settings.CLUSTERS.kubectl} create -f -"
+    )
 
 
 def together(commands: Iterable[str]) -> str:
-    return AND.join(filter(None, commands))
+    joined, placeholder = AND.join(filter(None, commands)), _json(NEW_OWNER).strip('"')
+    if placeholder not in joined:
+        return joined
+    # JSON is always in single quotes here.
+    return f'NEW_OWNER="{who_am_i()}"{AND}' + joined.replace(placeholder, "'\"$NEW_OWNER\"'")
 
 
 def printable(command: str) -> bool:

@@ -9,8 +9,10 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db.models import Count, Max, Q, QuerySet
 
+from dashboard.ownership.audit import dormancy
 from dashboard.ownership.audit.checks import AUDITED, CHECKS, Check, needs_of
 from dashboard.ownership.models import AuditState, Finding, Pending
+from dashboard.ownership.sign_ins import is_reviewer
 from tenants.kube.resources import NAMESPACES, PROFILES, Resource
 from tenants.viewer import Access, Viewer
 
@@ -64,7 +66,25 @@ class Coverage:
     def open_findings(self) -> QuerySet[Finding]:
         return self.findings().exclude(exempt_until__gte=self.viewer.cache.now.date())
 
+    def advised(self, findings: Iterable[Finding]) -> list[Finding]:
+        """The same findings, each with the best remedy whose objects the viewer may read."""
+        resources = {resource.key: resource for resource in AUDITED}
+        findings = list(findings)
+        for finding in findings:
+            for remedy in finding.remedies or ():
+                needs = [resources[key] for key in remedy["needs"]]
+                if not self.lacking(needs, finding.namespace_uid, finding.namespace):
+                    finding.advice, finding.command = remedy["advice"], remedy["command"]
+                    break
+        return findings
+
+    @cached_property
+    def reviewer(self) -> bool:
+        return is_reviewer(self.viewer)
+
     def area(self, check: Check) -> Area:
+        if check.personal and not self.reviewer:
+            return Area(frozenset())
         area = Area()
         for scope in map(self.scopes.get, check.needs):
             if scope is None or scope.everywhere:
@@ -95,7 +115,8 @@ class Coverage:
 
     @property
     def access(self) -> Access:
-        areas = {self.area(check) for check in self.checks}
+        """To the cluster's objects. `standings` says whether sign-ins were checked."""
+        areas = {self.area(check) for check in self.checks if not check.personal}
         if all(area.empty for area in areas):
             return "none"
         return "all" if areas == {Area()} else "some"
@@ -108,6 +129,8 @@ class Coverage:
             return "the first audit has not finished"
         if self.behind:
             return "the audit has fallen behind the cluster"
+        if check.personal and (why := dormancy.obstacle(self.viewer.cache)):
+            return why
         unread = [resource.key for resource in check.needs if resource.key in self.state.unread]
         return f"Porthole has not read {', '.join(unread)}" if unread else ""
 
@@ -128,4 +151,4 @@ class Coverage:
         """Changes with the viewer's findings, which are stored after the objects behind them."""
         seen = self.findings().aggregate(Count("pk"), Max("changed"))
         audit = self.state and (self.state.fingerprint, self.state.complete)
-        return [seen, audit, self.behind]
+        return [seen, audit, self.behind, self.reviewer]

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from dashboard.ownership.config import OwnershipConfig
 from dashboard.ownership.models import Policy, Quota
@@ -21,12 +22,19 @@ PARTS: dict[str, tuple[Resource, Any]] = {
     "cluster_roles": (resources.CLUSTER_ROLES, {}),
     "policies": (POLICIES, ()),
     "quotas": (QUOTAS, ()),
+    "twin_namespaces": (resources.NAMESPACES, ()),
+    "twin_profiles": (resources.PROFILES, ()),
 }
+
+
+class Absence(NamedTuple):
+    last_sign_in: datetime | None
+    last_job: datetime | None
 
 
 @dataclass(frozen=True)
 class Dossier:
-    """The cluster's has no name, and of RoleBindings only those that name a case twin."""
+    """The cluster's has no name, and of what namespaces hold only what bears on a case twin."""
 
     name: str
     config: OwnershipConfig
@@ -39,6 +47,10 @@ class Dossier:
     cluster_roles: Mapping[str, Role] = field(default_factory=dict)
     policies: Sequence[Policy] = ()
     quotas: Sequence[Quota] = ()
+    twin_namespaces: Sequence[Namespace] = ()
+    twin_profiles: Sequence[Profile] = ()
+    absences: Mapping[str, Absence] = field(default_factory=dict)  # of dormant people, by username
+    withheld: frozenset[Resource] = frozenset()  # their parts are blank, whatever exists
 
     def role_for(self, binding: Binding) -> Role | None:
         roles = self.roles if binding.role_kind == "Role" else self.cluster_roles

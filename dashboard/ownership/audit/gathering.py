@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from django.conf import settings
 
-from dashboard.ownership.audit.chain import OWNER_POLICY, PROFILE_QUOTA, Row
+from dashboard.ownership.audit.chain import PROFILE_QUOTA, Row
 from dashboard.ownership.audit.dossier import Dossier
 from dashboard.ownership.models import Policy, Quota
 from tenants.kube.resources import Resource
@@ -21,7 +21,7 @@ def namespace_dossiers(names: Collection[str], absent: frozenset[Resource]) -> I
     inside = {"namespace_uid__in": [namespace.uid for namespace in namespaces.values()]}
     bindings = _by_home(Binding.objects.filter(**inside).order_by("name"))
     roles = _by_home(Role.objects.filter(**inside))
-    policies = _by_home(Policy.objects.filter(name=OWNER_POLICY, **inside))
+    policies = _by_home(Policy.objects.filter(**inside).order_by("name"))
     quotas = _by_home(Quota.objects.filter(name=PROFILE_QUOTA, **inside))
     bound = Binding.objects.filter(**inside).values("role_name")
     cluster_roles = _by_name(Role.objects.filter(namespace="", name__in=bound))
@@ -51,6 +51,7 @@ def cluster_dossier(absent: frozenset[Resource]) -> Dossier:
     )
     cluster_bindings = Binding.objects.filter(namespace="", namespace_uid="")
     bound = cluster_bindings.values("role_name")
+    homes, names_of_homes = with_twins.values("namespace_uid"), with_twins.values("namespace")
     return Dossier(
         "",
         settings.OWNERSHIP,
@@ -58,6 +59,9 @@ def cluster_dossier(absent: frozenset[Resource]) -> Dossier:
         bindings=list(with_twins.exclude(namespace="").order_by("namespace", "name")),
         cluster_bindings=list(cluster_bindings.order_by("name")),
         cluster_roles=_by_name(Role.objects.filter(namespace="", name__in=bound)),
+        policies=list(Policy.objects.filter(namespace_uid__in=homes).order_by("namespace", "name")),
+        twin_namespaces=list(Namespace.objects.filter(uid__in=homes).order_by("name")),
+        twin_profiles=list(Profile.objects.filter(name__in=names_of_homes).order_by("name")),
     )
 
 

@@ -1,102 +1,143 @@
-"""Checks of whom the bindings name."""
+"""Checks of whom the bindings and the Istio policies name."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import partial
 
-from dashboard.ownership.audit import commands
-from dashboard.ownership.audit.chain import ADMIN_BINDING
+from dashboard.ownership.audit import commands, drift_check, handover, revoking
+from dashboard.ownership.audit.chain import ADMIN_BINDING, OWNER_POLICY
 from dashboard.ownership.audit.dossier import Dossier
-from dashboard.ownership.audit.problem import Problem, giving, listed
+from dashboard.ownership.audit.problem import Problem, Remedy, giving, listed, titled
+from dashboard.ownership.audit.twin_checks import case_twin as case_twin  # released here
+from dashboard.ownership.audit.twin_checks import distant_case_twin as distant_case_twin
+from dashboard.ownership.istio import admissions_of, is_pattern
 from dashboard.ownership.marks import is_kubeflow
+from dashboard.ownership.models import Policy
 from dashboard.ownership.resources import POLICIES
-from dashboard.ownership.subjects import Subject, subjects_of
+from dashboard.ownership.subjects import Subject, holdings_of, subjects_of
+from tenants.kube.resources import PROFILES
 from tenants.models import Binding
 from tenants.redis import digest
 
-Holdings = dict[Subject, list[Binding]]
-
 MOST_SPLIT = 100
-OWNER_CAUTION = f" The controller restores {ADMIN_BINDING}, so change the Profile’s owner too."
+REVOKES, EXEMPT = "This takes their access away.", "If they belong here, exempt them."
 
 
 def external_member(dossier: Dossier) -> Iterator[Problem]:
+    for subject, bindings in holdings_of([*dossier.bindings, *dossier.cluster_bindings]).items():
+        if dossier.config.is_external(*subject):
+            what = f"holds {listed(binding.role_name for binding in bindings)}"
+            yield _external(
+                dossier, subject, what, [giving(one, subject) for one in bindings], bindings
+            )
+
+
+def external_admitted(dossier: Dossier) -> Iterator[Problem]:
+    for subject, policies in _unbound(dossier, dossier.policies).items():
+        if dossier.config.is_external(*subject):
+            yield _external(
+                dossier, subject, "is let in by Istio", _admitting(policies, subject), policies
+            )
+
+
+def _external(
+    dossier: Dossier,
+    subject: Subject,
+    what: str,
+    evidence: list[str],
+    ways: list[Binding] | list[Policy],
+) -> Problem:
     config, namespace = dossier.config, dossier.namespace
     restricted = config.restricted(namespace.labels) if namespace else []
-    for subject, bindings in _holdings([*dossier.bindings, *dossier.cluster_bindings]).items():
-        if not config.is_external(*subject):
-            continue
-        where = " in a restricted namespace" * bool(restricted) if dossier.name else " cluster-wide"
-        yield Problem(
-            "high" if where else "medium",
-            f"{subject} holds {listed(binding.role_name for binding in bindings)}{where}.",
-            [
-                *(giving(binding, subject) for binding in bindings),
-                f"Member domains: {', '.join(config.member_domains)}",
-                *(f"Restricted label: {label}" for label in restricted),
-            ],
-            f"This takes their access away.{_caution(bindings)} If they belong here, exempt them.",
-            commands.together(_revoke(dossier, binding, subject) for binding in bindings),
-            bindings,
-            subject=subject.name,
-        )
-
-
-def _revoke(dossier: Dossier, binding: Binding, subject: Subject) -> str:
-    command = commands.remove_subjects(binding, [subject])
-    contributor = binding.namespace and binding.annotations.get("user") == subject.name
-    if not contributor or binding.name == ADMIN_BINDING or POLICIES in dossier.absent:
-        return command
-    # Kubeflow gives each contributor a policy of the same name, which opens notebooks to them.
-    policy = commands.kubectl("delete", POLICIES, dossier.name, binding.name, "--ignore-not-found")
-    return commands.together([command, policy])
-
-
-def case_twin(dossier: Dossier) -> Iterator[Problem]:
-    for usual, odd, holdings in _twins(dossier.bindings):
-        yield _twin_problem(usual, odd, holdings[usual], holdings[odd])
-
-
-def distant_case_twin(dossier: Dossier) -> Iterator[Problem]:
-    for usual, odd, holdings in _twins([*dossier.bindings, *dossier.cluster_bindings]):
-        # Twins within one namespace are reported there.
-        shared = {binding.namespace for binding in holdings[usual]} - {""}
-        if apart := [binding for binding in holdings[odd] if binding.namespace not in shared]:
-            yield _twin_problem(usual, odd, holdings[usual], apart)
-
-
-def _twins(bindings: Iterable[Binding]) -> Iterator[tuple[Subject, Subject, Holdings]]:
-    """The likelier spelling is the one in lower case, or else the one bound first."""
-    holdings, spellings = _holdings(bindings), defaultdict(list)
-    for subject in holdings:
-        spellings[subject.kind, subject.name.lower()].append(subject)
-    for (_, lower), twins in spellings.items():
-        twins.sort(key=lambda t: (t.name != lower, min(b.created for b in holdings[t]), t.name))
-        for odd in twins[1:]:
-            yield twins[0], odd, holdings
-
-
-def _twin_problem(
-    usual: Subject, odd: Subject, with_usual: list[Binding], with_odd: list[Binding]
-) -> Problem:
+    where = " in a restricted namespace" * bool(restricted) if dossier.name else " cluster-wide"
     return Problem(
-        "medium",
-        f"Only letter case tells {odd} from {usual}.",
-        [*(giving(one, odd) for one in with_odd), *(giving(one, usual) for one in with_usual[:3])],
-        f"This gives {usual} what {odd} holds. First ask for the spelling that their My access "
-        f"page shows.{_caution(with_odd)}",
-        commands.together(_respell(binding, odd, usual) for binding in with_odd),
-        with_odd,
-        subject=odd.name,
-        key=odd.kind,
+        "high" if where else "medium",
+        f"{subject} {what}{where}.",
+        [
+            *evidence,
+            f"Member domains: {', '.join(config.member_domains)}",
+            *(f"Restricted label: {label}" for label in restricted),
+        ],
+        touches=ways,
+        subject=subject.name,
+        mend=partial(revoking.remedy, REVOKES, EXEMPT, subject),
     )
 
 
-def _respell(binding: Binding, odd: Subject, usual: Subject) -> str:
-    paths = [f"/subjects/{i}/name" for i, one in enumerate(subjects_of(binding)) if one == odd]
-    if binding.annotations.get("user") == odd.name:
-        paths.append("/metadata/annotations/user")
-    steps = [step for path in paths for step in commands.replacing(path, odd.name, usual.name)]
-    return commands.patch(binding, "json", steps)
+def istio_only(dossier: Dossier) -> Iterator[Problem]:
+    """The owner's policy is left to `owner-drift` and to the check below."""
+    yield from _istio_only(dossier, [one for one in dossier.policies if one.name != OWNER_POLICY])
+
+
+def istio_only_without_profile(dossier: Dossier) -> Iterator[Problem]:
+    if not (dossier.profile and dossier.profile.owner):
+        yield from _istio_only(dossier, [p for p in dossier.policies if p.name == OWNER_POLICY])
+
+
+def _istio_only(dossier: Dossier, among: list[Policy]) -> Iterator[Problem]:
+    for subject, policies in _unbound(dossier, among).items():
+        whom = f"anyone whose name matches {subject}" if is_pattern(subject.name) else subject
+        yield Problem(
+            "medium",
+            f"Istio lets in {whom}, whom no binding here names.",
+            [*_admitting(policies, subject), f"No RoleBinding here names {subject}."],
+            touches=policies,
+            subject=subject.name,
+            mend=partial(_shut_out, subject, policies),
+        )
+
+
+def _shut_out(subject: Subject, policies: list[Policy], dossier: Dossier) -> Remedy:
+    return Remedy(
+        "A notebook’s terminal has the rights of its service account, whatever RBAC gives the "
+        f"person. This shuts them out. {revoking.POLICY_RIGHTS} If they belong here, perhaps "
+        "through a group, bind or exempt them.",
+        commands.together(revoking.unadmit(dossier, policies, [subject.name])),
+    )
+
+
+def _unbound(dossier: Dossier, policies: Iterable[Policy]) -> dict[Subject, list[Policy]]:
+    """Those whom the policies admit and no binding of the namespace names."""
+    bound = {one.name for b in dossier.bindings for one in subjects_of(b) if one.kind != "Group"}
+    found = defaultdict(list)
+    for policy in policies:
+        unbound = (one.user for one in admissions_of(policy) if one.names.isdisjoint(bound))
+        for user in dict.fromkeys(unbound):
+            found[Subject("User", user)].append(policy)
+    return found
+
+
+def _admitting(policies: list[Policy], subject: Subject) -> list[str]:
+    return [f"{titled(policy)} in {policy.namespace} admits {subject}" for policy in policies]
+
+
+def dormant_access(dossier: Dossier) -> Iterator[Problem]:
+    def day(moment: datetime | None) -> str:
+        return f"{moment:%Y-%m-%d}" if moment else "none recorded"
+
+    days = dossier.config.dormant_after.days
+    held = holdings_of(dossier.bindings if dossier.name else dossier.cluster_bindings)
+    for subject, bindings in held.items():
+        if subject.is_person and (absence := dossier.absences.get(subject.name)):
+            yield Problem(
+                "info",
+                f"{subject} holds {listed(binding.role_name for binding in bindings)}, and has "
+                f"neither signed in nor run a job for {days} days.",
+                [
+                    *(giving(binding, subject) for binding in bindings),
+                    f"Last sign-in to Porthole: {day(absence.last_sign_in)}",
+                    f"Last job: {day(absence.last_job)}",
+                ],
+                touches=bindings,
+                subject=subject.name,
+                mend=partial(
+                    revoking.remedy,
+                    REVOKES,
+                    "Ask them first: Porthole does not see their other use of kubectl.",
+                    subject,
+                ),
+            )
 
 
 def hidden_access(dossier: Dossier) -> Iterator[Problem]:
@@ -125,12 +166,6 @@ def _unlisted(bindings: Iterable[Binding]) -> Iterator[Problem]:
             fault = "misnames"
         else:
             continue
-        if len(subjects) == 1:
-            advice = "This annotates the binding so that the list shows it."
-            command = commands.annotate(binding, user=people[0].name, role=_level(binding))
-        else:
-            advice = "The list takes one subject to a binding, so this gives each person their own."
-            command = _split(binding, people[:MOST_SPLIT])
         yield Problem(
             "medium",
             f"The contributor list {fault} {listed(people)}, bound to {binding.role_name}.",
@@ -139,11 +174,49 @@ def _unlisted(bindings: Iterable[Binding]) -> Iterator[Problem]:
                 f"Annotation user: {'missing' if user is None else user}",
                 f"Annotation role: {'missing' if role is None else role}",
             ],
-            f"{advice} If the access is not wanted, delete the binding instead.",
-            command,
-            [binding],
+            touches=[binding],
             subject=binding.name,
+            mend=partial(_reveal, binding, people),
         )
+
+
+def _reveal(binding: Binding, people: list[Subject], dossier: Dossier) -> Remedy:
+    otherwise = "If the access is not wanted, delete the binding instead."
+    if len(binding.subjects) == 1:
+        advice = "This annotates the binding so that the list shows it."
+        command = commands.annotate(binding, user=people[0].name, role=_level(binding))
+        return Remedy(advice + f" {otherwise}" * (binding.name != ADMIN_BINDING), command)
+    if binding.name == ADMIN_BINDING:
+        return _leave_the_owner(binding, dossier)
+    moved = people[:MOST_SPLIT]
+    fate = "deletes" if set(subjects_of(binding)) <= set(moved) else "takes them out of"
+    return Remedy(
+        "The list takes one subject to a binding, so this gives each person their own, with the "
+        f"same rights, and {fate} {binding.name}. {otherwise}",
+        _split(binding, moved),
+    )
+
+
+def _leave_the_owner(binding: Binding, dossier: Dossier) -> Remedy:
+    """Splitting this one would keep a former owner admin, out of sight of `owner-drift`."""
+    rule = f"{ADMIN_BINDING} is for the owner alone."
+    if {PROFILES, POLICIES} & (dossier.withheld - dossier.absent):
+        ask = "Only the Profile says who that is, so ask a cluster admin to take the others out."
+        return Remedy(f"{rule} {ask}", "")
+    owner = handover.successor(dossier)
+    others = [one for one in subjects_of(binding) if one != owner]
+    if dossier.profile and others:
+        # This is owner drift too, whose command must see to the others' further bindings.
+        return drift_check.settle_owner(dossier.profile, others, dossier)
+    if owner not in subjects_of(binding):
+        return Remedy(f"{rule} It does not name them, so mend profile-missing first.", "")
+    marks = {"user": owner.name, "role": "admin"}
+    body = {"metadata": {"annotations": marks}, "subjects": [owner._asdict()]}
+    return Remedy(
+        f"{rule} This leaves only {owner} in it, and takes out {listed(others)}. Add those who "
+        "should stay as contributors first.",
+        commands.patch(binding, "merge", body),
+    )
 
 
 def _split(binding: Binding, people: list[Subject]) -> str:
@@ -164,16 +237,3 @@ def _split(binding: Binding, people: list[Subject]) -> str:
 
 def _level(binding: Binding) -> str:
     return binding.role_name.removeprefix("kubeflow-")
-
-
-def _holdings(bindings: Iterable[Binding]) -> Holdings:
-    holdings = defaultdict(list)
-    for binding in bindings:
-        for subject in dict.fromkeys(subjects_of(binding)):
-            if subject.kind in ("User", "Group"):
-                holdings[subject].append(binding)
-    return holdings
-
-
-def _caution(bindings: Iterable[Binding]) -> str:
-    return OWNER_CAUTION * any(binding.name == ADMIN_BINDING for binding in bindings)

@@ -1,15 +1,23 @@
 """What a check returns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from dashboard.ownership.audit.dossier import Dossier
 from dashboard.ownership.audit.rules import Severity
 from dashboard.ownership.marks import kind_of
 from dashboard.ownership.subjects import role_of
+from tenants.kube.resources import Resource
 from tenants.models import Binding
 from tenants.sync.rows import Marked
 
 MOST_LISTED = 5
+
+
+class Remedy(NamedTuple):
+    advice: str
+    command: str
 
 
 @dataclass(frozen=True)
@@ -17,11 +25,16 @@ class Problem:
     severity: Severity
     summary: str
     evidence: Sequence[str]
-    advice: str  # what the command does, and what to weigh first
-    command: str
-    touches: Sequence[Marked | None]  # the objects whose source of truth may be Git
+    advice: str = ""  # what the command does, and what to weigh first
+    command: str = ""
+    touches: Sequence[Marked | None] = ()  # the objects whose source of truth may be Git
     subject: str = ""  # the person or binding that an exemption can name
     key: str = ""  # with the subject, tells it from others of its check in one place
+    # Gives the advice and the command in their place, from as much as its dossier holds.
+    mend: Callable[[Dossier], Remedy] | None = None
+    # `examine` fills these: what `mend` gave with more resources, and how many problems it cut.
+    remedies: Sequence[tuple[tuple[Resource, ...], Remedy]] = ()
+    omitted: int = 0
 
 
 def titled(row: Marked) -> str:

@@ -4,15 +4,12 @@ from collections.abc import Iterator
 
 from dashboard.ownership.audit import commands
 from dashboard.ownership.audit.chain import (
-    ADMIN_BINDING,
-    OWNER_POLICY,
     PROFILE_QUOTA,
     chain_of,
-    is_header_of,
     named,
-    owner_subject,
 )
 from dashboard.ownership.audit.dossier import Dossier
+from dashboard.ownership.audit.drift_check import owner_drift as owner_drift  # released here
 from dashboard.ownership.audit.problem import Problem, listed
 from dashboard.ownership.marks import (
     KUBEFLOW_PROFILE,
@@ -21,76 +18,11 @@ from dashboard.ownership.marks import (
     owner_of,
     profile_references,
 )
-from dashboard.ownership.models import Policy
-from dashboard.ownership.subjects import ACCOUNT, subjects_of
 from tenants import raw
 from tenants.kube.resources import PROFILES
-from tenants.models import Binding, Namespace, Profile
+from tenants.models import Namespace, Profile
 
 PROFILE_API = PROFILES.api_version("v1")
-WHO_AM_I = "$(kubectl auth whoami -o 'jsonpath={.status.userInfo.username}')"
-
-
-def owner_drift(dossier: Dossier) -> Iterator[Problem]:
-    namespace, profile = dossier.namespace, dossier.profile
-    if not (namespace and profile and profile.owner):
-        return
-    chain, owner = chain_of(dossier), profile.owner
-    binding, policy = named(dossier.bindings, ADMIN_BINDING), named(dossier.policies, OWNER_POLICY)
-    # A missing policy lets nobody in, and not every Kubeflow runs on Istio.
-    links = [chain.annotation, chain.binding, *([chain.policy] if chain.policy.says else [])]
-    if all(link.agrees for link in links):
-        return
-    admins = subjects_of(binding) if binding and not chain.binding.agrees else []
-    if former := [admin for admin in admins if admin != owner_subject(profile)]:
-        outcome = f"{listed(former)} still {'has' if len(set(former)) == 1 else 'have'} admin"
-    elif chain.policy.says and not chain.policy.agrees:
-        outcome = f"Istio lets in {listed(chain.policy.says)}"
-    elif not chain.annotation.agrees:
-        outcome = f"the namespace names {listed(chain.annotation.says)}"
-    else:
-        outcome = f"no {ADMIN_BINDING} binding makes them admin"
-    yield Problem(
-        "high" if former or (chain.policy.says and not chain.policy.agrees) else "medium",
-        f"The Profile’s owner is {owner}, but {outcome}.",
-        [str(link) for link in (chain.profile, *links)],
-        f"This hands the namespace to {owner}. The controller ignores a Profile whose namespace "
-        "names another owner, so it will not do so by itself. If the Profile is what is wrong, "
-        "change that instead.",
-        commands.together(
-            [
-                "" if chain.annotation.agrees else commands.annotate(namespace, owner=owner),
-                "" if chain.binding.agrees else _rebind(binding, profile),
-                _readmit(policy, owner) if policy and not chain.policy.agrees else "",
-            ]
-        ),
-        [profile, namespace, binding, policy],
-    )
-
-
-def _rebind(binding: Binding | None, profile: Profile) -> str:
-    subject = {"kind": owner_subject(profile).kind, "name": profile.owner}
-    if subject["kind"] == ACCOUNT:
-        subject["namespace"] = profile.name
-    marks = {"user": profile.owner, "role": "admin"}
-    if binding:
-        body = {"metadata": {"annotations": marks}, "subjects": [subject]}
-        return commands.patch(binding, "merge", body)
-    role = ("ClusterRole", "kubeflow-admin")
-    return commands.create(
-        commands.binding_manifest(profile.name, ADMIN_BINDING, role, subject, marks)
-    )
-
-
-def _readmit(policy: Policy, owner: str) -> str:
-    steps = []
-    for user in policy.users:
-        if not is_header_of(owner, old := user["name"]):
-            prefix = "" if ":" in owner else old[: old.rfind(":") + 1]
-            steps += commands.replacing(user["path"], old, prefix + owner)
-    if steps and "user" in policy.annotations:
-        steps.append({"op": "replace", "path": "/metadata/annotations/user", "value": owner})
-    return commands.patch(policy, "json", steps) if steps else ""
 
 
 def namespace_not_owned(dossier: Dossier) -> Iterator[Problem]:
@@ -178,7 +110,7 @@ def no_owner(dossier: Dossier) -> Iterator[Problem]:
             "Nothing names an owner.",
             ["No Profile names one.", f"No annotation or label: {', '.join(config.owner_keys)}"],
             "This names you as the owner. To name someone else, put their username after owner=.",
-            f'{commands.on(namespace, "annotate", "--overwrite")} owner="{WHO_AM_I}"',
+            f'{commands.on(namespace, "annotate", "--overwrite")} owner="{commands.who_am_i()}"',
             [namespace],
         )
 

@@ -25,7 +25,7 @@ RULES = {
     ),
     "external-member": Rule(
         "External member",
-        "Someone outside your mail domains holds a role binding.",
+        "Someone outside your mail domains holds a role binding, or is let in by an Istio policy.",
         has_subject=True,
     ),
     "namespace-not-owned": Rule(
@@ -37,6 +37,12 @@ RULES = {
     "hidden-access": Rule(
         "Hidden access",
         "A binding gives a person access that Kubeflow’s contributor list omits or misnames.",
+        has_subject=True,
+    ),
+    "istio-only-access": Rule(
+        "Istio-only access",
+        "An Istio policy opens notebooks to someone whom no binding there names, as after half an "
+        "offboarding.",
         has_subject=True,
     ),
     "case-twin": Rule(
@@ -52,4 +58,9 @@ RULES = {
     ),
     "quota-drift": Rule("Quota drift", "The quota in force is not the one that the Profile sets."),
     "no-owner": Rule("No owner", "Nothing says who is responsible for the namespace."),
+    "dormant-access": Rule(
+        "Dormant access",
+        "A person holds a binding, but has neither signed in nor run a job for a long time.",
+        has_subject=True,
+    ),
 }

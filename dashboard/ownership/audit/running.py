@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Collection
-from datetime import timedelta
+from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
@@ -10,11 +11,11 @@ from django.db import transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from dashboard.ownership.audit import commands
+from dashboard.ownership.audit import commands, dormancy
 from dashboard.ownership.audit.checks import AUDITED, CHECKS, Check, examine
 from dashboard.ownership.audit.dossier import Dossier
 from dashboard.ownership.audit.gathering import cluster_dossier, namespace_dossiers
-from dashboard.ownership.audit.problem import Problem, titled
+from dashboard.ownership.audit.problem import Problem, Remedy, titled
 from dashboard.ownership.audit.rules import SEVERITIES
 from dashboard.ownership.exemptions import longest
 from dashboard.ownership.marks import argo_application
@@ -32,24 +33,31 @@ BATCH = 250
 RUN_SECONDS = 15
 LOCK_SECONDS = 30
 LONGEST_WAIT_FOR_FIRST_SYNC = timedelta(minutes=2)
-UNPRINTABLE = "A name here holds control characters, so no command is offered: mend it by hand."
 
 
 def run() -> None:
-    """With nothing to do, this is three small reads."""
+    """With nothing to do, this is three or four small reads."""
     cache = CacheState()
     if any(cache.of(resource.key).status == Status.PENDING for resource in AUDITED):
         return  # each first list that ended would make the audit start over
     absent = frozenset(resource for resource in AUDITED if cache.of(resource.key).absent)
     unread = [resource.key for resource in AUDITED if not cache.of(resource.key).synced]
+    too_soon = dormancy.obstacle(cache)
     # With the date in it, everything is audited afresh once a day.
     fingerprint = digest(
-        RELEASE, repr(settings.OWNERSHIP), sorted(r.key for r in absent), unread, cache.now.date()
+        RELEASE,
+        repr(settings.OWNERSHIP),
+        settings.CLUSTERS.kubectl,
+        sorted(r.key for r in absent),
+        unread,
+        bool(too_soon),
+        cache.now.date(),
     )
     state = AuditState.objects.first()
     if not state and _first_sync_is_running(cache):
         return  # the first audit would take a quarter of its time
-    if state and state.fingerprint == fingerprint and not Pending.objects.exists():
+    back = set() if too_soon else dormancy.places_of_those_who_are_back(cache.now)
+    if state and state.fingerprint == fingerprint and not (back or Pending.objects.exists()):
         return
     turn = redis().lock(key("auditing"), timeout=LOCK_SECONDS, blocking=False)
     if not turn.acquire():
@@ -57,10 +65,13 @@ def run() -> None:
     try:
         if not state or state.fingerprint != fingerprint:
             _start_over(state, fingerprint, unread)
+        Pending.objects.bulk_create(Pending(place=place, since=Now()) for place in back)
         # With half of a kind listed, the rest would seem to be missing.
         checks = [check for check in CHECKS if not any(r.key in unread for r in check.needs)]
+        checks = [check for check in checks if not (check.personal and too_soon)]
+        withheld = frozenset(resource for resource in AUDITED if resource.key in unread)
         end = time.monotonic() + RUN_SECONDS
-        while time.monotonic() < end and _audit_batch(checks, absent):
+        while time.monotonic() < end and _audit_batch(checks, absent, withheld, cache.now):
             pass
     finally:
         if turn.owned():
@@ -83,7 +94,9 @@ def _start_over(state: AuditState | None, fingerprint: str, unread: list[str]) -
     Entry.objects.filter(observed__lt=cutoff).delete()
 
 
-def _audit_batch(checks: list[Check], absent: frozenset[Resource]) -> bool:
+def _audit_batch(
+    checks: list[Check], absent: frozenset[Resource], withheld: frozenset[Resource], now: datetime
+) -> bool:
     """Says whether there is more to do. Newest first, so no change waits behind a full pass."""
     # Read before the objects: whatever changes from here on leaves a row that is not among these.
     queue = Pending.objects.exclude(place=Pending.EVERYWHERE).order_by("-pk")
@@ -92,6 +105,9 @@ def _audit_batch(checks: list[Check], absent: frozenset[Resource]) -> bool:
     dossiers = list(namespace_dossiers(places - {Pending.CLUSTER}, absent))
     if Pending.CLUSTER in places:
         dossiers.append(cluster_dossier(absent))
+    dossiers = [replace(dossier, withheld=withheld) for dossier in dossiers]
+    if dossiers and any(check.personal for check in checks):
+        dossiers = dormancy.with_absences(dossiers, now)
     findings = [_finding(one, *found) for one in dossiers for found in examine(one, checks)]
     with transaction.atomic():
         _replace(places, findings)
@@ -120,7 +136,12 @@ def _finding(dossier: Dossier, check: Check, problem: Problem) -> Finding:
     config, now = dossier.config, timezone.now()
     uid = dossier.namespace.uid if dossier.namespace else ""
     exemption = longest(config.exemptions, check.rule, dossier.name, problem.subject)
-    printable = commands.printable(problem.command)
+    remedy = _printable(Remedy(problem.advice, problem.command))
+    remedies = [
+        {"needs": [resource.key for resource in needs], **_printable(wider)._asdict()}
+        for needs, wider in problem.remedies
+    ]
+    more = f"Not listed until these are mended: {problem.omitted:,} more of this rule here."
     return Finding(
         id=digest(check.name, dossier.name, uid, problem.subject, problem.key),
         check_name=check.name,
@@ -131,9 +152,11 @@ def _finding(dossier: Dossier, check: Check, problem: Problem) -> Finding:
         namespace_uid=uid,
         subject=problem.subject,
         summary=problem.summary,
-        evidence=list(problem.evidence),
-        advice=problem.advice if printable else UNPRINTABLE,
-        command=problem.command if printable else "",
+        evidence=[*problem.evidence, *[more] * bool(problem.omitted)],
+        advice=remedy.advice,
+        command=remedy.command,
+        remedies=remedies or None,
+        omitted=problem.omitted,
         in_git=[
             f"{titled(row)} is managed by the Argo CD application {application}."
             for row in problem.touches
@@ -144,6 +167,10 @@ def _finding(dossier: Dossier, check: Check, problem: Problem) -> Finding:
         first_seen=now,
         changed=now,
     )
+
+
+def _printable(remedy: Remedy) -> Remedy:
+    return remedy if commands.printable(remedy.command) else Remedy(commands.UNPRINTABLE, "")
 
 
 def _replace(places: Collection[str], findings: list[Finding]) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from dashboard.ownership.audit.checks import Check
 from dashboard.ownership.audit.coverage import Coverage, needing
 from dashboard.ownership.audit.rules import RULES, Rule
+from dashboard.ownership.sign_ins import NEEDS_REVIEWER
 
 
 class Standing(NamedTuple):
@@ -31,7 +32,8 @@ def _standing(coverage: Coverage, checks: list[Check], uid: str, name: str) -> S
     for check in checks:
         lacking = coverage.lacking(check.needs, uid, name)
         elsewhere = lacking and not name and not coverage.area(check).empty
-        if why := coverage.obstacle(check):
+        refused = NEEDS_REVIEWER if check.personal and not coverage.reviewer else ""
+        if why := refused or coverage.obstacle(check):
             parts[why].append(check.part)
             continue
         checked = checked or not lacking or bool(elsewhere)

@@ -5,50 +5,94 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.http import HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
+from ninja import Field, Router, Schema
 
-from dashboard.ownership.models import LOGGED, Entry
-from dashboard.ownership.pages.choices import NamespaceChoice
+from dashboard.ownership.models import LOGGED, LOGGED_ROLES, Entry
+from dashboard.ownership.pages.choices import NameChoice, PlaceChoice
 from dashboard.ownership.pages.tables import PlacedTable
+from dashboard.ownership.resources import POLICIES
 from dashboard.ownership.subjects import KINDS
+from dashboard.ui.api import as_json, list_response, list_route
 from dashboard.ui.components import badge, time
-from dashboard.ui.filters import Choice, FilterSet, Moment, Search
+from dashboard.ui.filters import Choice, Filter, FilterSet, Moment, Search
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
 from dashboard.ui.tables import Column, TimeColumn
 from tenants.kube.resources import NAMESPACES, PROFILES
 from tenants.models import Namespace, Profile
-from tenants.viewer import Viewer, ViewerRequest
+from tenants.viewer import Access, Viewer, ViewerRequest
+
+router = Router(tags=["ownership"])
 
 KIND_OF = {resource.key: resource.kind for resource in LOGGED}
-GAINS = (Entry.Change.GAINED, Entry.Change.OWNS)
+PLURALS = {POLICIES: "Istio policies"}
+GAINS = (Entry.Change.GAINED, Entry.Change.OWNS, Entry.Change.WIDENED)
 
 
-class CurrentNamespace(NamespaceChoice):
+class ChangeFacts(Schema):
+    observed: datetime = Field(description="When Porthole saw the change.")
+    change: Entry.Change = Field(description="What happened to the subject.")
+    subject: str = Field(description="The username, or the group's name.")
+    subject_kind: str = Field(description="`User`, `Group` or `ServiceAccount`.")
+    namespace: str = Field(description="Empty if cluster-wide. For a Profile, its name.")
+    namespace_uid: str | None = Field(description="Tells namespaces of one name apart.")
+    role: str | None = Field(description="The bound role, or where the owner is named.")
+    object_kind: str = Field(description="Of the binding, policy, Profile or namespace.")
+    object_name: str = Field(description="The name of that object.")
+    detail: str | None = Field(description="What happened to the role, if it was that.")
+
+
+class ChangeList(Schema):
+    count: int = Field(description="The number of changes that match, on all pages.")
+    items: list[ChangeFacts] = Field(description="This page of them.")
+    access: Access = Field(description="Whether you may read all, some or none of the sources.")
+    begins: datetime | None = Field(description="From when the log is complete.")
+    not_checked: list[str] = Field(description="What your rights leave out.")
+
+
+class CurrentNamespace(PlaceChoice):
     def filter(self, rows: QuerySet[Entry], value: list[str]) -> QuerySet[Entry]:
         """A name means today's namespace and Profile, not earlier ones of that name."""
         viewer, namesakes = self.parent.request.viewer, Q(name=OuterRef("namespace"))
         namespaces = Namespace.objects.visible_to(viewer).filter(namesakes)
         profiles = Profile.objects.visible_to(viewer).filter(namesakes)
         of_profile = Q(resource=PROFILES.key)
-        return rows.filter(
-            (of_profile & ~Exists(profiles.exclude(uid=OuterRef("object_uid"))))
-            | (~of_profile & ~Exists(namespaces.exclude(uid=OuterRef("namespace_uid")))),
-            namespace__in=value,
+        return (
+            super()
+            .filter(rows, value)
+            .filter(
+                (of_profile & ~Exists(profiles.exclude(uid=OuterRef("object_uid"))))
+                | (~of_profile & ~Exists(namespaces.exclude(uid=OuterRef("namespace_uid")))),
+            )
         )
+
+
+class Exactly(Filter):
+    """One subject to the letter, as RBAC takes it. Having no entries is no error."""
+
+    def __init__(self, kind: str) -> None:
+        help_text = f"One {kind.lower()}'s name, to the letter."
+        super().__init__(label=kind, hidden=True, help_text=help_text)
+        self.kind = kind
+
+    def filter(self, rows: QuerySet[Entry], value: str) -> QuerySet[Entry]:
+        return rows.filter(subject_kind=self.kind, subject=value)
 
 
 class ChangeFilter(FilterSet):
     q = Search("subject", "namespace", "role", "object_name", label="Search changes")
     change = Choice(label="Change", choices=dict(Entry.Change.choices))
-    subject = Choice(label="Who", partial=True)
+    subject = NameChoice(label="Who", partial=True)
     kind = Choice("subject_kind", label="Kind", choices=KINDS)
-    namespace = CurrentNamespace(label="Namespace")
+    namespace = CurrentNamespace(label="Namespace", help_text="A name, or `Cluster-wide`.")
     since = Moment("observed")
     until = Moment("observed", end=True)
+    user = Exactly("User")
+    group = Exactly("Group")
 
 
 class ChangeTable(PlacedTable):
@@ -60,6 +104,7 @@ class ChangeTable(PlacedTable):
     role = Column("As", css="wrap")
     object_name = Column("Through", css="wrap")
     namespace_uid = Column("Namespace UID", visible=False)
+    detail = Column(visible=False)
 
     class Meta:
         order_by = "-observed"
@@ -88,9 +133,12 @@ class ChangeTable(PlacedTable):
         return super().render_namespace(record)
 
     def render_role(self, record: Entry) -> str:
-        return self.value_role(record)
+        detail = format_html('<span class="sub">{}</span>', record.detail) if record.detail else ""
+        return format_html("{}{}", self.value_role(record), detail)
 
     def value_role(self, record: Entry) -> str:
+        if record.resource == POLICIES.key:
+            return "Allowed user"
         return "Owner" if record.resource in (NAMESPACES.key, PROFILES.key) else record.role
 
     def render_object_name(self, record: Entry) -> str:
@@ -103,9 +151,20 @@ class ChangeTable(PlacedTable):
 
 def log_begins(viewer: Viewer) -> datetime | None:
     """From when the log is complete."""
-    firsts = [viewer.cache.of(resource.key).first_listed for resource in LOGGED]
+    firsts = [viewer.cache.of(one.key).first_listed for one in LOGGED if one != POLICIES]
     kept = viewer.cache.now - settings.OWNERSHIP.change_log_kept
     return max([*filter(None, firsts), kept]) if any(firsts) else None
+
+
+def _gaps(viewer: Viewer) -> list[str]:
+    installed = [one for one in (*LOGGED, *LOGGED_ROLES) if viewer.installed(one.key)]
+    return [
+        f"Changes to {PLURALS.get(scope.resource, scope.resource.kind + 's')}"
+        f"{' elsewhere' * bool(scope.resource.namespaced and scope.namespaces)}: "
+        f"needs the right to list {scope.resource.key}"
+        for scope in viewer.scopes(installed)
+        if not scope.everywhere
+    ]
 
 
 @require_safe
@@ -114,18 +173,35 @@ def changes(request: ViewerRequest) -> HttpResponseBase:
 
     def context() -> dict[str, Any]:
         filters = ChangeFilter(request.GET, Entry.objects.visible_to(viewer), request=request)
-        installed = [resource for resource in LOGGED if viewer.installed(resource.key)]
         return {
             "listing": Listing(request, ChangeTable, filters, what="changes"),
+            "whose": filters.values.get("user") or filters.values.get("group"),
             "begins": log_begins(viewer),
             "nothing": "No owner or member has changed where you may look.",
-            "gaps": [
-                f"Changes to {scope.resource.kind}s"
-                f"{' elsewhere' * bool(scope.resource.namespaced and scope.namespaces)}: "
-                f"needs the right to list {scope.resource.key}"
-                for scope in viewer.scopes(installed)
-                if not scope.everywhere
-            ],
+            "gaps": _gaps(viewer),
         }
 
-    return live_page(request, "ownership/changes.html", LOGGED, context)
+    return live_page(request, "ownership/changes.html", LOGGED, context, also=LOGGED_ROLES)
+
+
+ROUTE = list_route(ChangeFacts, ChangeFilter)
+ROUTE["response"][200] = ChangeList
+
+
+@router.get("/changes", **ROUTE)
+def list_changes(request: ViewerRequest) -> HttpResponse:
+    """Owners and members gained and lost, newest first. Joining or leaving a group is not seen."""
+
+    def items(page: QuerySet[Entry]) -> list[dict[str, Any]]:
+        own = [name for name in ChangeFacts.model_fields if name != "object_kind"]
+        return [
+            as_json(row, own) | {"namespace": row.namespace, "object_kind": KIND_OF[row.resource]}
+            for row in page
+        ]
+
+    viewer = request.viewer
+    rows = Entry.objects.visible_to(viewer).order_by("-observed", "-pk")
+    filters = ChangeFilter(request.GET, rows, request=request)
+    return list_response(
+        request, LOGGED, filters, items, begins=log_begins(viewer), not_checked=_gaps(viewer)
+    )

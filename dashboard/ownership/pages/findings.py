@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
-from django.db.models import F, QuerySet, Window
+from django.db.models import F, QuerySet, Sum, Window
 from django.db.models.functions import RowNumber
 from django.http import HttpResponse, HttpResponseBase
 from django.views.decorators.http import require_safe
@@ -16,7 +16,7 @@ from dashboard.ownership.audit.coverage import Coverage
 from dashboard.ownership.audit.rules import RULES, SEVERITIES, Rule, Severity
 from dashboard.ownership.audit.standings import standings
 from dashboard.ownership.models import Finding
-from dashboard.ownership.pages.choices import NamespaceChoice
+from dashboard.ownership.pages.choices import PlaceChoice
 from dashboard.ownership.pages.tables import CLUSTER_WIDE, pages_among
 from dashboard.ui.api import as_json, list_response, list_route
 from dashboard.ui.components import look
@@ -33,33 +33,34 @@ SHOWN_PER_RULE = 5
 
 
 class FindingFacts(Schema):
-    rule: str
-    severity: Severity
+    rule: str = Field(description="The rule's name, such as `owner-drift`.")
+    severity: Severity = Field(description="How much it matters.")
     namespace: str = Field(description="Empty if cluster-wide.")
     subject: str | None = Field(description="The person or binding that an exemption can name.")
-    summary: str
-    evidence: list[str]
-    advice: str
+    summary: str = Field(description="What is wrong, in one sentence.")
+    evidence: list[str] = Field(description="What the objects behind it say, one fact to a line.")
+    advice: str = Field(description="What the command does, and what to weigh first.")
     command: str | None = Field(description="For a POSIX shell. Porthole never runs it.")
     in_git: list[str] = Field(description="The objects concerned that Argo CD manages.")
-    first_seen: datetime
-    exempt: bool
-    exempt_reason: str | None
-    exempt_until: date | None
+    first_seen: datetime = Field(description="When the audit first raised it.")
+    exempt: bool = Field(description="Whether an exemption holds for it today.")
+    exempt_reason: str | None = Field(description="The reason that its exemption gives.")
+    exempt_until: date | None = Field(description="The last day of its exemption, in UTC.")
 
 
 class FindingList(Schema):
-    count: int
-    items: list[FindingFacts]
-    access: Access
+    count: int = Field(description="The number of findings that match, on all pages.")
+    items: list[FindingFacts] = Field(description="This page of them.")
+    access: Access = Field(description="Whether you may read all, some or none of the sources.")
     not_checked: dict[str, list[str]] = Field(description="By rule, what was left out and why.")
+    omitted: int = Field(description="Further findings, past a rule's cap of 100 in one place.")
 
 
 class FindingFilter(FilterSet):
     q = Search("summary", "namespace", "subject", "evidence", label="Search findings")
     rule = Choice(label="Rule", choices={name: rule.title for name, rule in RULES.items()})
     severity = Choice(label="Severity", choices={name: name.capitalize() for name in SEVERITIES})
-    namespace = NamespaceChoice(label="Namespace")
+    namespace = PlaceChoice(label="Namespace", help_text="A name, or `Cluster-wide`.")
     include_exempt = Flag(label="Include exempt", method="unchanged")
 
     @classmethod
@@ -85,6 +86,9 @@ class FindingTable(Table):
     exempt_until = Column("Exempt until")
     exempt_reason = Column("Exempt because")
 
+    def prepare(self, records: list[Finding]) -> None:
+        Coverage(self.request.viewer).advised(records)
+
     def value_namespace(self, record: Finding) -> str:
         return record.namespace or CLUSTER_WIDE
 
@@ -98,9 +102,15 @@ class Group(NamedTuple):
     total: int
     findings: list[Finding]
     address: str
+    omitted: int = 0  # past the cap, and so not among the `total`
 
 
-def _groups(listing: Listing, filters: FindingFilter) -> list[Group]:
+def _omitted(rows: QuerySet[Finding], by: str) -> Counter[str]:
+    capped = rows.filter(omitted__gt=0).order_by()
+    return Counter(dict(capped.values_list(by).annotate(Sum("omitted"))))
+
+
+def _groups(listing: Listing, filters: FindingFilter, coverage: Coverage) -> list[Group]:
     """One rule is paged. Several show their worst few each, so that none buries another."""
     totals = filters.filters["rule"].tally(filters.qs)
     findings: Iterable[Finding]
@@ -111,10 +121,18 @@ def _groups(listing: Listing, filters: FindingFilter) -> list[Group]:
         firsts = filters.qs.annotate(place=place).filter(place__lte=SHOWN_PER_RULE)
         findings = firsts if totals else []
     by_rule = defaultdict(list)
-    for finding in findings:
+    omitted = _omitted(filters.qs, "rule")
+    for finding in coverage.advised(findings):
         by_rule[finding.rule].append(finding)
     return [
-        Group(name, RULES[name], totals[name], by_rule[name], url_with(filters.data, rule=name))
+        Group(
+            name,
+            RULES[name],
+            totals[name],
+            by_rule[name],
+            url_with(filters.data, rule=name),
+            omitted[name],
+        )
         for name in sorted(
             (name for name in RULES if name in by_rule), key=lambda name: by_rule[name][0].rank
         )
@@ -123,6 +141,7 @@ def _groups(listing: Listing, filters: FindingFilter) -> list[Group]:
 
 def _severities(filters: FindingFilter) -> list[dict[str, Any]]:
     counts, chosen = Counter(filters.counts("severity")), filters.values.get("severity", [])
+    counts += _omitted(filters.without("severity"), "severity")
     return [
         {
             "label": severity.capitalize(),
@@ -142,12 +161,13 @@ def findings(request: ViewerRequest) -> HttpResponseBase:
     def context() -> dict[str, Any]:
         filters = FindingFilter.of(request, coverage)
         listing = Listing(request, FindingTable, filters, what="findings")
-        groups = _groups(listing, filters)
+        groups = _groups(listing, filters, coverage)
         shown = (finding.namespace for group in groups for finding in group.findings)
         exempt = coverage.findings().filter(exempt_until__gte=filters.now.date())
         return {
             "listing": listing,
             "groups": groups,
+            "total": sum(group.total + group.omitted for group in groups),
             "with_page": pages_among(request.viewer, shown),
             "severities": _severities(filters),
             "exempt": exempt.count(),
@@ -169,15 +189,18 @@ def list_findings(request: ViewerRequest) -> HttpResponse:
 
     def items(page: QuerySet[Finding]) -> list[dict[str, Any]]:
         return [
-            as_json(row, FindingFacts.model_fields) | {"namespace": row.namespace} for row in page
+            as_json(row, FindingFacts.model_fields) | {"namespace": row.namespace}
+            for row in coverage.advised(page)
         ]
 
     coverage = Coverage(request.viewer)
+    filters = FindingFilter.of(request, coverage)
     return list_response(
         request,
         AUDITED,
-        FindingFilter.of(request, coverage),
+        filters,
         items,
+        omitted=_omitted(filters.qs, "rule").total(),
         access=coverage.access,
         not_checked={one.name: one.gaps for one in standings(coverage) if one.gaps},
     )

@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Q, Sum
 from django.http import Http404, HttpResponseBase
-from django.utils.html import format_html
 from django.views.decorators.http import require_safe
 
+from dashboard.ownership.audit import dormancy
 from dashboard.ownership.audit.chain import ADMIN_BINDING, OWNER_POLICY, Link, chain_of
 from dashboard.ownership.audit.coverage import Coverage, needing
 from dashboard.ownership.audit.dossier import Dossier
@@ -18,9 +18,11 @@ from dashboard.ownership.overview import add_jobs, overviews
 from dashboard.ownership.pages.changes import ChangeTable, log_begins
 from dashboard.ownership.pages.findings import WORST_FIRST
 from dashboard.ownership.pages.namespaces import JOINED
-from dashboard.ownership.pages.tables import GrantTable
+from dashboard.ownership.pages.tables import GrantTable, GroupGrantTable
 from dashboard.ownership.pages.why import may_ask
-from dashboard.ownership.resources import QUOTAS
+from dashboard.ownership.resources import POLICIES, QUOTAS
+from dashboard.ownership.review import through_groups, with_policies
+from dashboard.ownership.sign_ins import NEEDS_REVIEWER, SignIns
 from dashboard.ownership.who_can import Grant, grants_in
 from dashboard.ui.listing import PAGE_SIZE, Listing
 from dashboard.ui.pages import live_page
@@ -42,8 +44,14 @@ class LocalGrantTable(GrantTable):
         sequence = ("subject", "kind", "namespace", "...")
 
     def render_binding(self, record: Grant) -> str:
-        kind = "RoleBinding" if record.namespace else "Cluster-wide"
-        return format_html('{}<span class="sub">{}</span>', record.binding, kind)
+        return self.binding_cell(record, kind="RoleBinding" if record.namespace else "Cluster-wide")
+
+
+class LocalGroupGrantTable(GroupGrantTable, LocalGrantTable):
+    namespace = Column("Granted in", visible=False)
+
+    class Meta:
+        sequence = ("subject", "kind", "group", "namespace", "...")
 
 
 class LocalChangeTable(ChangeTable):
@@ -100,6 +108,7 @@ def _grant_gaps(coverage: Coverage, uid: str, grants: list[Grant]) -> list[str]:
         for what, resource in (
             ("This namespace’s bindings", ROLE_BINDINGS),
             ("Cluster-wide grants", CLUSTER_ROLE_BINDINGS),
+            ("Istio policies", POLICIES),
         )
         if not coverage.reads(resource, uid, "")
     ]
@@ -113,6 +122,7 @@ def namespace_page(request: ViewerRequest, namespace: str) -> HttpResponseBase:
     rows = Namespace.objects.visible_to(viewer).filter(name=namespace)
     if not (row := rows.order_by("created").last()):
         raise Http404
+    sign_ins = SignIns(viewer)
 
     def context() -> dict[str, Any]:
         if not (found := overviews(coverage, row)):
@@ -126,17 +136,29 @@ def namespace_page(request: ViewerRequest, namespace: str) -> HttpResponseBase:
             Q(resource=PROFILES.key, namespace_uid="", object_uid=profile.uid) if profile else Q()
         )
         entries = Entry.objects.visible_to(viewer).filter(inside | of_profile)
-        grants = grants_in(viewer, row.uid)
+        grants = with_policies(viewer, grants_in(viewer, row.uid), inside)
+        members = through_groups(grants, sign_ins)
         findings = coverage.findings().filter(inside).order_by(*WORST_FIRST)
         quotas = Quota.objects.visible_to(viewer).filter(inside).order_by("name")
         rules = standings(coverage, row.uid, row.name)
+        # Until then the rule cannot fire, and the page says so in a line of its own.
+        dormancy_begins = dormancy.begins(viewer.cache) if coverage.reviewer else None
+        rules = [rule for rule in rules if not (dormancy_begins and rule.name == dormancy.RULE)]
         return {
+            "dormancy_begins": dormancy_begins,
+            "omitted": findings.aggregate(sum=Sum("omitted"))["sum"] or 0,
+            "has_groups": bool(members) or any(g.subject.kind == "Group" for g in grants),
+            "sign_ins": sign_ins,
+            "needs_reviewer": NEEDS_REVIEWER,
             "grants": Listing(request, LocalGrantTable, grants, what="grants"),
+            "members": Listing(
+                request, LocalGroupGrantTable, members, what="group grants", prefix="group_"
+            ),
             "changes": Listing(request, LocalChangeTable, entries, what="changes", prefix="log_"),
             "namespace": found[0],
             "reference": "Profile owner" if profile else "Namespace annotation",
             "chain": _chain(coverage, row, profile) if profile or is_kubeflow(row) else [],
-            "findings": findings[:PAGE_SIZE],
+            "findings": coverage.advised(findings[:PAGE_SIZE]),
             "finding_count": findings.count(),
             "checked": sum(not rule.gaps for rule in rules),
             "unchecked": [rule for rule in rules if rule.gaps],
@@ -151,4 +173,5 @@ def namespace_page(request: ViewerRequest, namespace: str) -> HttpResponseBase:
 
     template = "ownership/namespace.html"
     also = [*JOINED, *(resource for resource in resources_of() if resource.key in QUEUE_KEYS)]
-    return live_page(request, template, [NAMESPACES], context, also=also, stamp=coverage.stamp())
+    stamp = [coverage.stamp(), sign_ins.stamp()]
+    return live_page(request, template, [NAMESPACES], context, also=also, stamp=stamp)

@@ -17,7 +17,9 @@ from dashboard.ownership.audit.checks import AUDITED
 from dashboard.ownership.audit.coverage import NEEDS_DOMAINS, Coverage, needing
 from dashboard.ownership.audit.rules import RULES, SEVERITIES, Severity
 from dashboard.ownership.overview import Overview, add_jobs, overviews
+from dashboard.ownership.pages.choices import NameChoice
 from dashboard.ownership.pages.tables import OwnershipTable, unchecked
+from dashboard.ownership.resources import POLICIES
 from dashboard.ui import formats
 from dashboard.ui.api import as_json, list_response, list_route
 from dashboard.ui.components import NOTHING, ago, badge, link
@@ -37,24 +39,31 @@ JOINED = [*(resource for resource in AUDITED if resource != NAMESPACES), *JOB_RE
 
 
 class NamespaceFacts(Schema):
-    name: str
-    uid: str
-    owner: str | None
+    name: str = Field(description="The namespace's name.")
+    uid: str = Field(description="Tells it from earlier namespaces of that name.")
+    owner: str | None = Field(description="Null if nothing that you may read names one.")
     owner_source: str | None = Field(description="The Profile, or an annotation or label.")
-    members: list[str] | None = Field(description="Null without the right to list RoleBindings.")
-    external_members: list[str] | None
+    members: list[str] | None = Field(
+        description="The users and groups that its bindings and Istio policies name. Null without "
+        "the right to list RoleBindings."
+    )
+    external_members: list[str] | None = Field(
+        description="Those outside the member domains. Null also if no domains are set."
+    )
     running_jobs: int | None = Field(description="Of the kinds that you may read.")
     gpus: float | None = Field(description="Requested by those jobs.")
-    last_activity: datetime | None
+    last_activity: datetime | None = Field(
+        description="Of those kinds. The present while one runs."
+    )
     managed_by: str | None = Field(description="The Argo CD application.")
-    labels: dict[str, str]
-    worst_finding: Severity | None
+    labels: dict[str, str] = Field(description="Its labels, less the one that repeats its name.")
+    worst_finding: Severity | None = Field(description="Of the open findings that you may see.")
     not_checked: str | None = Field(description="Why some rules were not checked here.")
-    terminating: bool
-    created: datetime
+    terminating: bool = Field(description="Whether it is being deleted.")
+    created: datetime = Field(description="When it was created.")
 
 
-class Among(Choice):
+class Among(NameChoice):
     """Over a list that is None where the viewer may not know it."""
 
     def values_of(self, row: object) -> Iterable[str]:
@@ -74,7 +83,7 @@ class LabelChoice(Choice):
 
 class NamespaceFilter(FilterSet):
     q = Search("name", "owner", label="Search namespaces", help_text="Words in the name or owner.")
-    owner = Choice(label="Owner", partial=True)
+    owner = NameChoice(label="Owner", partial=True)
     member = Among("members", label="Member", partial=True)
     label = LabelChoice("label_pairs", label="Label", help_text="`key=value`, or a key.")
     finding = Choice(
@@ -190,6 +199,8 @@ def _gaps(rows: list[Overview], coverage: Coverage) -> list[str]:
         gaps.append(f"The Profile’s owner: {needing(PROFILES)}")
     if any(row.members is None for row in rows):
         gaps.append(f"Members: {NEEDS_BINDINGS}")
+    if any(not coverage.reads(POLICIES, row.uid, "") for row in rows if row.members is not None):
+        gaps.append(f"Members whom only Istio admits: {needing(POLICIES)}")
     if rows and not settings.OWNERSHIP.member_domains:
         gaps.append(f"External members: {NEEDS_DOMAINS}")
     if any(row.running_jobs is None for row in rows):

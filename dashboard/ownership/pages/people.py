@@ -1,8 +1,10 @@
-"""Everyone who owns a namespace or holds a binding."""
+"""Everyone who owns a namespace, holds a binding or is let in by Istio."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.conf import settings
@@ -13,27 +15,32 @@ from django.views.decorators.http import require_safe
 
 from dashboard.ownership.audit.coverage import needing
 from dashboard.ownership.marks import owner_of
-from dashboard.ownership.pages.tables import GrantTable, OwnershipTable, unchecked
+from dashboard.ownership.pages.review import ReviewTable
+from dashboard.ownership.pages.tables import OwnershipTable, seen_at, unchecked
+from dashboard.ownership.pages.tables import gaps as gaps  # released here
 from dashboard.ownership.pages.why import may_ask
+from dashboard.ownership.resources import POLICIES
+from dashboard.ownership.review import access_review, admitted
+from dashboard.ownership.sign_ins import NEEDS_REVIEWER, SignIns
 from dashboard.ownership.subjects import ACCOUNT_PREFIX, Subject
-from dashboard.ownership.who_can import grants
-from dashboard.ui.components import NOTHING
+from dashboard.ui.components import NOTHING, ago
 from dashboard.ui.filters import Choice, FilterSet, Flag, Search
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
-from dashboard.ui.tables import Column, NumberColumn
+from dashboard.ui.tables import Column, NumberColumn, TimeColumn
+from tenants.identity import AUTHENTICATED
 from tenants.kube.resources import (
     CLUSTER_ROLE_BINDINGS,
     NAMESPACES,
     PROFILES,
     RBAC,
     ROLE_BINDINGS,
-    Resource,
 )
 from tenants.models import Binding, Namespace, Profile
 from tenants.viewer import Viewer, ViewerRequest
 
 SOURCES = (NAMESPACES, PROFILES, *RBAC)
+MOST_GROUPS_SHOWN = 3
 
 
 class Mention(NamedTuple):
@@ -48,6 +55,15 @@ class Person:
     owned: set[str]
     bound_in: set[str]
     cluster_wide: int
+    admitted_in: set[str] = field(default_factory=set)  # by an Istio policy, without a binding
+    # Only for those who may see everyone's sign-ins.
+    groups: list[str] = field(default_factory=list)  # those that a binding names
+    last_sign_in: datetime | None = None
+    last_job: datetime | None = None
+
+    @property
+    def istio_only(self) -> int:
+        return len(self.admitted_in)
 
     @property
     def owns(self) -> int:
@@ -82,19 +98,34 @@ def everyone(viewer: Viewer, owners: list[tuple[Subject, Mention]]) -> list[Pers
     for namespace, kind, name in bindings.values_list("namespace", "named__kind", "named__name"):
         if name and not name.startswith(ACCOUNT_PREFIX):
             bound[Subject(kind, name)].append(namespace)
+    places = {(one.name, at) for one, homes in bound.items() if one.kind == "User" for at in homes}
+    unbound = defaultdict(set)
+    listed = viewer.scope(ROLE_BINDINGS)
+    for namespace, uid, _, one in admitted(viewer, Q()):
+        if all((name, namespace) not in places for name in one.names):
+            # Without the bindings there, they are listed, but not counted as Istio-only.
+            unbound[Subject("User", one.user)].update([namespace] if listed.lists(uid) else [])
     return [
-        Person(*subject, owned[subject], set(bound[subject]) - {""}, bound[subject].count(""))
-        for subject in sorted({*owned, *bound}, key=lambda subject: subject.sort_key)
+        Person(*one, owned[one], set(bound[one]) - {""}, bound[one].count(""), unbound[one])
+        for one in sorted({*owned, *bound, *unbound}, key=lambda subject: subject.sort_key)
     ]
 
 
-def gaps(viewer: Viewer, *resources: Resource) -> list[str]:
-    installed = [resource for resource in resources if viewer.installed(resource.key)]
-    return [
-        f"{'Other ' * bool(scope)}{scope.resource.kind} objects: {needing(scope.resource)}"
-        for scope in viewer.scopes(installed)
-        if not scope.everywhere
-    ]
+def _with_sign_ins(found: list[Person], sign_ins: SignIns) -> list[Person]:
+    """Adds everyone who has signed in, since most hold all their rights through a group."""
+    by_subject = {Subject(one.kind, one.name): one for one in found}
+    bound = {one.name for one in found if one.kind == "Group"} - {AUTHENTICATED}
+    for name, signed_in in sign_ins.people.items():
+        one = by_subject.setdefault(Subject("User", name), Person("User", name, set(), set(), 0))
+        one.groups, one.last_sign_in = sorted(bound & signed_in.groups.keys()), signed_in.last
+    return [by_subject[key] for key in sorted(by_subject, key=lambda subject: subject.sort_key)]
+
+
+def _add_last_jobs(rows: list[Person], sign_ins: SignIns) -> None:
+    users = [one for one in rows if one.kind == "User"]
+    jobs = sign_ins.last_jobs([one.name for one in users])
+    for one in users:
+        one.last_job = jobs.get(one.name)
 
 
 class PersonFilter(FilterSet):
@@ -110,6 +141,7 @@ class PersonTable(OwnershipTable):
     owns = NumberColumn("Named as owner of")
     member_of = NumberColumn("Bound in")
     cluster_wide = NumberColumn("Cluster-wide bindings")
+    istio_only = NumberColumn("Istio only in")
 
     def key(self, record: Person) -> str:
         return f"{record.kind}/{record.name}"
@@ -123,6 +155,21 @@ class PersonTable(OwnershipTable):
     def render_member_of(self, value: int) -> str:
         return _namespaces(value)
 
+    def render_istio_only(self, record: Person) -> str:
+        if why := self.why_no_policies:
+            return unchecked(why)
+        return _namespaces(record.istio_only)
+
+    def value_istio_only(self, record: Person) -> int | str:
+        return f"Not checked: {self.why_no_policies}" if self.why_no_policies else record.istio_only
+
+    @cached_property
+    def why_no_policies(self) -> str:
+        viewer = self.request.viewer
+        needed = [POLICIES, ROLE_BINDINGS] if viewer.installed(POLICIES.key) else []
+        lacking = [scope.resource for scope in viewer.scopes(needed) if not scope]
+        return needing(*lacking) if lacking else ""
+
     def render_cluster_wide(self, record: Person) -> str:
         if not self.request.viewer.scope(CLUSTER_ROLE_BINDINGS).everywhere:
             return unchecked(needing(CLUSTER_ROLE_BINDINGS))
@@ -134,24 +181,71 @@ class PersonTable(OwnershipTable):
         return record.cluster_wide
 
 
+class ReviewedPersonTable(PersonTable):
+    groups = Column("Bound groups", css="wrap", orderable=False)
+    last_sign_in = TimeColumn("Last sign-in")
+    last_job = TimeColumn("Last job")
+
+    @cached_property
+    def sign_ins(self) -> SignIns:
+        return SignIns(self.request.viewer)
+
+    def prepare(self, records: list[Person]) -> None:
+        if "format" in self.request.GET:
+            self.sign_ins.confirm()
+        _add_last_jobs(records, self.sign_ins)
+
+    def render_groups(self, record: Person) -> SafeString:
+        links = (self.subject_link("Group", group) for group in record.groups[:MOST_GROUPS_SHOWN])
+        more = len(record.groups) - MOST_GROUPS_SHOWN
+        return SafeString(", ".join(links) + f" and {more:,} more" * (more > 0)) or NOTHING
+
+    def render_last_sign_in(self, record: Person) -> SafeString:
+        return _last(record, record.last_sign_in)
+
+    def value_last_sign_in(self, record: Person) -> datetime | str:
+        return seen_at(self.sign_ins, Subject(record.kind, record.name), record.last_sign_in)
+
+    def render_last_job(self, record: Person) -> SafeString:
+        return _last(record, record.last_job)
+
+    def value_last_job(self, record: Person) -> datetime | str:
+        return seen_at(self.sign_ins, Subject(record.kind, record.name), record.last_job)
+
+
+def _last(record: Person, moment: datetime | None) -> SafeString:
+    unseen = not moment and Subject(record.kind, record.name).is_person
+    return SafeString('<span class="unknown">none recorded</span>') if unseen else ago(moment)
+
+
 def _namespaces(count: int) -> str:
     return f"{count:,} namespace{'s' * (count != 1)}" if count else NOTHING
 
 
 @require_safe
 def people(request: ViewerRequest) -> HttpResponseBase:
-    viewer = request.viewer
+    viewer, sign_ins = request.viewer, SignIns(request.viewer)
 
     def context() -> dict[str, Any]:
         if request.GET.get("table") == "access-review" and "format" in request.GET:
-            return {"all": Listing(request, GrantTable, grants(viewer, Q()), what="access review")}
-        found = everyone(viewer, list(ownerships(viewer)))
+            rows = access_review(sign_ins)
+            return {"all": Listing(request, ReviewTable, rows, what="access review")}
+        found, table = everyone(viewer, list(ownerships(viewer))), PersonTable
+        missing = gaps(viewer, NAMESPACES, PROFILES, ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS, POLICIES)
+        if sign_ins.of_everyone:
+            found, table = _with_sign_ins(found, sign_ins), ReviewedPersonTable
+            if "last_job" in request.GET.get("sort", "").lower():
+                _add_last_jobs(found, sign_ins)
+        else:
+            missing.append(f"People’s groups, sign-ins and last jobs: {NEEDS_REVIEWER}")
         filters = PersonFilter(request.GET, found, request=request)
         return {
-            "listing": Listing(request, PersonTable, filters, what="people"),
-            "gaps": gaps(viewer, NAMESPACES, PROFILES, ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS),
+            "listing": Listing(request, table, filters, what="people"),
+            "gaps": missing,
+            "sign_ins": sign_ins,
             "reads_bindings": viewer.access([ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS]) != "none",
             "may_ask": may_ask(viewer),
         }
 
-    return live_page(request, "ownership/people.html", SOURCES, context)
+    template, stamp = "ownership/people.html", sign_ins.stamp()
+    return live_page(request, template, SOURCES, context, also=[POLICIES], stamp=stamp)

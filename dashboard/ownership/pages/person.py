@@ -1,28 +1,39 @@
 """All that one user or group owns or can reach."""
 
 from collections.abc import Iterator
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db.models import Q
 from django.http import HttpResponseBase, HttpResponseRedirect
 from django.urls import reverse
+from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
-from dashboard.ownership.audit.chain import is_header_of
-from dashboard.ownership.models import Policy
+from dashboard.ownership.audit.coverage import Coverage
 from dashboard.ownership.near_misses import difference
-from dashboard.ownership.pages.people import SOURCES, Mention, everyone, gaps, ownerships
-from dashboard.ownership.pages.tables import GrantTable, PlacedTable
+from dashboard.ownership.offboarding import offboard
+from dashboard.ownership.pages.people import SOURCES, Mention, everyone, ownerships
+from dashboard.ownership.pages.tables import (
+    GrantTable,
+    GroupGrantTable,
+    OwnershipTable,
+    PlacedTable,
+    gaps,
+)
 from dashboard.ownership.pages.why import may_ask
+from dashboard.ownership.pasted_groups import written
 from dashboard.ownership.resources import POLICIES
+from dashboard.ownership.review import through_groups, with_policies
+from dashboard.ownership.sign_ins import NEEDS_REVIEWER, SignIns
 from dashboard.ownership.subjects import Subject
-from dashboard.ownership.who_can import grants
+from dashboard.ownership.who_can import Grant, grants
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
-from dashboard.ui.tables import Column
+from dashboard.ui.tables import Column, TimeColumn
 from tenants import models, raw
-from tenants.identity import LONGEST_NAME
+from tenants.identity import AUTHENTICATED, LONGEST_NAME
 from tenants.viewer import Viewer, ViewerRequest
 
 MOST_LOOKALIKES = 10
@@ -40,6 +51,29 @@ class HeldTable(GrantTable):
         sequence = ("subject", "kind", "...")
 
 
+class InheritedTable(GroupGrantTable):
+    subject = Column(visible=False)
+
+    class Meta:
+        sequence = ("subject", "kind", "group", "...")
+
+
+class Member(NamedTuple):
+    name: str
+    seen: datetime
+
+
+class MemberTable(OwnershipTable):
+    name = Column("Person", css="wrap")
+    seen = TimeColumn("Membership last seen")
+
+    def key(self, record: Member) -> str:
+        return record.name
+
+    def render_name(self, record: Member) -> SafeString:
+        return self.subject_cell("User", record.name)
+
+
 @require_safe
 def person(request: ViewerRequest) -> HttpResponseBase:
     """Names are taken to the letter, as RBAC takes them. Near ones are offered as links."""
@@ -47,42 +81,72 @@ def person(request: ViewerRequest) -> HttpResponseBase:
     subject = Subject(kind, raw.text(request.GET.get(kind.lower()), limit=LONGEST_NAME))
     if not subject.name.strip():
         return HttpResponseRedirect(reverse("people"))
+    sign_ins = SignIns(viewer)
 
     def context() -> dict[str, Any]:
         owned = list(ownerships(viewer))
-        mentions = [mention for owner, mention in owned if owner == subject]
-        named = models.Subject.objects.filter(kind=subject.kind, name=subject.name)
-        held = [
-            g for g in grants(viewer, Q(uid__in=named.values("binding"))) if g.subject == subject
-        ]
+        held = _naming(viewer, kind, [subject.name])
+        if kind == "User":
+            held = with_policies(viewer, held, Q(), subject.name)
+        mentions = sorted({*(one for owner, one in owned if owner == subject), *_admissions(held)})
         typed = Subject(kind, subject.name.strip())
         others = (Subject(one.kind, one.name) for one in everyone(viewer, owned))
         alike = [
             one for one in others if one != subject and (one == typed or difference(one, typed))
         ]
+        places = {one.namespace for one in (*held, *mentions)}
+        leaves = subject.is_person and subject.name != viewer.identity.username and places
         return {
             "held": Listing(request, HeldTable, held, what="bindings"),
-            "mentions": Listing(
-                request,
-                MentionTable,
-                sorted([*mentions, *_admissions(viewer, subject)]),
-                what="mentions",
-                prefix="named_",
-            ),
+            "mentions": Listing(request, MentionTable, mentions, what="mentions", prefix="named_"),
+            **(_groups if kind == "User" else _members)(request, sign_ins, subject.name),
+            "offboarding": offboard(Coverage(viewer), subject, places) if leaves else None,
+            "patterns": sorted({grant.pattern for grant in held} - {""}),
             "subject": subject,
             "external": settings.OWNERSHIP.is_external(*subject),
             "lookalikes": alike[:MOST_LOOKALIKES],
             "gaps": gaps(viewer, *SOURCES, POLICIES),
+            "needs_reviewer": NEEDS_REVIEWER,
             "may_ask": may_ask(viewer),
         }
 
-    return live_page(request, "ownership/person.html", SOURCES, context, also=[POLICIES])
+    template, stamp = "ownership/person.html", sign_ins.stamp()
+    return live_page(request, template, SOURCES, context, also=[POLICIES], stamp=stamp)
 
 
-def _admissions(viewer: Viewer, subject: Subject) -> Iterator[Mention]:
+def _naming(viewer: Viewer, kind: str, names: list[str]) -> list[Grant]:
+    named = models.Subject.objects.filter(kind=kind, name__in=names)
+    found = grants(viewer, Q(uid__in=named.values("binding")))
+    wanted = {Subject(kind, name) for name in names}
+    return [grant for grant in found if grant.subject in wanted]
+
+
+def _groups(request: ViewerRequest, sign_ins: SignIns, username: str) -> dict[str, Any]:
+    if not sign_ins.shows(username):
+        return {}
+    signed_in = sign_ins.people.get(username)
+    groups = dict(sorted(signed_in.groups.items())) if signed_in else {}
+    bound = _naming(request.viewer, "Group", list(groups))
+    rows = through_groups(bound, sign_ins, username)
+    groups.pop(AUTHENTICATED, None)
+    return {
+        "inherited": Listing(request, InheritedTable, rows, what="group grants", prefix="group_"),
+        "signed_in": signed_in,
+        "groups": list(groups),
+        "groups_to_ask": written(groups),
+        "last_job": sign_ins.last_jobs([username]).get(username),
+    }
+
+
+def _members(request: ViewerRequest, sign_ins: SignIns, group: str) -> dict[str, Any]:
+    if not sign_ins.of_everyone:
+        return {}
+    rows = sorted(Member(*member) for member in sign_ins.members.get(group, {}).items())
+    return {"members": Listing(request, MemberTable, rows, what="members", prefix="member_")}
+
+
+def _admissions(held: list[Grant]) -> Iterator[Mention]:
     """Istio policies open notebooks to a person, whatever RBAC says."""
-    if subject.kind == "User":
-        policies = Policy.objects.visible_to(viewer).values_list("namespace", "name", "users")
-        for namespace, name, users in policies.iterator():
-            if any(is_header_of(subject.name, user["name"]) for user in users):
-                yield Mention(namespace, f"Allowed user in AuthorizationPolicy {name}")
+    for grant in held:
+        for policy in () if grant.pattern else grant.policies:
+            yield Mention(grant.namespace, f"Allowed user in AuthorizationPolicy {policy}")

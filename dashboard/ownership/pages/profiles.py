@@ -13,10 +13,11 @@ from ninja import Field, Router, Schema
 
 from dashboard.ownership.audit.coverage import needing
 from dashboard.ownership.marks import argo_application, is_kubeflow
+from dashboard.ownership.pages.choices import NameChoice
 from dashboard.ownership.pages.tables import OwnershipTable, joined
 from dashboard.ui.api import as_json, list_response, list_route
 from dashboard.ui.components import NOTHING, not_checked
-from dashboard.ui.filters import Choice, FilterSet, Search
+from dashboard.ui.filters import FilterSet, Search
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
 from dashboard.ui.tables import Column, TimeColumn
@@ -29,15 +30,15 @@ router = Router(tags=["ownership"])
 
 
 class ProfileFacts(Schema):
-    name: str
-    owner: str | None
-    owner_kind: str | None
+    name: str = Field(description="The Profile's name, which is also its namespace's.")
+    owner: str | None = Field(description="The owner's name, as `source` gives it.")
+    owner_kind: str | None = Field(description="`User`, `Group` or `ServiceAccount`.")
     source: Literal["profile", "namespace"] = Field(
         description="`namespace` where you may not read the Profile, and its Namespace is quoted."
     )
     quota: dict[str, float | None] | None = Field(description="In cores, bytes or devices.")
     managed_by: str | None = Field(description="The Argo CD application.")
-    created: datetime
+    created: datetime = Field(description="When the `source` object was created.")
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def profile_rows(viewer: Viewer) -> list[ProfileRow]:
 
 class ProfileFilter(FilterSet):
     q = Search("name", "owner", label="Search Profiles", help_text="Words in the name or owner.")
-    owner = Choice(label="Owner", partial=True)
+    owner = NameChoice(label="Owner", partial=True)
 
 
 class ProfileTable(OwnershipTable):

@@ -1,25 +1,29 @@
 """What the ownership tables share."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
 from django.conf import settings
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from dashboard.ownership.abilities import ABILITIES, Reach
 from dashboard.ownership.audit.coverage import needing
-from dashboard.ownership.subjects import KINDS
+from dashboard.ownership.sign_ins import NEEDS_REVIEWER, SignIns
+from dashboard.ownership.subjects import KINDS, Subject
 from dashboard.ownership.who_can import Grant
 from dashboard.ui.components import NOTHING, badge, icon, link
 from dashboard.ui.tables import Column, Table
+from tenants.kube.resources import Resource
 from tenants.models import Namespace
 from tenants.viewer import Viewer
 
 CLUSTER_WIDE = "Cluster-wide"
+NEVER_SIGNED_IN = "People who never signed in to Porthole are not known."
 
 
 def unchecked(why: str, label: str = "Not checked") -> SafeString:
@@ -30,6 +34,33 @@ def unchecked(why: str, label: str = "Not checked") -> SafeString:
 
 def joined(pieces: Iterable[SafeString]) -> SafeString:
     return SafeString(" ".join(pieces)) or NOTHING
+
+
+def gaps(viewer: Viewer, *resources: Resource) -> list[str]:
+    installed = [resource for resource in resources if viewer.installed(resource.key)]
+    found = [
+        f"{'Other ' * bool(scope)}{scope.resource.kind} objects: {needing(scope.resource)}"
+        for scope in viewer.scopes(installed)
+        if not scope.everywhere
+    ]
+    unread = (resource for resource in resources if not viewer.cache.of(resource.key).synced)
+    return found + [f"{one.kind} objects: Porthole has not read {one.key}" for one in unread]
+
+
+def seen_at(sign_ins: SignIns, subject: Subject, moment: datetime | None) -> datetime | str:
+    """A person's last sign-in or job, for an export."""
+    if not subject.is_person:
+        return ""
+    if not sign_ins.shows(subject.name):
+        return f"Not checked: {NEEDS_REVIEWER}"
+    return moment or "None recorded"
+
+
+def _day(grant: Grant) -> SafeString:
+    markup = '<span class="nowrap" title="{0} UTC">{1}</span>'
+    return format_html(
+        markup, f"{grant.membership_seen:%Y-%m-%d %H:%M}", f"{grant.membership_seen:%Y-%m-%d}"
+    )
 
 
 def pages_among(viewer: Viewer, names: Iterable[str]) -> set[str]:
@@ -122,6 +153,8 @@ class GrantTable(PlacedTable):
     submit_jobs = AbilityColumn("submit_jobs")
     read_secrets = AbilityColumn("read_secrets")
     change_access = AbilityColumn("change_access")
+    through = Column(visible=False)
+    policies = Column("Istio policies", visible=False, orderable=False)
 
     def __init__(self, rows: Any, **options: Any) -> None:
         super().__init__(rows, **options)
@@ -129,7 +162,8 @@ class GrantTable(PlacedTable):
             setattr(self, f"value_{name}", self.columns[name].column.text)
 
     def key(self, record: Grant) -> str:
-        return f"{record.subject}/{record.namespace}/{record.binding}"
+        way_in = record.binding or record.policy_names
+        return f"{record.subject}/{record.namespace}/{way_in}/{record.group or record.pattern}"
 
     def render_subject(self, record: Grant) -> SafeString:
         return self.subject_cell(*record.subject)
@@ -137,8 +171,39 @@ class GrantTable(PlacedTable):
     def value_subject(self, record: Grant) -> str:
         return record.subject.name
 
+    def render_binding(self, record: Grant) -> str:
+        return self.binding_cell(record)
+
+    def binding_cell(self, record: Grant, *, kind: str = "", with_group: bool = False) -> str:
+        if not record.binding:
+            note = f"Istio policy for {record.pattern}" if record.pattern else "Istio policy"
+            return format_html('{}<span class="sub">{}</span>', record.policy_names, note)
+        also = "and an Istio policy" if record.policies else ""
+        notes = [f"{kind} {also}".strip()]
+        if with_group and record.group:
+            group = self.subject_link("Group", record.group)
+            notes.append(format_html("through {}, last seen {}", group, _day(record)))
+        subs = format_html_join("", '<span class="sub">{}</span>', ([n] for n in notes if n))
+        return format_html("{}{}", record.binding, subs)
+
     def render_role(self, record: Grant) -> SafeString:
+        if not record.binding:
+            note = badge("warning", "Istio only") if record.istio_only else ""
+            return format_html('Opens notebooks {}<span class="sub">no RBAC rights</span>', note)
         kind, _, name = record.role.partition(" ")
         missing = record.reaches is None and not record.hidden
         note = badge("warning", "Does not exist") if missing else ""
         return format_html('{} {}<span class="sub">{}</span>', name, note, kind)
+
+
+class GroupGrantTable(GrantTable):
+    """What people reach through a group, or through a pattern in an Istio policy."""
+
+    group = Column(css="wrap group")
+    membership_seen = Column("Membership last seen", visible=False)
+
+    def render_group(self, record: Grant) -> SafeString:
+        if not record.group:
+            return NOTHING
+        group = self.subject_link("Group", record.group)
+        return format_html('{}<span class="sub">last seen {}</span>', group, _day(record))

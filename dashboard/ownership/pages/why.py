@@ -1,5 +1,6 @@
 """Why can't this user see that namespace? The API server's own answer, and the near misses."""
 
+import re
 from typing import Any
 
 from django import forms
@@ -9,27 +10,31 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from dashboard.jobs.sources import JOB_RESOURCES
-from dashboard.ownership.audit.coverage import needing
+from dashboard.ownership.audit.chain import owner_subject
+from dashboard.ownership.audit.coverage import Coverage, needing
 from dashboard.ownership.near_misses import near_misses
+from dashboard.ownership.pasted_groups import Unclear, read_groups, written
+from dashboard.ownership.review import with_policies
+from dashboard.ownership.sign_ins import REVIEW, SignIns
+from dashboard.ownership.subjects import ACCOUNT_PREFIX, Subject
 from dashboard.ownership.who_can import CLUSTER_WIDE, grants
-from dashboard.ui.filters import tidy
+from dashboard.ui.filters import tidy, url_with
 from tenants.identity import AUTHENTICATED, Identity, InvalidIdentity
 from tenants.kube.resources import (
-    ACCESS_REVIEWS,
     CLUSTER_ROLE_BINDINGS,
     NAMESPACES,
     ROLE_BINDINGS,
-    Right,
 )
 from tenants.limits import Limit
-from tenants.models import Namespace
+from tenants.models import Binding, Namespace, Profile
 from tenants.probing import NAMESPACE_NAME
 from tenants.viewer import Viewer, ViewerRequest
 from tenants.viewlog import viewed
 
-REVIEW = Right("create", ACCESS_REVIEWS)
 QUESTIONS = Limit("questions about other people’s access", 20)
 MOST_GROUPS = 200
+LONGEST_GROUPS = 20_000
+SHORT_ACCOUNT = re.compile(r"(?:serviceaccounts?|sa)/(.+)")  # as kubectl names one
 
 
 def may_ask(viewer: Viewer) -> bool:
@@ -39,18 +44,42 @@ def may_ask(viewer: Viewer) -> bool:
 
 class QuestionForm(forms.Form):
     user = forms.CharField(error_messages={"required": "Give the username."})
-    groups = forms.CharField(required=False)
+    groups = forms.CharField(
+        required=False,
+        max_length=LONGEST_GROUPS,
+        error_messages={"max_length": f"Give at most {LONGEST_GROUPS:,} characters of groups."},
+    )
     where = forms.CharField(error_messages={"required": "Give the namespace."})
 
+    def __init__(self, *arguments: Any, sign_ins: SignIns | None = None, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.sign_ins = sign_ins
+        self.unclear: Unclear | None = None
+
     def clean_user(self) -> str:
-        return tidy(self.cleaned_data["user"])
+        return re.sub(r"^Username:? ", "", tidy(self.cleaned_data["user"]))
 
     def clean_groups(self) -> list[str]:
-        """One to a line, since a group's name may hold commas and spaces."""
-        groups = set(map(tidy, self.cleaned_data["groups"].splitlines())) - {"", AUTHENTICATED}
+        known, all_known = self._known_groups()
+        try:
+            names = read_groups(self.cleaned_data["groups"], known, all_known=all_known)
+        except Unclear as unclear:
+            self.unclear = unclear
+            raise forms.ValidationError("can be read in more than one way.") from None
+        groups = set(map(tidy, names)) - {"", AUTHENTICATED}
         if len(groups) > MOST_GROUPS:
             raise forms.ValidationError(f"Give at most {MOST_GROUPS} groups.")
         return sorted(groups)
+
+    def _known_groups(self) -> tuple[set[str], bool]:
+        """The names that the asker may know, and whether all that could matter are among them."""
+        if not self.sign_ins:
+            return set(), False
+        bindings = Binding.objects.visible_to(self.sign_ins.viewer).filter(named__kind="Group")
+        known = set(bindings.values_list("named__name", flat=True).distinct())
+        if person := self.sign_ins.people.get(self.cleaned_data.get("user", "")):
+            known.update(person.groups)
+        return known, self.sign_ins.of_everyone
 
     def clean_where(self) -> str:
         if not NAMESPACE_NAME.fullmatch(name := tidy(self.cleaned_data["where"]).lower()):
@@ -59,8 +88,11 @@ class QuestionForm(forms.Form):
 
     def clean(self) -> None:
         if not self.errors:
+            user = self.cleaned_data["user"]
+            if account := SHORT_ACCOUNT.fullmatch(user):
+                user = f"{ACCOUNT_PREFIX}{self.cleaned_data['where']}:{account[1]}"
             try:
-                self.identity = Identity(self.cleaned_data["user"], self.cleaned_data["groups"])
+                self.identity = Identity(user, self.cleaned_data["groups"])
             except InvalidIdentity as problem:
                 raise forms.ValidationError(str(problem)) from None
 
@@ -89,6 +121,12 @@ def answer(viewer: Viewer, identity: Identity, namespace: str) -> dict[str, Any]
         "sees_namespace": decisions[0].allowed,
         "sees_jobs": sum(decision.allowed for decision in decisions[1:]),
         "kinds": len(decisions) - 1,
+        "drift": _drift(viewer, identity, namespace),
+        "policies": [
+            policy
+            for grant in with_policies(viewer, [], Q(namespace=namespace), identity.username)
+            for policy in grant.policies
+        ],
         "misses": list(near_misses(identity, found)),
         "groups_there": sorted(
             {
@@ -106,15 +144,46 @@ def answer(viewer: Viewer, identity: Identity, namespace: str) -> dict[str, Any]
     }
 
 
+def _drift(viewer: Viewer, identity: Identity, namespace: str) -> str:
+    """What the audit says, if the Profile makes them owner and the namespace has not followed."""
+    own = [Subject("User", identity.username), *(Subject("Group", g) for g in identity.groups)]
+    profiles = Profile.objects.visible_to(viewer).filter(name=namespace)
+    if not any(owner_subject(profile) in own for profile in profiles):
+        return ""
+    findings = Coverage(viewer).findings().filter(namespace=namespace, rule="owner-drift")
+    return findings.values_list("summary", flat=True).first() or ""
+
+
+def _last_groups(request: ViewerRequest, form: QuestionForm) -> dict[str, Any]:
+    """The groups of the named person's last sign-in, to ask with."""
+    name = form.cleaned_data.get("user", "")
+    if not (form.sign_ins and (person := form.sign_ins.people.get(name))):
+        return {}
+    seen = {group: at for group, at in person.groups.items() if group != AUTHENTICATED}
+    if not seen or sorted(seen) == form.cleaned_data.get("groups"):
+        return {}
+    address = url_with(request.GET, groups=written(sorted(seen)))
+    return {"groups": sorted(seen), "seen": max(seen.values()), "address": address}
+
+
 @require_safe
 def why(request: ViewerRequest) -> HttpResponse:
     """Not a live page: every rendering makes reviews."""
-    viewer, form = request.viewer, QuestionForm(request.GET)
+    viewer = request.viewer
+    form = QuestionForm(request.GET, sign_ins=SignIns(viewer))
     asked = "user" in request.GET and "where" in request.GET
     context: dict[str, Any] = {"may_ask": may_ask(viewer), "right": REVIEW, "form": form}
     status = 200
+    if context["may_ask"] and "user" in request.GET:
+        form.full_clean()
+        context["last"] = _last_groups(request, form)
     if asked and not context["may_ask"]:
         status = 403
+    elif asked and form.unclear:
+        choices = form.unclear.choices
+        context["choices"] = [
+            (names, url_with(request.GET, groups=text)) for names, text in choices
+        ]
     elif asked and not form.is_valid():
         context["problems"] = [
             f"{name.capitalize()} {message}" if message[0].islower() else message

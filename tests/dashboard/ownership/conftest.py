@@ -8,7 +8,7 @@ from dashboard.demo.scenario.audit import MEMBER_DOMAIN, RESTRICTED_LABEL, audit
 from dashboard.demo.scenario.seeding import write_backdated
 from dashboard.demo.scenario.teams import team_objects
 from dashboard.ownership.config import OwnershipConfig
-from tests.dashboard.ownership.support import settle
+from tests.dashboard.ownership.support import Terminal, settle
 
 
 @pytest.fixture(autouse=True)
@@ -38,3 +38,8 @@ def site(site):
 @pytest.fixture
 def admin(site):
     return site.client("omar@example.org", "platform-admins")
+
+
+@pytest.fixture
+def terminal(cluster, tmp_path):
+    return Terminal(cluster, tmp_path)

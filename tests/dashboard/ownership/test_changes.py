@@ -1,14 +1,17 @@
 """The log of who gained and lost access."""
 
+import html
+import re
 from datetime import timedelta
 
 from django.utils import timezone
 
 from dashboard.demo.scenario import manifests as build
+from dashboard.demo.scenario.manifests.profiles import user_policy
 from dashboard.ownership.models import Entry
 from dashboard.processes import wait_until
-from tests.dashboard.ownership.support import settle
-from tests.support.reading import exported
+from tests.dashboard.ownership.support import new_profile, settle
+from tests.support.reading import exported, words
 from tests.support.site import unique
 
 LOG = "/namespaces/-/changes/"
@@ -46,9 +49,9 @@ def test_a_change_of_owner_goes_only_to_those_who_may_list_what_names_the_owner(
     assert logged(admin, namespace="ben-workspace") == [
         *[("became-owner", "n@example.org")] * 2,
         *[("ceased-owner", "ben@example.org")] * 2,
-        ("gained", "g@example.org"),
+        *[("gained", "g@example.org")] * 2,  # the binding and the Istio policy
     ]
-    assert logged(site.client("ben@example.org")) == [("gained", "g@example.org")]
+    assert logged(site.client("ben@example.org")) == [("gained", "g@example.org")] * 2
 
 
 def test_a_new_namespace_of_the_same_name_has_none_of_the_old_log(site, admin):
@@ -64,3 +67,97 @@ def test_a_new_namespace_of_the_same_name_has_none_of_the_old_log(site, admin):
     give_to("second")
     assert logged(site.client("second")) == logged(admin, namespace=name) == [("gained", "second")]
     assert ("lost", "first") in logged(admin)
+
+
+def details(client, **query):
+    items = client.get("/api/v1/changes", query).json()["items"]
+    return [(one["change"], one["subject"], one["detail"]) for one in reversed(items)]
+
+
+def test_their_changes_are_only_theirs(site, admin):
+    farah, longer = "farah@example.org", "al.farah@example.org"
+    site.create(
+        build.binding("scratch", unique("b"), "view", users=[longer, farah.upper()], groups=[farah])
+    )
+    settle(site)
+    page = admin.get("/namespaces/-/person/", {"user": farah}).text
+    address = html.unescape(re.search(r'href="([^"]+)">(?:(?!</a>).)*Their changes', page)[1])
+    assert "No changes match" in words(admin.get(address))
+    site.create(build.binding("scratch", unique("b"), "view", users=[farah]))
+    settle(site)
+    assert [row["Who"] for row in exported(admin, LOG, user=farah)] == [farah]
+    Entry.objects.exclude(subject=longer).delete()
+    for typed in (farah, "farah@"):
+        assert admin.get("/api/v1/changes", {"subject": typed}).status_code == 422
+    assert logged(admin, subject="al.farah@") == [("gained", longer)]
+
+
+def test_the_filter_takes_cluster_wide(site, admin):
+    site.create(
+        build.binding("", unique("b"), "gone", groups=["wide"]),
+        build.binding("scratch", unique("b"), "gone", groups=["narrow"]),
+    )
+    settle(site)
+    for typed in ("Cluster-wide", "cluster-wide", "(cluster)"):
+        assert logged(admin, namespace=typed) == [("gained", "wide")]
+    assert len(logged(admin, namespace="Cluster-wide,scratch")) == 2
+    assert 'name="namespace" value="Cluster-wide"' in admin.get(LOG).text
+    [finding] = exported(admin, "/findings/", namespace="Cluster-wide")
+    assert finding["Rule"] == "dangling-binding"
+
+
+def test_a_role_that_changes_is_logged_for_those_bound_to_it(site, admin):
+    name, rules = (
+        new_profile(site.admin)["metadata"]["name"],
+        [build.rule("", "pods", verbs=["get"])],
+    )
+    role, *_ = site.create(
+        build.role(name, "r", rules),
+        build.binding(name, "b", "r", role_kind="Role", groups=["team"]),
+        build.binding(name, "namesake", "r", groups=["other"]),
+    )
+    settle(site)
+    Entry.objects.all().delete()
+    for edit in (
+        {"metadata": {"labels": {"a": "b"}}},
+        {"rules": [*rules, build.rule("", "secrets", verbs=["get", "list"])]},
+        {"rules": rules},
+    ):
+        site.admin.patch(role, edit)
+        settle(site)
+    site.admin.delete(role)
+    settle(site)
+    site.create(build.role(name, "r", rules))
+    settle(site)
+    expected = [
+        ("role-widened", "team", "Adds get/list secrets."),
+        ("role-narrowed", "team", "Removes get/list secrets."),
+        ("lost", "team", "The role was deleted."),
+        ("gained", "team", "The role was created."),
+    ]
+    assert details(admin) == details(site.client("olga@example.org")) == expected
+    assert "Adds get/list secrets." in words(admin.get(f"/namespaces/{name}/"))
+
+    # A namespace's admin may not read ClusterRoles, so they learn nothing of one's rules.
+    site.create(build.role("", "r", rules))
+    settle(site)
+    assert details(admin) == [*expected, ("gained", "other", "The role was created.")]
+    assert details(site.client("olga@example.org")) == expected
+
+
+def test_istio_policies_are_logged_for_those_who_may_list_them(site, admin):
+    reader = unique("reader")
+    site.create(
+        build.role("scratch", reader, [build.rule("rbac.authorization.k8s.io", "rolebindings")]),
+        build.binding("scratch", reader, reader, role_kind="Role", users=[reader]),
+    )
+    [policy] = site.create(user_policy("scratch", "p", ["accounts.google.com:ivy@example.org"]))
+    settle(site)
+    site.admin.delete(policy)
+    settle(site)
+    rows = exported(admin, LOG, user="ivy@example.org", sort="observed")
+    assert [(row["Change"], row["Through"]) for row in rows] == [
+        ("gained", "AuthorizationPolicy p"),
+        ("lost", "AuthorizationPolicy p"),
+    ]
+    assert logged(site.client(reader)) == [("gained", reader)]

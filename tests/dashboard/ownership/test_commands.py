@@ -1,48 +1,50 @@
 """Suggested commands, run in a shell with the real kubectl."""
 
-import os
-import subprocess
+from dataclasses import replace
+from datetime import date
 
 import pytest
 
-from dashboard.demo.programs import program
+from dashboard.clusters import ClustersConfig
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.audit import PLANTED
+from dashboard.demo.scenario.manifests.profiles import user_policy
 from dashboard.ownership.audit.rules import RULES
-from tests.dashboard.ownership.support import findings, found, new_profile, settle
+from dashboard.ownership.exemptions import Exemption
+from tests.dashboard.ownership.support import (
+    findings,
+    found,
+    may,
+    new_profile,
+    opens_notebooks,
+    settle,
+)
 from tests.support.site import unique
 
+OWNER, HEIR, PARTNER = "olga@example.org", "nadia@example.org", "pat@partner.example.com"
+ISTIO, BINDINGS = "security.istio.io/v1", "rolebindings.rbac.authorization.k8s.io"
 RBAC = "rbac.authorization.k8s.io/v1"
 
 
 @pytest.fixture
-def mend(site, admin, tmp_path):
+def mend(site, admin, terminal):
     """Runs the command of each finding that the query selects, and checks that they all clear."""
-    env = {
-        "PATH": f"{program('kubectl').parent}:{os.defpath}",
-        "KUBECONFIG": str(site.cluster.admin_kubeconfig),
-        "KUBECACHEDIR": str(tmp_path / "cache"),
-    }
-    (folder := tmp_path / "shell").mkdir()
 
     def run(**query):
         settle(site)
         items = findings(admin, **query)["items"]
         assert items
         for item in items:
-            shell = ["sh", "-c", item["command"]]
-            done = subprocess.run(shell, env=env, cwd=folder, capture_output=True, text=True)
-            assert done.returncode == 0, (item["command"], done.stderr)
+            terminal.run(item["command"])
         settle(site)
         left = {(one["namespace"], one["rule"]) for one in findings(admin)["items"]}
         assert not left & {(item["namespace"], item["rule"]) for item in items}
-        assert not list(folder.iterdir())
 
     return run
 
 
 def test_the_demo_plants_every_rule_and_each_command_clears_its_finding(admin, mend):
-    assert set(PLANTED.values()) == set(RULES)
+    assert set(PLANTED.values()) == set(RULES) - {"dormant-access"}  # which takes time
     assert found(admin) == set(PLANTED.items())
     mend()
     # No controller runs here to fill the namespace and to adopt the Profile that were just made.
@@ -110,3 +112,178 @@ def test_a_name_with_control_characters_gets_no_command(site, admin):
     settle(site)
     [finding] = findings(admin, namespace=name)["items"]
     assert (finding["command"], "by hand" in finding["advice"]) == (None, True)
+
+
+@pytest.fixture
+def follow(site, admin, terminal):
+    """Runs one finding's command, which must leave the namespace with none. Gives its advice."""
+
+    def run(name, rule):
+        settle(site)
+        [finding] = findings(admin, namespace=name, rule=rule)["items"]
+        terminal.run(finding["command"])
+        settle(site)
+        assert found(admin, namespace=name) == set()
+        return finding["advice"]
+
+    return run
+
+
+def handed_over(site, former=OWNER, heir=HEIR):
+    profile = new_profile(site.admin, former)
+    site.admin.patch(profile, {"spec": {"owner": {"name": heir}}})
+    return profile["metadata"]["name"]
+
+
+def standing(site, user, name):
+    """Whether they administer the namespace, read it, and open its notebooks."""
+    rights = (
+        may(site.admin, user, *right, name) for right in (("create", BINDINGS), ("list", "pods"))
+    )
+    return (*rights, opens_notebooks(site.admin, user, name))
+
+
+EVERYTHING, NOTHING = (True, True, True), (False, False, False)
+
+
+def test_a_former_owner_loses_admin_also_through_a_second_binding(site, follow):
+    name = handed_over(site)
+    marks = {"user": OWNER, "role": "keys"}
+    site.create(
+        *build.contributor(name, OWNER, "admin"),
+        build.role(name, "keys", [build.rule("*", "*", verbs=["*"])]),
+        build.binding(name, "spare", "keys", role_kind="Role", users=[OWNER], annotations=marks),
+    )
+    assert standing(site, OWNER, name) == EVERYTHING
+    assert "RoleBinding spare" in follow(name, "owner-drift")
+    assert (standing(site, OWNER, name), standing(site, HEIR, name)) == (NOTHING, EVERYTHING)
+
+
+def test_a_former_owner_who_is_also_a_viewer_stays_one(site, follow):
+    name = handed_over(site)
+    site.create(*build.contributor(name, OWNER, "view"))
+    assert f"{OWNER} keeps kubeflow-view" in follow(name, "owner-drift")
+    assert standing(site, OWNER, name) == (False, True, True)
+
+
+def test_mending_namespace_admin_by_hand_does_not_hide_a_second_admin_binding(site, admin, follow):
+    name = handed_over(site)
+    site.create(*build.contributor(name, OWNER, "admin"))
+    body = {"subjects": [{"kind": "User", "name": HEIR}]}
+    site.admin.patch(site.admin.get(RBAC, "RoleBinding", "namespaceAdmin", name), body)
+    settle(site)
+    [finding] = findings(admin, namespace=name, rule="owner-drift")["items"]
+    assert f"{OWNER} still has admin" in finding["summary"]
+    follow(name, "owner-drift")
+    assert standing(site, OWNER, name) == NOTHING
+
+
+def test_hidden_access_never_moves_a_former_owner_out_of_sight(site, follow):
+    name = handed_over(site)
+    both = {"subjects": [{"kind": "User", "name": user} for user in (OWNER, HEIR)]}
+    site.admin.patch(site.admin.get(RBAC, "RoleBinding", "namespaceAdmin", name), both)
+    settle(site)
+    [own] = findings(site.client(OWNER), namespace=name)["items"]
+    assert (own["command"], "cluster admin" in own["advice"]) == (None, True)
+    assert f"takes admin from {OWNER}" in follow(name, "hidden-access")
+    assert (standing(site, OWNER, name), standing(site, HEIR, name)) == (NOTHING, EVERYTHING)
+    assert site.admin.exists(RBAC, "RoleBinding", "namespaceAdmin", name)
+
+
+def test_splitting_a_binding_says_that_it_goes_and_changes_nobodys_rights(site, follow):
+    name, people = new_profile(site.admin)["metadata"]["name"], ["a@example.org", "b@example.org"]
+    site.create(build.binding(name, "pair", "kubeflow-view", users=people))
+    assert "deletes pair" in follow(name, "hidden-access")
+    assert [standing(site, user, name) for user in people] == [(False, True, False)] * 2
+
+
+@pytest.mark.parametrize("prefix", ["", "accounts.google.com:"])
+def test_a_respelt_contributor_opens_notebooks_and_the_misspelling_does_not(site, follow, prefix):
+    name, usual, odd = (
+        new_profile(site.admin)["metadata"]["name"],
+        "jo@example.org",
+        "Jo@example.org",
+    )
+    binding, policy = build.contributor(name, odd)
+    policy["spec"]["rules"][0]["when"][0]["values"] = [prefix + odd]
+    site.create(binding, policy, build.contributor(name, usual, "view")[0])
+    follow(name, "case-twin")
+    assert may(site.admin, usual, "list", "secrets", name)
+    admitted = [opens_notebooks(site.admin, user, name, prefix) for user in (usual, odd)]
+    assert admitted == [True, False]
+
+
+def test_a_twin_in_another_namespace_is_respelt_even_as_its_owner(site, admin, terminal):
+    usual = f"{unique('mo')}@example.org"
+    new_profile(site.admin, usual)
+    name = new_profile(site.admin, usual.title())["metadata"]["name"]
+    settle(site)
+    [finding] = findings(admin, rule="case-twin", q=usual)["items"]
+    terminal.run(finding["command"])
+    settle(site)
+    assert found(admin, q=usual) == found(admin, namespace=name) == set()
+    assert [standing(site, user, name) for user in (usual, usual.title())] == [EVERYTHING, NOTHING]
+
+
+def test_an_external_owner_is_replaced_for_good(site, admin, follow, terminal):
+    name = new_profile(site.admin, PARTNER)["metadata"]["name"]
+    settle(site)
+    [own] = findings(site.client(PARTNER), namespace=name)["items"]
+    assert (own["command"], "A cluster admin must" in own["advice"]) == (None, True)
+    assert "goes to you" in follow(name, "external-member")
+    me = terminal.run("kubectl auth whoami -o jsonpath={.status.userInfo.username}").stdout
+    assert (standing(site, PARTNER, name), standing(site, me, name)) == (NOTHING, EVERYTHING)
+
+
+@pytest.mark.parametrize("rule", ["external-member", "owner-drift"])
+def test_either_command_ends_an_external_former_owners_rights(site, follow, rule):
+    name = handed_over(site, PARTNER)
+    follow(name, rule)
+    assert (standing(site, PARTNER, name), standing(site, HEIR, name)) == (NOTHING, EVERYTHING)
+
+
+def test_owner_drift_hands_over_to_an_outsider_only_if_they_are_exempt(site, follow, settings):
+    name = handed_over(site, heir=PARTNER)
+    assert "exempt them" in follow(name, "owner-drift")
+    assert (standing(site, PARTNER, name), standing(site, OWNER, name)) == (NOTHING, EVERYTHING)
+    name = handed_over(site, heir=PARTNER)
+    exemption = Exemption("external-member", name, "Leads the project", date(2999, 1, 1))
+    settings.OWNERSHIP = replace(settings.OWNERSHIP, exemptions=(exemption,))
+    follow(name, "owner-drift")
+    assert (standing(site, PARTNER, name), standing(site, OWNER, name)) == (EVERYTHING, NOTHING)
+
+
+@pytest.mark.parametrize("rule", ["external-member", "istio-only-access"])
+def test_leaving_a_shared_policy_shuts_out_one_person_and_lets_in_nobody(site, follow, rule):
+    name = new_profile(site.admin)["metadata"]["name"]
+    site.create(
+        build.contributor(name, HEIR)[0],
+        user_policy(name, "by-hand", [PARTNER], [HEIR, PARTNER], [PARTNER]),
+    )
+    follow(name, rule)
+    admitted = [opens_notebooks(site.admin, user, name) for user in (PARTNER, HEIR, "stranger")]
+    assert admitted == [False, True, False]
+
+
+def test_a_remedy_holds_only_what_its_reader_may_read(site, admin):
+    name, user = handed_over(site, PARTNER, "secret.heir@example.org"), unique("reader")
+    reads = [build.rule("", "namespaces"), build.rule("rbac.authorization.k8s.io", "rolebindings")]
+    site.create(
+        user_policy(name, "secret-policy", [PARTNER]),
+        build.role(name, "reader", reads),
+        build.binding(name, "reader", "reader", role_kind="Role", groups=[user]),
+    )
+    settle(site)
+    for client, shown in ((admin, True), (site.client(user, user), False)):
+        for path in ("/api/v1/findings?", "/findings/?", "/findings/?format=csv&"):
+            text = client.get(f"{path}namespace={name}&rule=external-member").getvalue().decode()
+            assert PARTNER in text
+            assert ("secret-policy" in text, "secret.heir" in text) == (shown, shown), path
+
+
+def test_commands_name_the_cluster(site, admin, settings):
+    new_profile(site.admin, PARTNER)
+    settings.CLUSTERS = ClustersConfig("gpu east")
+    settle(site)
+    commands = " ".join(one["command"] or "" for one in findings(admin)["items"])
+    assert commands.count("kubectl ") == commands.count("kubectl --context='gpu east' ") > 3

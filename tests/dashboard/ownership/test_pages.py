@@ -101,7 +101,7 @@ def test_a_right_to_one_profile_shows_its_findings_only(site):
 def test_without_rights_nothing_reads_as_healthy(site):
     nina = site.client("nina@example.org")
     answer = findings(nina)
-    assert (answer["access"], answer["items"], len(answer["not_checked"])) == ("none", [], 11)
+    assert (answer["access"], answer["items"], len(answer["not_checked"])) == ("none", [], 13)
     assert "Nothing was checked for you" in nina.get("/findings/").text
     assert nina.get("/namespaces/robotics/").status_code == 404
     member = site.client("x@example.org", "team-vision")

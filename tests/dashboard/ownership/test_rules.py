@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.audit import RESTRICTED_LABEL
+from dashboard.demo.scenario.manifests.profiles import user_policy
 from dashboard.ownership.audit.checks import CHECKS, MOST_PROBLEMS, examine
 from dashboard.ownership.audit.dossier import PARTS, Dossier
 from dashboard.ownership.audit.rules import RULES
@@ -263,3 +264,45 @@ def test_a_flood_of_subjects_gives_a_bounded_number_of_findings(plain):
     twins = [f"{letter}{number}" for letter in "aA" for number in range(MOST_PROBLEMS + 1)]
     plain.add(build.binding(LAB, "b", "kubeflow-view", users=twins))
     assert plain.rules() == ["case-twin"] * MOST_PROBLEMS
+    assert sum(problem.omitted for _, problem in plain.problems()) == 1
+
+
+@pytest.mark.parametrize(
+    ("value", "subject"),
+    [
+        ("guest@example.org", None),
+        ("accounts.google.com:guest@example.org", None),
+        ("corp:guest@example.org", None),
+        ("Guest@example.org", "Guest@example.org"),
+        ("accounts.google.com:gone@example.org", "gone@example.org"),
+        ("*", "*"),
+    ],
+)
+def test_istio_only_access_is_a_policy_without_a_binding(lab, value, subject):
+    lab.add(build.contributor(LAB, "guest@example.org")[0], user_policy(LAB, "p", [value]))
+    found = [(rule, problem.subject) for rule, problem in lab.problems()]
+    assert found == [("istio-only-access", subject)] * bool(subject)
+
+
+def test_a_deny_policy_admits_nobody_and_a_header_has_any_letter_case(lab):
+    lab.add(policy := user_policy(LAB, "p", ["x@example.com"]))
+    policy["spec"]["rules"][0]["when"][0]["key"] = "request.headers[Kubeflow-UserID]"
+    assert lab.rules() == ["external-member", "istio-only-access"]
+    policy["spec"]["action"] = "DENY"
+    assert lab.rules() == []
+
+
+def test_an_owners_policy_that_outlives_its_profile_and_binding(lab):
+    del lab.objects["Profile", LAB], lab.objects["RoleBinding", "namespaceAdmin"]
+    assert lab.rules() == ["istio-only-access", "profile-missing"]
+
+
+def test_the_last_allow_policy_is_emptied_since_deleting_it_would_admit_all(plain):
+    plain.add(build.contributor(LAB, "gone@example.org")[1])
+    command = plain.only("istio-only-access").command
+    assert command.startswith("kubectl patch") and '"remove","path":"/spec/rules/0"' in command
+
+
+def test_the_step_that_wakes_the_controller_comes_last(lab):
+    lab.profile["spec"]["owner"]["name"] = "nadia@example.org"
+    assert lab.only("owner-drift").command.splitlines()[-1].startswith("kubectl patch namespace/")

@@ -99,6 +99,11 @@ def contributor(namespace: str, user: str, level: str = "edit", **metadata: Any)
     ]
 
 
+def user_policy(namespace: str, name: str, *rules: list[str], **metadata: Any) -> Json:
+    """A policy written by hand. Each rule is the header values that it accepts."""
+    return _policy(namespace, name, [_user_rule(*values) for values in rules], **metadata)
+
+
 def resource_quota(
     namespace: str,
     name: str,
@@ -113,10 +118,10 @@ def resource_quota(
     )
 
 
-def _user_rule(user: str) -> Json:
+def _user_rule(*users: str) -> Json:
     return {
         "from": [{"source": {"principals": GATEWAYS}}],
-        "when": [{"key": "request.headers[kubeflow-userid]", "values": [user]}],
+        "when": [{"key": "request.headers[kubeflow-userid]", "values": list(users)}],
     }
 
 

@@ -1,0 +1,108 @@
+"""People's groups, sign-ins and last jobs. Views get these only through `SignIns`.
+
+Membership is not in the cluster, so no right to an object covers it. It goes to the person, and to
+those who may list all bindings and create access reviews.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+from django.conf import settings
+from django.db.models import Count, Max, QuerySet
+
+from dashboard.jobs.models import Job
+from tenants.identity import AUTHENTICATED
+from tenants.kube.errors import Unavailable
+from tenants.kube.resources import ACCESS_REVIEWS, CLUSTER_ROLE_BINDINGS, ROLE_BINDINGS, Right
+from tenants.signin.models import Person
+from tenants.viewer import Viewer
+
+REVIEW = Right("create", ACCESS_REVIEWS)
+NEEDS_REVIEWER = f"needs the right to list all role bindings and to {REVIEW}"
+MOST_NAMED = 500  # past this, one pass over an index beats a look-up for each name
+
+
+def is_reviewer(viewer: Viewer) -> bool:
+    scopes = viewer.scopes([ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS])
+    return all(scope.everywhere for scope in scopes) and viewer.decide(REVIEW).allowed
+
+
+@dataclass
+class SignedIn:
+    last: datetime
+    groups: dict[str, datetime] = field(default_factory=dict)  # when each was last seen
+
+
+class SignIns:
+    """What one viewer may know of those who have signed in."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        self.viewer = viewer
+        self.of_everyone = is_reviewer(viewer)
+
+    def shows(self, username: str) -> bool:
+        return self.of_everyone or username == self.viewer.identity.username
+
+    @cached_property
+    def people(self) -> dict[str, SignedIn]:
+        """By username, which several accounts at the provider can share."""
+        found: dict[str, SignedIn] = {}
+        rows = self._rows().values_list("username", "groups", "groups_seen", "last_seen")
+        for username, groups, groups_seen, last_seen in rows:
+            person = found.setdefault(username, SignedIn(last_seen))
+            person.last = person.groups[AUTHENTICATED] = max(person.last, last_seen)
+            seen = groups_seen or last_seen
+            for group in groups:
+                person.groups[group] = max(person.groups.get(group, seen), seen)
+        return found
+
+    @cached_property
+    def members(self) -> dict[str, dict[str, datetime]]:
+        """By group, each known member and when they were last seen in it."""
+        found: dict[str, dict[str, datetime]] = defaultdict(dict)
+        for username, person in self.people.items():
+            for group, seen in person.groups.items():
+                found[group][username] = seen
+        return dict(found)
+
+    def last_sign_in(self, username: str) -> datetime | None:
+        return person.last if (person := self.people.get(username)) else None
+
+    def last_jobs(self, usernames: Collection[str]) -> dict[str, datetime]:
+        if self.of_everyone:
+            return last_jobs(usernames, Job.objects.all())
+        own = Job.objects.visible_to(self.viewer, history=True, owned=True)
+        return last_jobs([name for name in usernames if self.shows(name)], own)
+
+    def confirm(self) -> None:
+        """For a long download, whose own check covers only rights to objects."""
+        if self.of_everyone and not is_reviewer(Viewer(self.viewer.identity)):
+            raise Unavailable("Your access changed.")
+
+    def stamp(self) -> list[object]:
+        return [self.of_everyone, self._rows().aggregate(Count("pk"), Max("last_seen"))]
+
+    def _rows(self) -> QuerySet[Person]:
+        rows = Person.objects.all()
+        return rows if self.of_everyone else rows.filter(username=self.viewer.identity.username)
+
+
+def last_jobs(usernames: Collection[str], jobs: QuerySet[Job]) -> dict[str, datetime]:
+    """When each person last submitted a job or worked in a notebook."""
+    if not usernames:
+        return {}
+    canonical = {
+        alias: name for name, aliases in settings.JOBS.aliases.items() for alias in aliases
+    }
+    submitters = {name: canonical.get(name, name) for name in usernames}
+    if len(submitters) <= MOST_NAMED:
+        jobs = jobs.filter(submitter__in=set(submitters.values()))
+    jobs = jobs.order_by()
+    latest = dict(jobs.values_list("submitter").annotate(Max("created")))
+    in_use = jobs.filter(deleted=None, last_activity__isnull=False)
+    for submitter, active in in_use.values_list("submitter").annotate(Max("last_activity")):
+        latest[submitter] = max(latest.get(submitter, active), active)
+    return {name: latest[shown] for name, shown in submitters.items() if shown in latest}
