@@ -256,3 +256,14 @@ def test_on_kubeflow_the_web_pods_may_reach_the_token_url():
         if ours["podSelector"]["matchLabels"].items()
         <= pod_of(objects, role)["metadata"]["labels"].items()
     ] == ["web"]
+
+
+def test_every_value_in_the_install_guide_renders():
+    guide = (ROOT / "docs/installing.md").read_text()
+    trial, *blocks = re.findall(r"```yaml\n(.*?)```", guide, re.DOTALL)
+    assert find(render(trial), "PersistentVolumeClaim")
+    values = yaml.safe_load(trial)
+    for text in (*blocks, *re.findall(r"`(\w+: [^`]+)`", guide)):
+        values |= yaml.safe_load(text)
+    kinds = {each["kind"] for each in render(values)}
+    assert kinds >= {"Ingress", "HTTPRoute", "Route", "VirtualService", "RoleBinding", "ConfigMap"}

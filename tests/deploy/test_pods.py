@@ -10,7 +10,7 @@ import pytest
 import requests
 
 from dashboard.demo.scenario import manifests as build
-from dashboard.processes import LOOPBACK, Supervisor, wait_until
+from dashboard.processes import LOOPBACK, Supervisor, is_listening, wait_until
 from dashboard.programs import program
 from tests.dashboard.commands.watching import job_names
 from tests.deploy.containers import Container, require_sandbox
@@ -180,6 +180,8 @@ def test_a_trial_is_one_pod_that_keeps_its_history(tmp_path, cluster, provider):
         session = Session(pod.url(), provider.ca_file).sign_in(sub=ada["sub"])
         assert wait_until(lambda: job_names(session), "the job", 120) == ["train"]
         child.kill()
+        wait_until(lambda: not is_listening(pod.ports[8000]), "its children to follow it")
+        session.close()
         cluster.admin.delete(job)
         child.start()
         child.wait_ready(lambda: pod.passes("readinessProbe"))
