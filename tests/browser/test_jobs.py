@@ -7,7 +7,7 @@ from django.template.loader import render_to_string
 from playwright.sync_api import expect
 
 from dashboard.demo.scenario import manifests as build
-from dashboard.demo.scenario.people import ADA, LENA, NINA
+from dashboard.demo.scenario.people import ADA, LENA, NINA, OMAR
 from tests.support.browser import download
 from tests.support.site import unique
 
@@ -125,6 +125,14 @@ def test_a_phone_needs_no_sideways_scrolling(demo, new_page):
     page.locator("#pick-submitter summary").click()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.locator(".table-wrap").evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
+def test_the_list_fits_a_laptop_with_every_column(demo, page):
+    demo.sign_in(page, OMAR)
+    for query in ("", "&fold=group", "&include_deleted=true&sort=-idle_gpu_hours"):
+        page.goto(f"{demo.url}/?mine=false{query}")
+        expect(page.get_by_role("columnheader", name="Cost")).to_be_visible()
+        assert page.locator(".table-wrap").evaluate("box => box.scrollWidth <= box.clientWidth")
 
 
 def test_a_newcomer_is_told_what_to_ask_for(demo, page):
