@@ -14,6 +14,7 @@ from dashboard.capacity.survey import unavailable_nodes
 from dashboard.jobs.filters import JobFilter
 from dashboard.jobs.kinds.summary import Trouble
 from dashboard.ownership.audit.coverage import Coverage
+from dashboard.ui.filters import switched_on
 from tenants.kube.resources import ROLE_BINDINGS
 from tenants.viewer import Viewer, ViewerRequest
 
@@ -53,8 +54,7 @@ _JOB_PARTS = (
 
 def needs(request: ViewerRequest, filters: JobFilter) -> list[Need]:
     """Follows the page's choice of Mine or Everyone, and none of its other filters."""
-    mine = "true" if filters.values.get("mine") else "false"
-    found = [*_of_jobs(request, type(filters), mine), *_of_the_cluster(request.viewer)]
+    found = [*_of_jobs(request, filters), *_of_the_cluster(request.viewer)]
     return [need for need in found if need.total]
 
 
@@ -63,10 +63,13 @@ def stamp(viewer: Viewer) -> object:
     return viewer.cache.now.date(), _high_findings(viewer)
 
 
-def _of_jobs(request: ViewerRequest, filter_set: type[JobFilter], mine: str) -> Iterator[Need]:
+def _of_jobs(request: ViewerRequest, filters: JobFilter) -> Iterator[Need]:
+    filter_set, mine = type(filters), "true" if filters.values.get("mine") else "false"
+    with_history = switched_on(filters.data, "include_deleted")
+    live = (filter_set.of(request, QueryDict()) if with_history else filters).queryset
     for part in _JOB_PARTS:
         query = urlencode({"mine": mine, **part.query}, doseq=True)
-        total = filter_set.of(request, QueryDict(query)).qs.count()
+        total = filter_set(QueryDict(query), live, request=request).qs.count()
         text = part.one if total == 1 else part.several
         yield Need(total, text, f"?{query}", part.tone, part.icon)
 
