@@ -23,6 +23,9 @@ REPEATABLE = {
 def add_jobs_options(parser: ArgumentParser) -> None:
     _add_filters(parser)
     parser.add_argument("--include-deleted", action="store_const", const="true", help="history too")
+    parser.add_argument(
+        "--cannot-start", action="store_const", const="true", help="until someone changes something"
+    )
     parser.add_argument("--sort", metavar="FIELD", help="such as name; -gpu_hours descends")
     _add_the_rest(parser)
 

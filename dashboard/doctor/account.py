@@ -56,7 +56,7 @@ class Ability(NamedTuple):
 ANYTHING = Ability("*", "*", "*")
 CLASSIC = Ability("impersonate", "", "users")
 CONSTRAINED = Ability("impersonate:user-info", "authentication.k8s.io", "users")
-REVIEW_TOKENS = Ability("create", "authentication.k8s.io", "tokenreviews")
+(REVIEW_TOKENS,) = (Ability(*each) for each in rights.spelled_out(rights.TOKEN_REVIEWS))
 # Asked outright, since a webhook authorizer's grants show in no list of rules.
 DANGEROUS = [ANYTHING, Ability("get", "", "secrets"), Ability("create", "", "pods")]
 

@@ -61,6 +61,7 @@ def doctor(username: str | None, groups: list[str]) -> int:
             prometheus,
             services,
             sign_in,
+            submitters,
         )
 
         report.section("Database", services.database)
@@ -74,6 +75,7 @@ def doctor(username: str | None, groups: list[str]) -> int:
         if settings.MEASURED.url:
             report.section("Prometheus", prometheus.measurements, "Database")
         report.section("People", people.signed_in, "Database", "Cluster")
+        report.section("Submitters", submitters.recorded, "Database")
         if person:
             compare = partial(parity.compare, person)
             report.section(f"As {person.username}", compare, "Database", "Cluster")

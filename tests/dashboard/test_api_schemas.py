@@ -1,8 +1,13 @@
 """Lists are serialized without validation, so their answers are held to the schema here."""
 
 import pytest
+import schemathesis
+from django.core.handlers.wsgi import WSGIHandler
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
+from dashboard import urls
 from dashboard.demo import scenario
 from dashboard.demo.cluster import LocalCluster
 from dashboard.demo.crds import install_crds
@@ -75,3 +80,74 @@ def test_every_answer_matches_its_schema(site):
     response = admin.get("/api/v1/jobs", {"limit": 1})
     response.json()["items"][0].update(gpus="8", created="yesterday", unheard_of=1)
     assert len(problems(document, "/api/v1/jobs", response)) == 3
+
+
+def test_every_route_parameter_and_field_is_described():
+    document = urls.api.get_openapi_schema(path_prefix="")
+    parts = {
+        f"{model}.{name}": field
+        for model, schema in document["components"]["schemas"].items()
+        for name, field in schema.get("properties", {}).items()
+    }
+    for route, item in document["paths"].items():
+        parts[route] = item["get"]
+        parts |= {f"{route}?{one['name']}": one for one in item["get"]["parameters"]}
+    assert "Job.gpu_hours" in parts
+    assert [name for name, part in parts.items() if not part.get("description")] == []
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status", "detail"),
+    [
+        ("GET", "/api/v1/job", 404, "There is no such route. /api/v1/docs lists them."),
+        ("GET", "/api/v1/jobs/a/logs", 404, "no such route"),
+        ("GET", "/api/v1/jobs/", 404, "No route ends in a slash"),
+        ("GET", "/api/v2/jobs", 404, "no such route"),
+        ("GET", "/api", 404, "no such route"),
+        ("DELETE", "/api/v1/nothing", 404, "no such route"),
+    ],
+)
+def test_an_unknown_path_is_answered_in_json(client, method, path, status, detail):
+    response = client.generic(method, path)
+    assert response.status_code == status
+    assert detail in response.json()["detail"]
+    assert client.get("/apiary")["Content-Type"].startswith("text/html")
+
+
+@pytest.mark.slow
+def test_schemathesis_finds_no_crash_and_no_undescribed_answer(site, transactional_db):
+    site.sync()
+    audit()
+    admin = site.client(OMAR.username, *OMAR.groups)
+    assert admin.delete("/api/v1/jobs").json() == {
+        "detail": "The API is read-only, and takes only GET."
+    }
+    cookies = {name: cookie.value for name, cookie in admin.cookies.items()}
+    schema = schemathesis.openapi.from_dict(admin.get("/api/v1/openapi.json").json())
+    schema.app = WSGIHandler()
+    schemathesis.checks.load_all_checks()
+    checks = schemathesis.checks.CHECKS.get_by_names(
+        [
+            "not_a_server_error",
+            "status_code_conformance",
+            "content_type_conformance",
+            "response_schema_conformance",
+        ]
+    )
+    for operation in (each.ok() for each in schema.get_all_operations()):
+        statuses = set()
+        modes = schemathesis.GenerationMode if operation.query else ["positive"]
+        cases = st.one_of(operation.as_strategy(schemathesis.GenerationMode(m)) for m in modes)
+
+        @settings(max_examples=25 if operation.query else 5)
+        @given(cases, st.integers(0, 100))
+        def ask(case, pick):
+            # One bad filter refuses the request, so one alone reaches further than all together.
+            pairs = list((case.query or {}).items())
+            if pairs and pick % 4:
+                case.query = dict([pairs[pick % len(pairs)]])
+            case.headers = {}
+            statuses.add(case.call_and_validate(cookies=cookies, checks=checks).status_code)  # noqa: B023
+
+        ask()
+        assert (404 if "{" in operation.path else 200) in statuses, operation.path
