@@ -14,11 +14,15 @@ from dashboard.demo.crds import install_crds
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.kubelet import Kubelet
 from dashboard.demo.scenario.manifests.objects import now, resource
+from dashboard.jobs.models import Pod
+from dashboard.measured.recording import record
+from dashboard.measured.samples import STEP, Device, Window
 
 MEMBER = "owner@ours.example.org"
 NO_PODS = "lead@example.org"  # may read every namespace's jobs, and no pods
 EXIT_CODE = 2718281
 GPU_QUOTA = 79193  # of each ClusterQueue, which no namespace member may read
+GPU_MEMORY = {"ours": 80, "zq": 6173}  # in GB, which only a job's charts tell
 STUCK = ("Unschedulable", "ImagePullBackOff", "CreateContainerConfigError", "CrashLoopBackOff")
 
 
@@ -91,6 +95,8 @@ def add_tenant(admin, kubelet, mark, owner):
         "image": f"{mark}dataset",
         "queue": queue,
         "gpus": 1,
+        "labels": {"project": f"{mark}project", f"{mark}key": "yes"},
+        "generate_name": f"{mark}sweep-",
     }
     stuck = cycle(STUCK)
     for kind, states in build.KIND_STATES.items():
@@ -148,3 +154,15 @@ def plant(admin, kubelet, mark, manifest):
     for previous in (False, True):
         meta = pod["metadata"]
         kubelet.write(meta["namespace"], meta["name"], "main", f"{mark}log\n", previous=previous)
+
+
+def measure_gpus():
+    """Five minutes of samples for every pod, with the memory that marks its tenant."""
+    end = int(now().timestamp()) // STEP * STEP
+    window = Window(end - 5 * STEP, end)
+    little = dict.fromkeys(window.steps(), 0.25)
+    devices = [
+        Device(home, name, name, little, little, GPU_MEMORY[home.removesuffix("team")] * 2**30)
+        for home, name in Pod.objects.exclude(name="").values_list("namespace", "name")
+    ]
+    record(devices, window, now())

@@ -3,6 +3,7 @@
 import html
 import re
 from collections import Counter, deque
+from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 from uuid import uuid4
@@ -20,12 +21,14 @@ from hypothesis import strategies as st
 from dashboard.accounting.tasks import recheck
 from dashboard.jobs.kinds import KINDS
 from dashboard.jobs.models import Job
+from dashboard.jobs.prices import Prices
 from dashboard.ownership.tasks import audit
 from dashboard.ui.filters import FilterSet
 from tenants.kube.client import Client as ClusterClient
-from tests.isolation.conftest import EXIT_CODE, GPU_QUOTA, MEMBER, NO_PODS
+from tests.isolation.conftest import EXIT_CODE, GPU_MEMORY, GPU_QUOTA, MEMBER, NO_PODS, measure_gpus
 
-MARKED = re.compile(rf"\bzq[a-z]+|(?<![.\w])(?:{GPU_QUOTA}|{GPU_QUOTA:,})\b")
+CHARTED = f"{GPU_MEMORY['zq']:,} GB"
+MARKED = re.compile(rf"\bzq[a-z]+|(?<![.\w])(?:{GPU_QUOTA}|{GPU_QUOTA:,}|{CHARTED})\b")
 OF_PODS = re.compile(
     rf"\b(?:ours|zq)(?:pod|host|whisper|log|event)[a-z]*|{EXIT_CODE}"
     r"|(?<!such as )OOMKilled"  # the API's schema gives it as an example
@@ -45,9 +48,14 @@ LISTS = (
 # Values for parameters of a route, or of a filter. Any other gets the marked namespace too.
 GUESSES = {"kind": "argo", "submitter": "zqowner", "owner": "zqowner", "queue": "zqqueue"}
 GUESSES |= {"node": "zqhost", "gpu_type": "zqgputype", "trouble": "crash-loop", "sort": "gpu_hours"}
-GUESSES["uid"] = str(uuid4())
+GUESSES |= {"label": "project%3Dzqproject", "uid": str(uuid4())}
 FILTERS = ("q", "namespace", "submitter", "owner", "member", "queue", "name", "user", "gpu_type")
-JOB_FILTERS = ("trouble", "gpu_type", "node", "sort")
+JOB_FILTERS = ("trouble", "gpu_type", "node", "sort", "label")
+BY_LABEL = (
+    *("/?mine=false&fold=group", "/?mine=false&fold=label:project", "/api/v1/jobs?label=zqkey"),
+    *("/usage/?by=label:project&then_by=gpu_type", "/usage/?by=month&then_by=label:project"),
+    *("/usage/?by=label:project&format=csv", "/api/v1/usage?by=label:project&then_by=kind"),
+)
 ARRANGING = re.compile(r"(sort|page|mine|format|table)$")
 
 
@@ -63,11 +71,14 @@ def impersonate(request):
 
 
 @pytest.fixture
-def site(impersonate, make_site, cluster):
+def site(impersonate, make_site, cluster, settings):
+    settings.JOBS = replace(settings.JOBS, prices=Prices("USD", {"oursgputype": 1, "zqgputype": 2}))
+    settings.MEASURED = replace(settings.MEASURED, url="http://127.0.0.1")  # pages never ask it
     site = make_site(cluster, impersonate=impersonate)
     site.sync()
     while recheck(timezone.now()):  # pods that were listed before their node
         pass
+    measure_gpus()
     for job in Job.objects.filter(kind="flyte", state="running"):
         Job.objects.filter(pk=job.pk).update(deleted=job.created)
     audit()
@@ -164,7 +175,7 @@ def leaks(address, text, marked=MARKED):
     ],
 )
 def test_nobody_finds_another_tenants_text_on_any_route(site, breadth):
-    starts = [*guessed_addresses(breadth.guesses), "/?mine=false", *job_addresses()]
+    starts = [*guessed_addresses(breadth.guesses), "/?mine=false", *job_addresses(), *BY_LABEL]
     everything = crawl(site.client("zqadmin", "zqadmins"), starts, breadth)
     served = {
         resolve(unquote(urlsplit(a).path)).route for a, (s, _) in everything.items() if s == 200
@@ -174,9 +185,10 @@ def test_nobody_finds_another_tenants_text_on_any_route(site, breadth):
             assert route in served, "no link leads there, so this test cannot learn its addresses"
     shown = set().union(*(leaks(address, text) for address, (_, text) in everything.items()))
     planted = "log event dataset message reason title guest successor binding pool cohort owner"
-    planted += " host whisper gputype podbare podserver"
+    planted += " host whisper gputype podbare podserver project key sweep"
     assert shown >= {f"zq{word}" for word in planted.split()}
-    assert shown & {str(GPU_QUOTA), f"{GPU_QUOTA:,}"}
+    assert shown & {str(GPU_QUOTA), f"{GPU_QUOTA:,}"} and CHARTED in shown
+    assert {everything[address][0] for address in BY_LABEL} == {200}
 
     stranger = Client(headers={"host": "127.0.0.1"})
     for address in everything:
@@ -195,7 +207,8 @@ def test_nobody_finds_another_tenants_text_on_any_route(site, breadth):
                 missing = client.get(address.replace("zq", "zx"))
                 assert missing.status_code == status, (username, address)
         own = " ".join(text for _, text in pages.values())
-        assert ("ourslog" in own and "oursreason" in own) == (username == MEMBER)
+        for text in ("ourslog", "oursreason", "oursproject", "ourssweep", "80 GB"):
+            assert (text in own) == (username == MEMBER), text
 
     check_that_jobs_tell_nothing_of_pods(site, everything, breadth)
 
