@@ -14,7 +14,11 @@ from dashboard.processes import CommandError, free_port
 TOKEN = "aGVhZA.Ym9keQ.c2ln-_"
 CREDENTIAL = json.dumps({"kind": "ExecCredential", "status": {"token": TOKEN}}, indent=1)
 JOB = dict.fromkeys(columns.JOB_FIELDS) | {
-    "namespace": "vision", "name": "train", "kind": "job", "uid": "a", "state": "failed",
+    "namespace": "vision",
+    "name": "train",
+    "kind": "job",
+    "uid": "a",
+    "state": "failed",
     "created": "2026-03-01T00:00:00Z",
 }
 
