@@ -42,7 +42,7 @@ _JOB_PARTS = (
     _JobPart({"trouble": _STUCK}, "job is stuck", "jobs are stuck", "error", "alert"),
     _JobPart({"cannot_start": "true"}, "job cannot start", "jobs cannot start", "error", "ban"),
     _JobPart(
-        {"state": "failed", "since": "yesterday"},
+        {"state": "failed", "since": "yesterday", "ended": "true"},
         "job failed since yesterday",
         "jobs failed since yesterday",
         "error",

@@ -17,6 +17,7 @@ from dashboard.jobs.api import JobFacts, job_facts
 from dashboard.jobs.detail.causes import causes
 from dashboard.jobs.filters import ListFilter, SortedJobFilter
 from dashboard.jobs.folding.keys import FoldBy
+from dashboard.jobs.kinds.summary import ENDED
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.jobs.tables import ADDED_COLUMNS, JobTable
 from dashboard.jobs.views import jobs_context
@@ -26,6 +27,7 @@ from dashboard.queues.blocked import CannotStart
 from dashboard.queues.notes import waiting_note
 from dashboard.queues.reasons import Code
 from dashboard.ui.api import Problem, list_response, list_route
+from dashboard.ui.filters import Flag
 from dashboard.ui.pages import live_page
 from dashboard.ui.tables import Column
 from tenants.viewer import Viewer, ViewerRequest
@@ -38,6 +40,19 @@ class PageFilter(ListFilter):
 
     fold = FoldBy()
     cannot_start = CannotStart(label="Cannot start", hidden=True)
+    ended = Flag(label="Ended in this period", method="ended_in_period", hidden=True)
+
+    def ended_in_period(
+        self, jobs: models.JobQuerySet, _name: str, ended: bool
+    ) -> models.JobQuerySet:
+        """A time range alone also holds a job that ended earlier and kept its pods."""
+        if not ended:
+            return jobs
+        if since := self.values.get("since"):
+            jobs = jobs.exclude(finished__lt=since)
+        if until := self.values.get("until"):
+            jobs = jobs.exclude(finished__gte=until)
+        return jobs.filter(state__in=sorted(ENDED))
 
 
 class ApiFilter(SortedJobFilter):

@@ -26,9 +26,14 @@ def needs(client, path="/?mine=false"):
     found = []
     for address, count, text in PART.findall(line[0] if line else ""):
         target, _, query = urljoin("/", unescape(address)).partition("#")[0].partition("?")
-        route = {"/": "jobs", "/capacity/": "nodes", "/findings/": "findings"}[target]
-        assert client.get(f"/api/v1/{route}?{query}").json()["count"] == int(count), text
-        assert "not one of" not in client.get(f"{target}?{query}").text
+        page = client.get(f"{target}?{query}").text
+        if target == "/":
+            listed = page.count('<td class="job"')
+        else:
+            route = {"/capacity/": "nodes", "/findings/": "findings"}[target]
+            listed = client.get(f"/api/v1/{route}?{query}").json()["count"]
+        assert listed == int(count), text
+        assert "not one of" not in page
         found.append(f"{count} {text}")
     return found
 
@@ -65,8 +70,10 @@ def test_each_part_counts_its_list_and_only_what_the_viewer_may_see(stage):
     )
     for name, trouble in (("loops", "crash-loop"), ("pulls", "image-pull"), ("idles", "idle")):
         Job.objects.filter(name=name).update(trouble=trouble)
-    stuck, idle = "2 jobs are stuck", "1 job holds idle GPUs"
+    Job.objects.filter(name="long-ago").update(trouble="still-holding", active_until=None)
+    stuck, idle = "2 jobs are stuck", "2 jobs hold idle GPUs"
     assert needs(tenant) == [stuck, "1 job cannot start", "2 jobs failed since yesterday", idle]
+    assert tenant.get("/api/v1/jobs?cannot_start=true").json()["count"] == 1
     assert needs(tenant, "/?mine=true&q=nothing") == ["1 job failed since yesterday"]
     stage.add(job("gone", "failed"))
     Job.objects.filter(name="gone").update(deleted=timezone.now())
