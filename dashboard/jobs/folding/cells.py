@@ -36,7 +36,7 @@ def fold_cells(fold: Fold, key: FoldKey, address: str) -> dict[str, object]:
         "run_time": _median(fold.median("run_seconds")),
         "gpu_hours": _at_least(gpu_hours, hours(gpu_hours.known, estimated)),
         "gpu_utilization": percent(fold.gpu_utilization, gpu_hours.known),
-        "idle_gpu_hours": hours(fold.total("idle_gpu_hours").known),
+        "idle_gpu_hours": _idle_hours(fold),
         "cost": _at_least(cost, money(cost.known)),
     }
 
@@ -89,6 +89,13 @@ def _gpus(fold: Fold) -> SafeString:
     same = min(asked) == max(asked) and len(asked) == len(fold.runs)
     below = "each" if same else "largest"
     return format_html('{}<span class="sub">{}</span>', formats.number(max(asked)), below)
+
+
+def _idle_hours(fold: Fold) -> SafeString | str:
+    """Runs that have held no GPU have nothing to measure."""
+    holders = [run for run in fold.runs if run.gpu_hours != 0]
+    idle = Fold(fold.value, holders).total("idle_gpu_hours")
+    return _at_least(idle, hours(idle.known)) if holders else NOTHING
 
 
 def _median(seconds: float | None) -> SafeString:

@@ -6,7 +6,7 @@ from typing import Any
 from django.core.paginator import Page, Paginator
 from django.utils.safestring import SafeString
 
-from dashboard.jobs.filters import JobFilter
+from dashboard.jobs.filters import ListFilter
 from dashboard.jobs.folding.cells import fold_cells
 from dashboard.jobs.folding.folds import FIGURES, SUMMED, Fold, Gathered, gather
 from dashboard.jobs.folding.keys import FoldKey
@@ -22,7 +22,7 @@ MOST_FOLDED = 20_000
 class FoldedListing(Listing):
     """Its export stays flat."""
 
-    filters: JobFilter
+    filters: ListFilter
 
     @property
     def key(self) -> FoldKey:
@@ -32,7 +32,10 @@ class FoldedListing(Listing):
     @cached_property
     def _gathered(self) -> list[Gathered]:
         jobs = self.table.ordered().values_list("uid", "namespace_uid", self.key.column)
-        return gather(plain_rows(jobs[:MOST_FOLDED]))
+        # A job that outlived its owner stays apart: the owner's row counts its hours too.
+        apart = self.filters.survivors
+        rows = plain_rows(jobs[:MOST_FOLDED])
+        return gather((uid, home, None if uid in apart else value) for uid, home, value in rows)
 
     def jobs(self) -> int:
         return sum(len(one.uids) for one in self._gathered)

@@ -125,6 +125,23 @@ def test_a_fold_sums_its_runs_and_sorts_by_the_sum(lead, team, settings):
     texts = [row.text for row in rows(lead.get("/", {"fold": "group", "sort": "-gpu_hours"}))]
     for text, end in zip(texts, (" 12 75%", " 10 90%", " ≈1 or more unknown"), strict=True):
         assert text.endswith(end), text
+    jobs.filter(name="a2").update(idle_gpu_seconds=1800)
+    by_idle = rows(lead.get("/", {"fold": "group", "sort": "-idle_gpu_hours"}))
+    assert by_idle[0].text.endswith(" 12 0.5 or more")  # a3 was not measured
+
+
+def test_a_fold_does_not_count_a_job_beside_the_deleted_owner_that_counts_it(site):
+    home, labels = new_namespace(site.admin), {"project": "atlas"}
+    grant(site.admin, home, reads(APPWRAPPERS), reads("pytorchjobs.kubeflow.org"), users=[ADA])
+    owner, _ = site.create(*(build.job("appwrapper", home, n, labels=labels) for n in "ab"))
+    site.create(build.job("pytorchjob", home, "child", owner=owner, labels=labels))
+    site.sync()
+    site.admin.delete(owner)
+    site.sync(APPWRAPPERS)
+    query = {"fold": "label:project", "include_deleted": "true", "namespace": home}
+    found = {row.name: row.text for row in rows(site.client(ADA).get("/", query))}
+    assert found["project=atlas"].startswith("2 runs")
+    assert "It outlived its owner" in found["child"]
 
 
 def test_folding_says_when_it_stops_short_and_asks_no_more_for_more_rows(lead, team, monkeypatch):
