@@ -1,5 +1,6 @@
 """The only door from notices to jobs. It takes a viewer, and words what they may be told."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
+from dashboard.jobs.config import DNS_NAME
 from dashboard.jobs.models import Job
 from dashboard.jobs.sql import Listed
 from dashboard.jobs.troubles import WORDINGS
@@ -48,6 +50,8 @@ def current(viewer: Viewer, notices: Sequence[Notice]) -> list[Item]:
     visible = Job.objects.visible_to(viewer, history=True, owned=True)
     rows = visible.filter(uid__in=Listed(sorted({notice.job_id for notice in notices})))
     jobs = {job.uid: job for job in rows.defer("ledger", "held", "components", "conditions")}
+    # A controller's name comes from an ownerReference, where it can be any text.
+    jobs = {uid: job for uid, job in jobs.items() if re.fullmatch(DNS_NAME, job.name)}
     items = [Item(notice, jobs[notice.job_id]) for notice in notices if notice.job_id in jobs]
     waits = waiting.for_jobs(viewer, [job for one, job in items if one.occasion == CANNOT_START])
 

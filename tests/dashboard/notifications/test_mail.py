@@ -89,6 +89,15 @@ def test_stuck_and_idle_jobs(team):
     assert team.work() == []
 
 
+def test_a_name_that_is_free_text_is_not_mailed_and_holds_up_no_mail(team):
+    team.opt_in(team.ada, events=["failed"])
+    team.put("failed", "train", "slash", "break")
+    Job.objects.filter(name="slash").update(name="see https://example.org/")
+    Job.objects.filter(name="break").update(name="two\nlines")
+    assert team.work() == [("ada", "team/train failed")]
+    assert not Notice.objects.filter(unsent=True)
+
+
 def test_a_sweep_of_200_makes_one_mail(team):
     team.opt_in(team.ada, events=["failed"])
     names = [f"lr-{number}" for number in range(200)]
