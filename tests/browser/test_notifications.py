@@ -69,8 +69,8 @@ def test_a_failed_sweep_makes_one_mail_and_none_for_someone_removed(stack, signe
     _, bens_right = (grant(admin, team, reads(APPWRAPPERS), users=[p["email"]]) for p in (ada, ben))
 
     def run(number, state, **facts):
-        name = f"lr-sweep-{number}"
-        return build.job("appwrapper", team, name, state=state, submitter=ada["email"], **facts)
+        facts |= {"state": state, "submitter": ada["email"], "generate_name": "lr-sweep-"}
+        return build.job("appwrapper", team, f"lr-sweep-{number}", **facts)
 
     runs = [admin.create(run(number, "running")) for number in range(RUNS)]
     hers, his = signed_in(ada), signed_in(ben, color_scheme="dark")
@@ -81,6 +81,8 @@ def test_a_failed_sweep_makes_one_mail_and_none_for_someone_removed(stack, signe
     expect(hers.get_by_text("Mail stops 7 days after your last sign-in")).to_be_visible()
     save(hers, f"By mail to {ada['email']}", "In my browser")
     hers.get_by_role("link", name="Jobs", exact=True).click()
+    hers.get_by_role("link", name="Fold sweeps and schedules").click()
+    expect(hers.locator("tr.fold .counts")).to_have_text(f"{RUNS} running")
     expect(hers.locator("#attention")).to_have_count(0)
 
     his.goto(f"{stack.url}/?q=lr-sweep-7")
@@ -89,6 +91,8 @@ def test_a_failed_sweep_makes_one_mail_and_none_for_someone_removed(stack, signe
     expect(his.locator("#watched")).to_contain_text("lr-sweep-7")
     save(his, "By mail")
     assert faults(his, npm) == []
+    mailed = "SELECT address FROM notifications_recipient WHERE by_mail"
+    assert len(stack.query(mailed)) == 2
     admin.delete(bens_right)
     his_api = stack.api(ben["sub"])
     wait_until(lambda: his_api.get("/api/v1/jobs").json()["access"] == "none", "his right to go")
@@ -105,6 +109,7 @@ def test_a_failed_sweep_makes_one_mail_and_none_for_someone_removed(stack, signe
     assert "hunter2" not in mail.as_string()
 
     wait_until(lambda: any("failed" in title for title in hers.evaluate("shown")), "the tab's news")
+    expect(hers.locator("tr.fold .counts")).to_have_text(f"{RUNS} failed")
     hers.get_by_role("link", name=f"{RUNS} jobs failed since yesterday").click()
     expect(hers).to_have_url(re.compile("state=failed"))
     assert faults(hers, npm) == []
