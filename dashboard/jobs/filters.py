@@ -207,7 +207,12 @@ class JobFilter(FilterSet):
         help_text=f"A type that the job held at any time, or `{NO_GPU_TYPE}`.",
     )
     node = NodeChoice(label="Node", hidden=True, help_text=NodeChoice.__doc__)
-    mine = Flag(label="Mine", method="submitted_by_viewer", hidden=True)
+    mine = Flag(
+        label="Mine",
+        method="submitted_by_viewer",
+        hidden=True,
+        help_text="Only jobs that you submitted.",
+    )
     earlier_namespace = Flag(
         label="Earlier namespace of the same name",
         method="of_earlier_namespace",
@@ -216,7 +221,9 @@ class JobFilter(FilterSet):
     )
     since = Moment(method="active_since")
     until = Moment(method="active_until", end=True)
-    include_deleted = Flag(label="Include deleted", method="unchanged")
+    include_deleted = Flag(
+        label="Include deleted", method="unchanged", help_text="Adds jobs whose objects are gone."
+    )
 
     @classmethod
     def of(cls, request: ViewerRequest, query: QueryDict | None = None) -> Self:

@@ -10,7 +10,7 @@ from ninja import Field, Schema
 from ninja.errors import HttpError
 from pydantic import create_model
 
-from dashboard.ui.filters import FilterSet, Rows, misspelt
+from dashboard.ui.filters import Choice, Filter, FilterSet, Rows, Search, misspelt
 from tenants.kube.resources import Resource
 from tenants.viewer import Access, ViewerRequest
 
@@ -42,12 +42,7 @@ def list_route(item: type[Schema], filters: type[FilterSet]) -> dict[str, Any]:
         access=(Access, Field(description=ACCESS_HELP)),
     )
     parameters = [
-        {
-            "in": "query",
-            "name": name,
-            "schema": one.schema,
-            "description": one.extra.get("help_text") or one.label or "",
-        }
+        {"in": "query", "name": name, "schema": one.schema, "description": _described(name, one)}
         for name, one in filters.base_filters.items()
     ]
     parameters += [
@@ -58,6 +53,18 @@ def list_route(item: type[Schema], filters: type[FilterSet]) -> dict[str, Any]:
         "response": {200: page, 401: Problem, 422: Problem, 429: Problem, 503: Problem},
         "openapi_extra": {"parameters": parameters},
     }
+
+
+def _described(name: str, one: Filter) -> str:
+    """A Choice with no `help_text` must be named for the field that it matches."""
+    text = one.extra.get("help_text", "")
+    if isinstance(one, Choice):
+        start = " The start of a word is enough, if it fits only one." if one.partial else ""
+        text = text or f"Only rows with this `{name}`.{start}"
+        return f"{text} Repeat it for several."
+    if isinstance(one, Search) and not text:
+        return f"Words in any of: {', '.join(one.searched).replace('_', ' ')}."
+    return text
 
 
 def list_response(

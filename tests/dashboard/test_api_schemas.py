@@ -93,7 +93,8 @@ def test_every_route_parameter_and_field_is_described():
         parts[route] = item["get"]
         parts |= {f"{route}?{one['name']}": one for one in item["get"]["parameters"]}
     assert "Job.gpu_hours" in parts
-    assert [name for name, part in parts.items() if not part.get("description")] == []
+    # A sentence, and not a label that repeats the name.
+    assert [name for name, part in parts.items() if "." not in part.get("description", "")] == []
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,9 @@ class UsageFigures(Schema):
     unknown_demand: int = Field(description="Jobs whose hours are missing, or partly so.")
     succeeded: int = Field(description="Of the jobs that ended in the period.")
     failed: int = Field(description="Of the jobs that ended in the period.")
-    failure_rate: float | None = Field(description="failed / (succeeded + failed)")
+    failure_rate: float | None = Field(
+        description="`failed` / (`succeeded` + `failed`). Null if both are 0."
+    )
     median_wait: float | None = Field(
         description="In seconds over all attempts, of jobs that started in the period."
     )

@@ -87,7 +87,7 @@ class ChangeFilter(FilterSet):
     q = Search("subject", "namespace", "role", "object_name", label="Search changes")
     change = Choice(label="Change", choices=dict(Entry.Change.choices))
     subject = NameChoice(label="Who", partial=True)
-    kind = Choice("subject_kind", label="Kind", choices=KINDS)
+    kind = Choice("subject_kind", label="Kind", choices=KINDS, help_text="The subject's kind.")
     namespace = CurrentNamespace(label="Namespace", help_text="A name, or `Cluster-wide`.")
     since = Moment("observed")
     until = Moment("observed", end=True)

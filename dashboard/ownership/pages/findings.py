@@ -61,7 +61,9 @@ class FindingFilter(FilterSet):
     rule = Choice(label="Rule", choices={name: rule.title for name, rule in RULES.items()})
     severity = Choice(label="Severity", choices={name: name.capitalize() for name in SEVERITIES})
     namespace = PlaceChoice(label="Namespace", help_text="A name, or `Cluster-wide`.")
-    include_exempt = Flag(label="Include exempt", method="unchanged")
+    include_exempt = Flag(
+        label="Include exempt", method="unchanged", help_text="Adds findings that were accepted."
+    )
 
     @classmethod
     def of(cls, request: ViewerRequest, coverage: Coverage) -> "FindingFilter":

@@ -84,7 +84,7 @@ class LabelChoice(Choice):
 class NamespaceFilter(FilterSet):
     q = Search("name", "owner", label="Search namespaces", help_text="Words in the name or owner.")
     owner = NameChoice(label="Owner", partial=True)
-    member = Among("members", label="Member", partial=True)
+    member = Among("members", label="Member", partial=True, help_text="One of its `members`.")
     label = LabelChoice("label_pairs", label="Label", help_text="`key=value`, or a key.")
     finding = Choice(
         "finding_terms",

@@ -73,10 +73,10 @@ class ReviewFilter(FilterSet):
         help_text="Words in the subject, namespace, binding, role, group or policy.",
     )
     subject = NameChoice("subject__name", label="Who", partial=True)
-    kind = Choice("subject__kind", label="Kind", choices=KINDS)
+    kind = Choice("subject__kind", label="Kind", choices=KINDS, help_text="The subject's kind.")
     namespace = PlaceChoice(label="Namespace", help_text="A name, or `Cluster-wide`.")
     through = Choice(label="Through", choices=THROUGH)
-    external = Flag(label="External only")
+    external = Flag(label="External only", help_text="Only users outside the member domains.")
 
 
 class ReviewTable(GrantTable):
