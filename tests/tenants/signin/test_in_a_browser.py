@@ -83,7 +83,11 @@ def test_an_older_tab_follows_a_new_sign_in_and_can_end_it(site, tab, sign_in, p
     assert ben["sub"] in tab.locator(".user-name").text_content()
 
     # Before its next poll, or with none, the tab's form still has the former CSRF token.
-    tab.route("**/*", lambda r: r.abort() if "hx-request" in r.request.headers else r.continue_())
+    def without_polls(route):
+        is_poll = "hx-request" in route.request.headers
+        return route.fulfill(status=204) if is_poll else route.fallback()
+
+    tab.route("**/*", without_polls)
     sign_in(newer, ada)
     assert ben["sub"] in tab.locator(".user-name").text_content()
     sign_out(tab, provider)
