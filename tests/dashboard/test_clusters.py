@@ -4,7 +4,10 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from dashboard.clusters import ClustersConfig
+from dashboard.jobs.detail.commands import commands
+from dashboard.jobs.models import Job
 from tenants.env import Env
+from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, reads
 
 BOTH = (("east", "https://east.example.org"), ("West 2", "https://example.org/porthole"))
 
@@ -30,6 +33,18 @@ def test_a_name_stays_text_in_commands_and_file_names(name, stem):
     config = read(CLUSTER_NAME=name)
     assert shlex.split(config.kubectl) == ["kubectl", f"--context={name}"]
     assert config.file_stem("jobs") == stem
+
+
+def test_downloads_and_a_jobs_commands_name_the_cluster(site, settings):
+    team = new_namespace(site.admin, "train")
+    grant(site.admin, team, reads(APPWRAPPERS), users=["ada@example.org"])
+    site.sync()
+    settings.CLUSTERS = read(CLUSTER_NAME="east")
+    download = site.client("ada@example.org").get("/?format=csv")
+    assert 'filename="east-jobs-' in download["Content-Disposition"]
+    assert b"train" in download.getvalue()
+    copied = commands(Job.objects.get(namespace=team))
+    assert {" ".join(each.text.split()[:2]) for each in copied} == {"kubectl --context=east"}
 
 
 @pytest.mark.parametrize("between", [",", ", ", " ", "\n", "\r\n", ";", ",\n  "])

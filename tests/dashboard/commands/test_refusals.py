@@ -6,10 +6,12 @@ import subprocess
 import sys
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 
-from dashboard import cli
+from dashboard import cli, storage
 from dashboard.commands.up import PORTHOLE
 from dashboard.processes import LOOPBACK, free_port
+from tenants.env import Env
 from tests.support.stack import clean_environment
 
 # Bound but not listening, so that no other test's server can take the port.
@@ -108,3 +110,9 @@ def test_version(capsys):
     with pytest.raises(SystemExit, match="0"):
         cli.main(["--version"])
     assert re.fullmatch(r"porthole \d+\.\d+\.\d+\n", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize("scheme", ["sentinel", "redis+sentinel"])
+def test_redis_sentinel_is_refused_by_name(scheme):
+    with pytest.raises(ImproperlyConfigured, match="Sentinel, which Porthole does not support"):
+        storage.redis_url(Env({"REDIS_URL": f"{scheme}://{CLOSED}/0"}))
