@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import tomllib
 from pathlib import Path
 
 import yaml
@@ -11,6 +12,7 @@ from dashboard.demo.programs import program
 from dashboard.processes import wait_until
 
 ROOT = Path(__file__).parents[2]
+VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
 CHART = ROOT / "deploy/chart"
 EXAMPLES = sorted((ROOT / "deploy/examples").glob("*.yaml"))
 LEAST = {

@@ -1,14 +1,23 @@
 """The chart as Helm renders it."""
 
 import re
-from importlib.metadata import version
 
 import pytest
 import yaml
 from django.conf import settings
 
 from dashboard import rights
-from tests.deploy.helm import CHART, EXAMPLES, INTEGRATIONS, LEAST, ROOT, HelmError, helm, render
+from tests.deploy.helm import (
+    CHART,
+    EXAMPLES,
+    INTEGRATIONS,
+    LEAST,
+    ROOT,
+    VERSION,
+    HelmError,
+    helm,
+    render,
+)
 
 
 def find(objects, kind, name="porthole"):
@@ -38,7 +47,11 @@ def test_nothing_depends_on_the_cluster_or_on_how_helm_is_run():
 
 def test_it_installs_this_release():
     chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
-    assert chart["appVersion"] == version("porthole-dashboard")
+    assert chart["appVersion"] == VERSION
+    # The chart's image tag defaults to that, so the manual must name the same.
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    tags = re.findall(r"example.org/porthole:(\S+)", manual)
+    assert set(tags) == {VERSION}
 
 
 @pytest.mark.parametrize("mode", rights.ON_BEHALF)

@@ -3,15 +3,13 @@
 import os
 import shutil
 import subprocess
-from importlib.metadata import version
 
 import yaml
 
 from dashboard.programs import program
-from tests.deploy.helm import LEAST, ROOT, helm
+from tests.deploy.helm import LEAST, ROOT, VERSION, helm
 
 WORKFLOW = ROOT / ".github/workflows/release.yml"
-VERSION = version("porthole-dashboard")
 
 
 def run_step(start, folder, **env):
