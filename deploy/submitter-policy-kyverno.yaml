@@ -1,5 +1,6 @@
 # Records who creates each job, for clusters that run Kyverno. See docs/submitters.md.
 # Apply it in place of submitter-policy.yaml. It needs Kubernetes 1.30 and no feature gate.
+# First remove from `kinds` each engine that your cluster lacks: Kyverno must know them all.
 #
 # It is a ClusterPolicy because a MutatingPolicy gets no oldObject in Kyverno 1.17.1.
 #
