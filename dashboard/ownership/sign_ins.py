@@ -11,8 +11,10 @@ from datetime import datetime
 from functools import cached_property
 
 from django.conf import settings
-from django.db.models import Count, Max, QuerySet
+from django.db.models import Count, Max, QuerySet, Value
+from django.db.models.functions import Coalesce
 
+from dashboard.jobs.kinds.summary import State
 from dashboard.jobs.models import Job
 from tenants.identity import AUTHENTICATED
 from tenants.kube.errors import Unavailable
@@ -72,10 +74,11 @@ class SignIns:
         return person.last if (person := self.people.get(username)) else None
 
     def last_jobs(self, usernames: Collection[str]) -> dict[str, datetime]:
+        now = self.viewer.cache.now
         if self.of_everyone:
-            return last_jobs(usernames, Job.objects.all())
+            return last_jobs(usernames, Job.objects.all(), now)
         own = Job.objects.visible_to(self.viewer, history=True, owned=True)
-        return last_jobs([name for name in usernames if self.shows(name)], own)
+        return last_jobs([name for name in usernames if self.shows(name)], own, now)
 
     def confirm(self) -> None:
         """For a long download, whose own check covers only rights to objects."""
@@ -90,8 +93,10 @@ class SignIns:
         return rows if self.of_everyone else rows.filter(username=self.viewer.identity.username)
 
 
-def last_jobs(usernames: Collection[str], jobs: QuerySet[Job]) -> dict[str, datetime]:
-    """When each person last submitted a job or worked in a notebook."""
+def last_jobs(
+    usernames: Collection[str], jobs: QuerySet[Job], now: datetime
+) -> dict[str, datetime]:
+    """When each person last submitted or ran a job. An idle notebook counts until it went idle."""
     if not usernames:
         return {}
     canonical = {
@@ -101,8 +106,10 @@ def last_jobs(usernames: Collection[str], jobs: QuerySet[Job]) -> dict[str, date
     if len(submitters) <= MOST_NAMED:
         jobs = jobs.filter(submitter__in=set(submitters.values()))
     jobs = jobs.order_by()
-    latest = dict(jobs.values_list("submitter").annotate(Max("created")))
-    in_use = jobs.filter(deleted=None, last_activity__isnull=False)
-    for submitter, active in in_use.values_list("submitter").annotate(Max("last_activity")):
+    ends = jobs.values_list("submitter").annotate(Max("created"), Max("active_until"))
+    latest = {submitter: max(created, ended or created) for submitter, created, ended in ends}
+    # A notebook that is in use has no `last_activity`.
+    running = jobs.filter(deleted=None, state=State.RUNNING.value).values_list("submitter")
+    for submitter, active in running.annotate(active=Max(Coalesce("last_activity", Value(now)))):
         latest[submitter] = max(latest.get(submitter, active), active)
     return {name: latest[shown] for name, shown in submitters.items() if shown in latest}

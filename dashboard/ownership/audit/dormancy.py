@@ -61,7 +61,7 @@ def with_absences(dossiers: Collection[Dossier], now: datetime) -> list[Dossier]
         return moment is None or moment < cutoff
 
     away = [{name for name in long_bound(one) if long_ago(signed_in.get(name))} for one in dossiers]
-    jobs = last_jobs(set().union(*away), Job.objects.all())
+    jobs = last_jobs(set().union(*away), Job.objects.all(), now)
 
     def absences(names: set[str]) -> dict[str, Absence]:
         idle = (name for name in names if long_ago(jobs.get(name)))

@@ -51,7 +51,7 @@ class GrantFacts(Schema):
     read_secrets: Extent = Field(description=f"Whether the role reads Secrets. {EXTENT}")
     change_access: Extent = Field(description=f"Whether it changes roles or bindings. {EXTENT}")
     last_sign_in: datetime | None = Field(description=f"To Porthole. {PERSONAL}")
-    last_job: datetime | None = Field(description=f"Submitted, or in use as a notebook. {PERSONAL}")
+    last_job: datetime | None = Field(description=f"When one last ran or was submitted. {PERSONAL}")
 
 
 class GrantList(Schema):

@@ -12,11 +12,14 @@ from django.utils import timezone
 
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.audit import HALF_OFFBOARDED
+from dashboard.demo.scenario.manifests.objects import stamp
 from dashboard.demo.scenario.manifests.profiles import user_policy
+from dashboard.jobs.kinds.notebook import LAST_ACTIVITY, LAST_CHECK
+from dashboard.jobs.models import Job
 from dashboard.ownership.models import Entry
 from dashboard.ownership.tasks import audit
 from tenants.identity import AUTHENTICATED, Identity
-from tenants.models import SyncState
+from tenants.models import Binding, SyncState
 from tenants.signin.models import Person, record_person
 from tests.dashboard.ownership.support import (
     code_in,
@@ -352,3 +355,41 @@ def test_a_sign_in_a_job_or_a_new_grant_each_rule_out_dormancy(
     assert f"Last sign-in to Porthole: {seen:%Y-%m-%d}" in finding["evidence"]
     terminal.run(finding["command"])
     assert [may(site.admin, user, "list", "pods", home) for user in (sam, "new")] == [False, True]
+
+
+def test_an_old_job_that_is_still_in_use_or_ended_lately_rules_out_dormancy(
+    site, admin, recorded_for_long
+):
+    def ago(days):
+        return timezone.now() - timedelta(days=days)
+
+    def notebook(last_active):
+        times = {LAST_ACTIVITY: stamp(ago(last_active)), LAST_CHECK: stamp(ago(0))}
+        return {"kind": "notebook", "annotations": times}
+
+    cases = {
+        "in-use": notebook(0),
+        "used-lately": notebook(10),
+        "forgotten": notebook(120),
+        "stopped-lately": {"kind": "notebook", "state": "paused", "finished": ago(10)},
+        "running": {"kind": "argo"},
+        "ended-lately": {"kind": "argo", "state": "succeeded", "finished": ago(10)},
+        "ended-long-ago": {"kind": "argo", "state": "succeeded", "finished": ago(120)},
+    }
+    home, since = "scratch", {"created": ago(200), "started": ago(200)}
+    users = {name: f"{name}@example.org" for name in cases}
+    jobs = [
+        build.job(namespace=home, name=name, submitter=users[name], **since, **facts)
+        for name, facts in cases.items()
+    ]
+    site.create(build.binding(home, "old", "ml-viewer", users=list(users.values())), *jobs)
+    site.sync(f"rolebindings.{RBAC}", WORKFLOWS, "notebooks.kubeflow.org")
+    # The API server dates what it is given today.
+    Job.objects.filter(namespace=home).update(created=ago(200))
+    Binding.objects.filter(name="old").update(created=ago(200))
+    Entry.objects.all().delete()
+    audit()
+    away = {user for _, user in dormant(admin)} & set(users.values())
+    assert away == {users["forgotten"], users["ended-long-ago"]}
+    rows = review(admin, namespace=home, q="used-lately")
+    assert [row["last_job"][:10] for row in rows] == [f"{ago(10):%Y-%m-%d}"]
