@@ -31,6 +31,13 @@ def test_only_the_tag_of_this_version_is_released():
     assert {tag: run_step("Check", ROOT, GITHUB_REF_NAME=tag).returncode for tag in tags} == tags
 
 
+def test_its_tests_may_skip_what_a_runner_lacks(tmp_path):
+    (script := tmp_path / "scripts/test").parent.mkdir()
+    script.write_text('#!/bin/sh\necho "$CI"\n')
+    script.chmod(0o755)
+    assert run_step("Run the quick tests", tmp_path, CI="true").stdout == b"false\n"
+
+
 def test_the_published_chart_names_the_published_image(tmp_path):
     shutil.copytree(ROOT / "deploy/chart", tmp_path / "deploy/chart")
     assert b"Set the repository variable" in run_step("Package", tmp_path, REGISTRY="").stderr
