@@ -40,7 +40,7 @@ class RenewingLoader(KubeConfigLoader):
         return self._plugin_ran
 
     def _run_plugin(self) -> Issued | None:
-        vars(self).pop("expiry", None)
+        self.__dict__.pop("expiry", None)
         return self._issued() if self._load_from_exec_plugin() else None
 
     def _issued(self) -> Issued:
@@ -56,6 +56,9 @@ def _read_token(path: Path, configuration: Configuration) -> None:
 
 class PluginToken:
     """A `refresh_api_key_hook` that runs the plugin only when it is due, in one thread."""
+
+    _expires: float
+    _due: float
 
     def __init__(self, first: Issued, run: Callable[[], Issued | None]) -> None:
         self._run, self._running = run, threading.Lock()
@@ -84,8 +87,8 @@ class PluginToken:
         if issued:
             self._header, expiry = issued
             left = expiry.timestamp() - time.time() if expiry else inf
-            self._expires: float = time.monotonic() + left
-            self._due: float = self._expires - min(RENEW_EARLY_SECONDS, left / 2)
+            self._expires = time.monotonic() + left
+            self._due = self._expires - min(RENEW_EARLY_SECONDS, left / 2)
 
 
 def renew_soon(configuration: Configuration) -> None:
