@@ -1,10 +1,17 @@
-"""A lead looks at one person's work, on the demo."""
+"""A lead looks at work, waste and cost, on the demo."""
+
+import re
 
 import pytest
 from playwright.sync_api import expect
 
 from dashboard.demo.scenario.people import ADA, LENA
+from dashboard.demo.scenario.settings import PRICES
 from tests.support.browser import download
+
+
+def number(text):
+    return float(text.replace(",", ""))
 
 
 def test_a_lead_sees_one_persons_runs_together_and_exports_last_months_gpu_hours(demo, page):
@@ -23,7 +30,38 @@ def test_a_lead_sees_one_persons_runs_together_and_exports_last_months_gpu_hours
     expect(last_month).to_have_attribute("aria-current", "true")
     [ada] = [row for row in download(page, "Export CSV") if row["Submitter"] == ADA.email]
     shown = page.get_by_role("row", name=ADA.email).get_by_role("cell").nth(1).inner_text()
-    assert 0 < float(ada["GPU-hours"]) == pytest.approx(float(shown.replace(",", "")), abs=0.5)
+    assert 0 < float(ada["GPU-hours"]) == pytest.approx(number(shown), abs=0.5)
 
     page.get_by_role("table").get_by_role("link", name=ADA.email).click()
     expect(page.locator(".listing-foot")).to_contain_text(f"of {ada['Jobs']}")
+
+
+def test_a_lead_finds_last_months_worst_waste_and_exports_a_projects_cost_by_gpu_type(demo, page):
+    demo.sign_in(page, LENA)
+    page.get_by_role("link", name="Usage").click()
+    last_month = page.get_by_role("navigation", name="Period").get_by_text("Last month")
+    last_month.click()
+    expect(last_month).to_have_attribute("aria-current", "true")
+    worst = page.get_by_role("region", name="Most idle in this period")
+    hours = [number(cell) for cell in worst.locator("td:last-child").all_inner_texts()]
+    assert hours == sorted(hours, reverse=True) and hours[0] > 0
+    name = worst.locator("tbody a").first.inner_text()
+    worst.locator("tbody a").first.click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text(name)
+    expect(page.get_by_role("heading", name="GPU use")).to_be_visible()
+    page.go_back()
+
+    page.locator("#pick-label summary").click()
+    page.get_by_role("checkbox", name="project=foundation").check()
+    expect(page).to_have_url(re.compile("label=project"))
+    page.keyboard.press("Escape")
+    by_type = page.get_by_role("navigation", name="Group by").get_by_text("GPU type")
+    by_type.click()
+    expect(by_type).to_have_attribute("aria-current", "true")
+    rows = [row for row in download(page, "Export CSV") if float(row["GPU-hours"])]
+    assert rows and {row["Currency"] for row in rows} == {"USD"}
+    for row in rows:
+        for_gpus = float(row["GPU-hours"]) * PRICES["gpus"][row["GPU type"]]
+        assert for_gpus < float(row["Cost"]) < 1.5 * for_gpus  # the rest is CPU and memory
+        shown = page.get_by_role("row", name=row["GPU type"]).first.get_by_role("cell").nth(2)
+        assert number(shown.inner_text()) == pytest.approx(float(row["Cost"]), abs=0.5)

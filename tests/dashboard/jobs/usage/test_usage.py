@@ -1,14 +1,10 @@
 """Usage through HTTP. Every expected figure is worked out in a comment or by counting hours."""
 
-import csv
-import io
 import re
 from collections import Counter, defaultdict
 from datetime import timedelta
 from functools import partial
-from html import unescape
 from statistics import median
-from types import SimpleNamespace
 
 import pytest
 from django.db import connection
@@ -18,44 +14,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dashboard.jobs.models import Job
-from dashboard.jobs.sources import JOB_RESOURCES
 from tenants.models import Namespace, SyncState
 from tests.dashboard.jobs.kinds.watching import at, iso, job, step, watch
+from tests.dashboard.jobs.usage.asking import ADA, BEN, EVE, MARCH, exported, links, table, usage
 from tests.dashboard.jobs.usage.pods import show_pod
 from tests.support.site import unique
-from tests.support.tenancy import grant, new_namespace, reads
-
-ADA, BEN, EVE = "ada@usage.example", "ben@usage.example", "eve@usage.example"
-MARCH = {"since": "2025-03", "until": "2025-03"}
-FIGURES = ("gpu_hours", "cpu_hours", "jobs", "succeeded", "failed", "median_wait")
-
-
-@pytest.fixture(scope="module")
-def places(cluster):
-    admin, group = cluster.admin, unique("group")
-    home, lab, other = (new_namespace(admin) for _ in range(3))
-    everything = [reads(resource.key) for resource in JOB_RESOURCES]
-    for namespace in (home, lab):
-        grant(admin, namespace, *everything, groups=[group], users=[ADA, BEN])
-    root, wrapped_only = unique("root"), unique("user")
-    grant(admin, "", *everything, users=[root])
-    grant(admin, home, reads("pytorchjobs.kubeflow.org"), users=[wrapped_only])
-    return SimpleNamespace(**locals())
-
-
-@pytest.fixture
-def team(site, places):
-    site.sync()
-    Job.objects.all().delete()  # those of other tests, in the shared cluster
-    uids = dict(Namespace.objects.values_list("name", "uid"))
-
-    def add(kind, *times, namespace=places.home, seen=1000, gone=False, **facts):
-        facts.setdefault("name", unique("job"))
-        obj = job(kind, *times, namespace=namespace, **facts)
-        watch(obj, seen, gone=gone, namespace_uid=uids[namespace])
-        return obj
-
-    return SimpleNamespace(add=add, lead=site.client("lead", places.group), **vars(places))
+from tests.support.tenancy import grant, reads
 
 
 @pytest.fixture
@@ -74,22 +38,6 @@ def march(team):
     add("succeeded", -100, -99, -90, submitter=BEN, gpus=8)  # all in February
     add("succeeded", 1, 2, 99, submitter=EVE, gpus=8, queue="eves", namespace=team.other)
     return team
-
-
-def usage(client, **query):
-    response = client.get("/api/v1/usage", query)
-    assert response.status_code == 200, response.text
-    return response.json()
-
-
-def table(client, *figures, **query):
-    items = usage(client, **query)["items"]
-    return {item["key"]: tuple(item[name] for name in figures or FIGURES) for item in items}
-
-
-def links(page, within):
-    part = re.search(rf"<{within}.*</{within.split()[0]}>", page.text, re.DOTALL)[0]
-    return [unescape(address) for address in re.findall(r'<a href="(/\?[^"]*)"', part)]
 
 
 def test_runs_are_clipped_to_the_period_and_deleted_jobs_count(march):
@@ -268,9 +216,7 @@ def test_the_export_has_the_page_s_rows_and_keeps_names_as_text(march):
     march.add("flyte", "queued", 5, submitter='=cmd|"<img src=x>"')
     page = march.lead.get("/usage/", MARCH | {"sort": "-cpu_hours"})
     assert "<img src=x>" not in page.text
-    address = unescape(re.search(r'href="([^"]*format=csv[^"]*)"', page.text)[1])
-    text = b"".join(march.lead.get("/usage/" + address).streaming_content).decode("utf-8-sig")
-    rows = list(csv.DictReader(io.StringIO(text, newline="")))
+    rows = exported(march.lead, page)
     assert [row["Submitter"] for row in rows] == [ADA, BEN, "Unattributed", '\'=cmd|"<img src=x>"']
     assert rows[0] == {
         "Submitter": ADA,

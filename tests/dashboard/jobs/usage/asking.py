@@ -1,0 +1,34 @@
+"""Reads usage as a script or a person would."""
+
+import csv
+import io
+import re
+from html import unescape
+
+ADA, BEN, EVE = "ada@usage.example", "ben@usage.example", "eve@usage.example"
+MARCH = {"since": "2025-03", "until": "2025-03"}
+FIGURES = ("gpu_hours", "cpu_hours", "jobs", "succeeded", "failed", "median_wait")
+
+
+def usage(client, **query):
+    response = client.get("/api/v1/usage", query)
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+def table(client, *figures, **query):
+    items = usage(client, **query)["items"]
+    return {item["key"]: tuple(item[name] for name in figures or FIGURES) for item in items}
+
+
+def links(page, within):
+    part = re.search(rf"<{within}.*</{within.split()[0]}>", page.text, re.DOTALL)[0]
+    return [unescape(address) for address in re.findall(r'<a href="(/\?[^"]*)"', part)]
+
+
+def exported(client, page):
+    """The rows behind a page's export link."""
+    address = unescape(re.search(r'href="([^"]*format=csv[^"]*)"', page.text)[1])
+    response = client.get(page.wsgi_request.path + address)
+    text = b"".join(response.streaming_content).decode("utf-8-sig")
+    return list(csv.DictReader(io.StringIO(text, newline="")))
