@@ -53,13 +53,15 @@ def unseen(estimate: Estimate, record: Record, gaps: list[Interval], life: Inter
         return Estimate([(s, e, gpus * share, cpus * share) for s, e, gpus, cpus in estimate.spans])
     if not (blind := within(gaps, *life)):
         return Estimate()
-    said = [
+    said: list[Closed] = [
         (low, high, gpus, cpus)
         for start, end, gpus, cpus in estimate.spans
         for low, high in within(blind, start, end)
     ]
-    shown = [(start, end, -gpus, -cpus) for start, end, gpus, cpus in record.explained]
-    spans = [
+    shown: list[Closed] = [
+        (start, end, -gpus, -cpus) for start, end, gpus, cpus in record.explained
+    ]
+    spans: list[Closed] = [
         (start, end, round(gpus, 9), round(cpus, 9))
         for start, end, gpus, cpus in flatten(said + shown)
         if end - start >= ENGINE_LAG and round(gpus + cpus, 9)

@@ -30,9 +30,7 @@ class Record:
     def from_json(cls, stored: Json | None) -> "Record":
         record = cls()
         if stored:
-            record.add(cls(**{"memory_unknown": True} | stored))
-        for spans in record.spans.values():  # those stored before memory was kept lack it
-            spans[:] = [(*span, 0.0)[:5] for span in spans]
+            record.add(cls(**stored))
         return record
 
     def to_json(self) -> Json:

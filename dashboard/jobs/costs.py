@@ -26,7 +26,7 @@ def gpu_price(prices: Prices, gpu_type: str = "gpu_type") -> Case:
 
 def cost_of(prices: Prices, gpus: str, cpus: str, memory: str) -> Any:
     """For an hour of the amounts in these columns. Null if a part of it is unknown."""
-    cost = Case(When(Q(**{gpus: 0}), then=0.0), default=F(gpus) * gpu_price(prices))
+    cost: Any = Case(When(Q(**{gpus: 0}), then=0.0), default=F(gpus) * gpu_price(prices))
     cost += F(cpus) * prices.cpu
     if prices.memory:
         nothing = Q(**{gpus: 0, cpus: 0, memory: None})

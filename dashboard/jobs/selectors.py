@@ -54,5 +54,5 @@ def _likely(key: str, values: list[str]) -> Q:
     if is_from_controller(key):
         return Q()
     found = (Q(search__contains=f"{key}={value}".casefold()) for value in values)
-    cut_short = GreaterThanOrEqual(Length("search"), LONGEST_SEARCHED)
+    cut_short = Q(GreaterThanOrEqual(Length("search"), LONGEST_SEARCHED))
     return Q(*found, cut_short, _connector=Q.OR)

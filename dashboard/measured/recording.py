@@ -57,7 +57,7 @@ class Recording:
             if not (uses := _after(timeline.end, by_job[uid], window)):
                 continue
             timeline.add(uses, window.step)
-            self.timelines.append(JobTimeline(uid, vars(timeline)))
+            self.timelines.append(JobTimeline(job_id=uid, timeline=vars(timeline)))
             self._add_hours(uid, flavor, uses)
             self.idleness[uid] = idleness = known.get(uid) or Idleness(uid)
             since = idleness.since

@@ -68,8 +68,18 @@ def _blocked_workloads(viewer: Viewer) -> list[Any]:
 
 def _alike(viewer: Viewer, pending: QuerySet[Workload]) -> Iterable[list[str]]:
     """Their UIDs, in sets that agree in all that `verdicts` finds a Workload blocked by."""
-    texts = (Cast(name, TextField()) for name in ("findings", "pod_sets"))
-    columns = ("uid", "namespace_uid", "queue", "shape", "basis", *texts, "code", "advice")
+    findings, pod_sets = Cast("findings", TextField()), Cast("pod_sets", TextField())
+    columns = (
+        "uid",
+        "namespace_uid",
+        "queue",
+        "shape",
+        "basis",
+        findings,
+        pod_sets,
+        "code",
+        "advice",
+    )
     if not (rows := plain_rows(pending.order_by("version", "-uid").values_list(*columns))):
         return []
     local = LocalQueue.objects.visible_to(viewer).filter(

@@ -21,7 +21,8 @@ def paused_throughout(
         if end is None or end > period.start:
             held[uid].append(calendar.numbers(start, end or period.end))
     whole = calendar.numbers(period.start, period.end)
-    for job in resumed.values("uid", "created", "resumed", "usage_incomplete", **keys):
+    rows: Any = resumed.values("uid", "created", "resumed", "usage_incomplete", **keys)
+    for job in rows:
         created, awake = job["created"].timestamp(), job["resumed"].timestamp()
         first = whole.start if created < period.start else calendar.number(created // DAY) + 1
         stop = whole.stop if awake >= period.end else calendar.number(awake // DAY)

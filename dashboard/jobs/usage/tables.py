@@ -139,7 +139,7 @@ class UsageTable(Table):
 
     def value_then(self, record: Usage) -> str | date | None:
         then = self.filters.then_grouping
-        return then and _as_cell(then, record.then_key)
+        return _as_cell(then, record.then_key) if then else None
 
     def value_since(self, record: Usage) -> datetime | None:
         return self.filters.period.since
@@ -148,7 +148,7 @@ class UsageTable(Table):
         return self.filters.period.until
 
     def value_currency(self, record: Usage) -> str | None:
-        return settings.JOBS.prices and settings.JOBS.prices.currency
+        return settings.JOBS.prices.currency if settings.JOBS.prices else None
 
 
 def _not_measured(record: Usage) -> SafeString:

@@ -1,7 +1,5 @@
 """Reads usage as a script or a person would."""
 
-import csv
-import io
 import re
 from html import unescape
 
@@ -24,11 +22,3 @@ def table(client, *figures, **query):
 def links(page, within):
     part = re.search(rf"<{within}.*</{within.split()[0]}>", page.text, re.DOTALL)[0]
     return [unescape(address) for address in re.findall(r'<a href="(/\?[^"]*)"', part)]
-
-
-def exported(client, page):
-    """The rows behind a page's export link."""
-    address = unescape(re.search(r'href="([^"]*format=csv[^"]*)"', page.text)[1])
-    response = client.get(page.wsgi_request.path + address)
-    text = b"".join(response.streaming_content).decode("utf-8-sig")
-    return list(csv.DictReader(io.StringIO(text, newline="")))

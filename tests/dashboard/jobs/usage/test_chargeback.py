@@ -13,9 +13,9 @@ from pytest import approx
 from dashboard.jobs.models import Job, Use
 from dashboard.jobs.prices import Prices
 from tests.dashboard.jobs.kinds.watching import at, iso, job, watch
-from tests.dashboard.jobs.usage.asking import ADA, BEN, EVE, MARCH, exported, links, table, usage
+from tests.dashboard.jobs.usage.asking import ADA, BEN, EVE, MARCH, links, table, usage
 from tests.dashboard.jobs.usage.pods import show_pod
-from tests.support.reading import words
+from tests.support.reading import exported, words
 
 PRICES = Prices("EUR", {"A100": 2, "H100": 5}, cpu=0.1, memory=0.01)
 GROUPINGS = ("submitter", "namespace", "queue", "kind", "gpu_type", "label:project", "day", "month")
@@ -96,7 +96,7 @@ def test_a_type_without_a_price_is_unknown_and_not_free(spring):
     total = answer["total"]
     assert (answer["currency"], total["cost"], total["unpriced_gpu_hours"]) == ("EUR", None, 6)
     assert total["known_cost"] == 176 + 3 * 2 + 7 + 14
-    page = words(spring.lead.get("/usage/", MARCH).text)
+    page = words(spring.lead.get("/usage/", MARCH))
     assert "≥ 203" in page and "6 GPU-hours whose type is unknown or has no price" in page
     jobs = spring.lead.get("/api/v1/jobs").json()["items"]
     assert {one["name"]: one["cost"] for one in jobs} == {
@@ -115,7 +115,7 @@ def test_without_prices_there_is_no_cost(spring, settings):
     assert (answer["currency"], answer["total"]["cost"], answer["total"]["known_cost"]) == (
         (None,) * 3
     )
-    assert "Cost" not in words(spring.lead.get("/usage/", MARCH).text)
+    assert "Cost" not in words(spring.lead.get("/usage/", MARCH))
 
 
 def test_a_slice_costs_its_share_of_its_whole_gpu(team, run):
@@ -133,7 +133,7 @@ def test_two_groupings_give_a_row_for_each_pair(spring):
         (None, None, 0),
     ]
     page = spring.lead.get("/usage/", MARCH | {"by": "label:project", "then_by": "gpu_type"})
-    chart = words(re.search(r'<section class="card" id="chart".*?</section>', page.text, re.S)[0])
+    chart = re.search(r'<section class="card" id="chart".*?</section>', page.text, re.S)[0]
     assert all(name in chart for name in ("apollo", "A100", "H100", "L4"))
     assert "secret" not in page.text and "B200" not in page.text
 
@@ -188,13 +188,13 @@ def test_idle_now_lists_holders_by_the_gpu_hours_that_they_have_lost(team):
     idle("long", 1, 0), idle("wide", 8, 100), idle("hidden", 64, 0, namespace=team.other)
     card = re.search(r'id="idle-now".*?</section>', team.lead.get("/usage/").text, re.S)[0]
     assert re.findall(r'data-key="([^"]+)"', card) == [uid_of("wide"), uid_of("long")]
-    assert "2 jobs, 9 GPUs" in words(card)
+    assert "2 jobs, 9 GPUs" in card
 
 
 def test_the_export_has_cost_and_keeps_labels_as_text(spring, run):
     run("dated", "1e5", (0, 1, 1, "A100"))
     query = MARCH | {"by": "label:project", "then_by": "gpu_type"}
-    rows = exported(spring.lead, spring.lead.get("/usage/", query))
+    rows = exported(spring.lead, "/usage/", **query)
     found = {(row["Label project"], row["GPU type"]): row["Cost"] for row in rows}
     assert (found["apollo", "H100"], found["gemini", "L4"], found["'1e5", "A100"]) == (
         "60",

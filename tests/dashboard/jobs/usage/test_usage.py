@@ -1,9 +1,12 @@
 """Usage through HTTP. Every expected figure is worked out in a comment or by counting hours."""
 
+import csv
+import io
 import re
 from collections import Counter, defaultdict
 from datetime import timedelta
 from functools import partial
+from html import unescape
 from statistics import median
 
 import pytest
@@ -16,7 +19,7 @@ from hypothesis import strategies as st
 from dashboard.jobs.models import Job
 from tenants.models import Namespace, SyncState
 from tests.dashboard.jobs.kinds.watching import at, iso, job, step, watch
-from tests.dashboard.jobs.usage.asking import ADA, BEN, EVE, MARCH, exported, links, table, usage
+from tests.dashboard.jobs.usage.asking import ADA, BEN, EVE, FIGURES, MARCH, links, table, usage
 from tests.dashboard.jobs.usage.pods import show_pod
 from tests.support.site import unique
 from tests.support.tenancy import grant, reads
@@ -216,7 +219,9 @@ def test_the_export_has_the_page_s_rows_and_keeps_names_as_text(march):
     march.add("flyte", "queued", 5, submitter='=cmd|"<img src=x>"')
     page = march.lead.get("/usage/", MARCH | {"sort": "-cpu_hours"})
     assert "<img src=x>" not in page.text
-    rows = exported(march.lead, page)
+    address = unescape(re.search(r'href="([^"]*format=csv[^"]*)"', page.text)[1])
+    text = b"".join(march.lead.get("/usage/" + address).streaming_content).decode("utf-8-sig")
+    rows = list(csv.DictReader(io.StringIO(text, newline="")))
     assert [row["Submitter"] for row in rows] == [ADA, BEN, "Unattributed", '\'=cmd|"<img src=x>"']
     assert rows[0] == {
         "Submitter": ADA,
