@@ -94,6 +94,8 @@ class Benchmark:
                 people = size.scaled(200)
                 usage = upgrade.COMPARED["admin usage"][1]
                 self._step(aged, f"{people} polling tabs", lambda run: run.crowd(people, usage))
+            if "history" in parts:
+                self._step(aged, "Chargeback", upgrade.time_chargeback)
 
     def _lists(self, run: Run) -> None:
         with_argo = self.with_argo and run.size.name != "large"

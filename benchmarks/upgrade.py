@@ -1,7 +1,7 @@
 """One database full of history: first under the last release, then under today's code."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -25,7 +25,8 @@ COMPARED = {
     "admin search name": ("admin", f"{DELETED}&q={world.job_name(1234)}"),
     "admin usage": ("admin", f"{USAGE}submitter"),
 }
-OTHER_GROUPINGS = ("namespace", "day")
+OTHER_GROUPINGS = ("namespace", "gpu_type", "month", "day")
+PRICES = {"currency": "USD", "gpus": dict.fromkeys(history.GPU_TYPES, 3), "cpu": 0.03}
 # Longer than the history, so that none of it expires during the run.
 SETTINGS = {"PORTHOLE_HISTORY_DAYS": str(history.DAYS + 2)}
 
@@ -55,23 +56,46 @@ def time_release(run: Run) -> Figures:
 
 def migrate(run: Run) -> Figures:
     stack = run.stack
-    for child in stack.processes.children.values():
-        child.kill()
+    _stop(stack)
     stack.env["PYTHONPATH"] = str(Path(__file__).parents[1])
     taken = milliseconds(
         partial(stack.processes.run, "migrate", [*PORTHOLE, "migrate"], env=stack.env)
     )
-    vacuum(stack)
-    for name in ("beat", "web"):
-        stack.processes[name].start()  # with `stack.env` as it is now
-    stack.wait_serving()
-    run.sync()
+    _start_again(run)
     return {"migration": taken}
 
 
+def _stop(stack: Stack) -> None:
+    for child in stack.processes.children.values():
+        child.kill()
+
+
+def _start_again(run: Run) -> None:
+    vacuum(run.stack)
+    for name in ("beat", "web"):
+        run.stack.processes[name].start()  # with `stack.env` as it is now
+    run.stack.wait_serving()
+    run.sync()
+
+
+def time_chargeback(run: Run) -> Figures:
+    """With labels, GPU types, measured use and prices, which make every grouping cost more."""
+    stack = run.stack
+    _stop(stack)
+    with closing(stack.connect()) as database:
+        history.add_labels_and_uses(database.execute, postgres=bool(stack.postgres))
+        database.commit()
+    prices = stack.sqlite_file.with_name("prices.json")
+    prices.write_bytes(orjson.dumps(PRICES))
+    stack.env["PORTHOLE_PRICES_FILE"] = str(prices)
+    _start_again(run)
+    groupings = ("submitter", "label:project", *OTHER_GROUPINGS)
+    pages = _pages(run, {f"usage by {by}": ("admin", USAGE + by) for by in groupings})
+    return {name: median_within(8, page) for name, page in pages.items()}
+
+
 def time_today(run: Run, without_history: Run) -> Figures:
-    others = {f"admin usage by {by}": ("admin", USAGE + by) for by in OTHER_GROUPINGS}
-    pages = _pages(run, COMPARED | others)
+    pages = _pages(run, COMPARED)
     figures = {f"history {name}": median_within(4, page) for name, page in pages.items()}
     jobs = {
         name: partial(each.browser(each.people["admin"]).get, load.PAGE)
