@@ -35,6 +35,7 @@ def test_a_researcher_folds_a_sweep_and_sees_since_when_the_nightly_fails(lab, p
 
     names(page).nth(1).click()
     expect(names(page)).to_have_text(["nightly", "nightly-0"])
+    expect(page.get_by_role("img", name="Self-declared")).to_have_count(2)
     expect(page.locator(".strip a")).to_have_count(10)
     expect(page.locator("#streak")).to_contain_text("The last 3 runs to end failed.")
     since = page.locator("#streak time").first

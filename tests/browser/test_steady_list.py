@@ -178,7 +178,9 @@ def test_the_keyboard_keeps_its_place(lab, page):
 
 def test_a_phone_shows_jobs_on_its_first_half_and_the_time_menu_shows_its_error(lab, new_page):
     page = new_page(**PHONE)
+    lab.copy("resnet", 120, group=lambda _: "a-sweep-with-a-long-name-*")
     lab.open(page)
+    expect(page.locator("#attention, #crowd")).to_have_count(2)
     assert top(names(page).first) < PHONE["viewport"]["height"] / 2
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
     page.locator("#pick-period summary").click()
@@ -192,7 +194,7 @@ def test_a_phone_shows_jobs_on_its_first_half_and_the_time_menu_shows_its_error(
     page.get_by_label("From", exact=True).fill("yesterday")
     page.get_by_role("button", name="Apply").click()
     expect(page.locator("#pick-period")).not_to_have_attribute("open", "")
-    expect(names(page)).to_have_count(3)
+    expect(names(page)).to_have_count(50)
 
 
 def test_each_filter_can_be_seen_and_removed_and_clear_keeps_the_period(lab, page):
