@@ -111,7 +111,7 @@ class JobTable(Table):
         super().__init__(totalled, exclude=unset if prices else [*unset, "cost"], **options)
         if prices:
             self.columns["cost"].column.verbose_name = f"Cost ({prices.currency})"
-        self.query = QueryDict()  # what the links in its rows narrow
+        self.query: QueryDict = QueryDict()  # what the links in its rows narrow
 
     def sort(self, order: str) -> None:
         super().sort(order)

@@ -124,7 +124,7 @@ class FilterBar:
             return [text[:LONGEST_VALUE] for text in typed if text]
         found = self.filters.values.get(name, [])
         if not isinstance(found, list):
-            return [self.filters.data[name]]
+            return self.filters.data.getlist(name)[-1:]
         return [*found, *self.filters.unmatched.get(name, ())]
 
     @cached_property

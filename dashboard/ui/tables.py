@@ -79,6 +79,8 @@ class Table(django_tables2.Table):
     A `visible=False` column is in the CSV only; an `exclude_from_export` one on the page only.
     """
 
+    order_by: Any  # set as text, and read back as a tuple of OrderBy
+
     def __init__(self, rows: Any, *, request: Any = None, **options: Any) -> None:
         super().__init__(rows if isinstance(rows, QuerySet) else SortedRows(list(rows)), **options)
         self.request = request  # not passed up: django-tables2 would then sort, count and page
@@ -115,7 +117,7 @@ class Table(django_tables2.Table):
             )
         )
 
-    def row(self, key: object, cells: Mapping[str, object], css: str) -> SafeString:
+    def row(self, key: object, cells: Mapping[str, Any], css: str) -> SafeString:
         """A row that stands for no one record. `cells` are by column name."""
         drawn = (
             f"{_opening(one)}{conditional_escape(cells[one.name])}</td>" for one in self.columns

@@ -14,7 +14,7 @@ from tenants.kube.resources import PODS
 
 MOST_FOLLOWED = "100"  # kubectl refuses more than 5 containers unless told
 PODS_GO = "Its pods are deleted. To start it again, set suspend to false."
-SUSPEND = {"suspend": True}
+SUSPEND: dict[str, object] = {"suspend": True}
 # The change to its spec that stops a job of each kind, and what that does. A RayJob is missing
 # because KubeRay refuses to suspend one that keeps its cluster.
 STOPS: dict[str, tuple[dict[str, object], str]] = {

@@ -40,12 +40,12 @@ class Record(NamedTuple):
 
 
 class Cursor(NamedTuple):
-    """After the `count`th line that has this time and mark."""
+    """After the `nth` line that has this time and mark."""
 
     attempt: int
     at: int = 0
     mark: str = ""
-    count: int = 0
+    nth: int = 0
     # The line began before what was read of it, so `at` lies somewhere inside it.
     inside: bool = False
     # The line belongs to the attempt before, or was already missed by one read.
@@ -155,8 +155,8 @@ def _skip_ahead(read: Read, cursor: Cursor, stopped: bool, limits: Limits) -> Ba
         return Batch(cursor, unfinished=end.unfinished)
     given = _indexes(end.lines, cursor)
     if given:
-        lines = end.lines[given[min(cursor.count, len(given)) - 1] + 1 :]
-        return Batch(end.cursor, lines, end.unfinished, TOO_MUCH if cursor.count > 1 else "")
+        lines = end.lines[given[min(cursor.nth, len(given)) - 1] + 1 :]
+        return Batch(end.cursor, lines, end.unfinished, TOO_MUCH if cursor.nth > 1 else "")
     lines = [line for line in end.lines if line.at >= cursor.at]
     return Batch(end.cursor, lines, end.unfinished, TOO_MUCH)
 
@@ -164,8 +164,8 @@ def _skip_ahead(read: Read, cursor: Cursor, stopped: bool, limits: Limits) -> Ba
 def _find(lines: Sequence[Record], unfinished: Record | None, cursor: Cursor) -> int | None:
     """The index of the first line that is new, or None if the cursor's line is not there."""
     alike = _indexes(lines, cursor)
-    if 0 < cursor.count <= len(alike):
-        return alike[cursor.count - 1] + 1
+    if 0 < cursor.nth <= len(alike):
+        return alike[cursor.nth - 1] + 1
     if cursor.inside:
         begun = [*lines, unfinished] if unfinished else lines
         earlier = [index for index, line in enumerate(begun) if line.at < cursor.at]
