@@ -29,7 +29,9 @@ def test_an_admin_reads_what_is_free_and_finds_the_bad_node(demo, page):
 
 
 def test_a_researcher_is_not_offered_it_and_is_told_why(demo, page):
-    demo.sign_in(page, BEN, "/capacity/")
-    expect(page.locator("#no-capacity")).to_contain_text("list pods in all namespaces")
+    demo.sign_in(page, BEN)
+    expect(page.get_by_role("link", name="Queues", exact=True)).to_be_visible()
     expect(page.get_by_role("link", name="Capacity", exact=True)).to_have_count(0)
+    page.goto(f"{demo.url}/capacity/")
+    expect(page.locator("#no-capacity")).to_contain_text("list pods in all namespaces")
     assert "gpu-07" not in page.content()
