@@ -64,7 +64,7 @@ def migration(got: Figures) -> tuple[str, bool]:
 
 
 def other_groupings(got: Figures) -> tuple[str, bool]:
-    times = (f"{by} {duration(got[f'history admin usage by {by}'])}" for by in OTHER_GROUPINGS)
+    times = (f"{by} {duration(got[f'usage by {by}'])}" for by in OTHER_GROUPINGS)
     return ", ".join(times), True
 
 
@@ -130,7 +130,9 @@ def history_rows() -> Iterator[tuple[str, str, Cell]]:
     ):
         cell = partial(faster, f"history {page}", f"released {page}", factor)
         yield f"{what}, against {RELEASE}", f"{factor}x faster", cell
-    yield "Admin's 90-day usage, grouped otherwise", "none", other_groupings
+    by_label = partial(within, "usage by label:project", "usage by submitter", 3)
+    yield "Admin's 90-day usage with costs, by label against by submitter", "at most 3x", by_label
+    yield "The same, grouped otherwise", "none", other_groupings
     yield f"Migrating that history from {RELEASE}", "the same hours", migration
     yield "200 polling tabs, one an admin's usage: p95 against one", "at most 5x, no errors", crowd
     yield "The furthest that one of them falls behind", "10 s", behind
