@@ -1,9 +1,10 @@
 """Two tenants with one of everything. All text of the second, and of the cluster, is marked.
 
 What only pods tell is marked in both: their names, their node, their messages and an exit code.
+So is what only sign-ins tell: who is in which group, and when anyone last came or ran a job.
 """
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import cycle
 
 import pytest
@@ -14,15 +15,18 @@ from dashboard.demo.crds import install_crds
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.kubelet import Kubelet
 from dashboard.demo.scenario.manifests.objects import now, resource
-from dashboard.jobs.models import Pod
+from dashboard.jobs.models import Job, Pod
 from dashboard.measured.recording import record
 from dashboard.measured.samples import STEP, Device, Window
+from tenants.signin.models import Person
 
 MEMBER = "owner@ours.example.org"
 NO_PODS = "lead@example.org"  # may read every namespace's jobs, and no pods
 EXIT_CODE = 2718281
 GPU_QUOTA = 79193  # of each ClusterQueue, which no namespace member may read
 GPU_MEMORY = {"ours": 80, "zq": 6173}  # in GB, which only a job's charts tell
+GUEST = "oursguest@oursdomain.org"  # whom a binding in the member's namespace names
+SIGNED_IN, LAST_JOB = datetime(2011, 3, 17, tzinfo=UTC), datetime(2012, 4, 19, tzinfo=UTC)
 STUCK = ("Unschedulable", "ImagePullBackOff", "CreateContainerConfigError", "CrashLoopBackOff")
 
 
@@ -154,6 +158,15 @@ def plant(admin, kubelet, mark, manifest):
     for previous in (False, True):
         meta = pod["metadata"]
         kubelet.write(meta["namespace"], meta["name"], "main", f"{mark}log\n", previous=previous)
+
+
+def record_sign_ins():
+    """Both are in a group that the member's namespace binds. The guest has run a job next door."""
+    for name in (GUEST, "zqcolleague@zqdomain.org"):
+        groups = ["oursgroup", "zqclub"]
+        Person.objects.create(sub=name, username=name, groups=groups, last_seen=SIGNED_IN)
+    job = Job.objects.filter(namespace="zqteam", name="argo-twin")
+    assert job.update(submitter=GUEST, created=LAST_JOB, active_until=LAST_JOB) == 1
 
 
 def measure_gpus():

@@ -4,6 +4,7 @@ import html
 import re
 from collections import Counter, deque
 from dataclasses import replace
+from datetime import timedelta
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 from uuid import uuid4
@@ -25,10 +26,24 @@ from dashboard.jobs.prices import Prices
 from dashboard.ownership.tasks import audit
 from dashboard.ui.filters import FilterSet
 from tenants.kube.client import Client as ClusterClient
-from tests.isolation.conftest import EXIT_CODE, GPU_MEMORY, GPU_QUOTA, MEMBER, NO_PODS, measure_gpus
+from tests.isolation.conftest import (
+    EXIT_CODE,
+    GPU_MEMORY,
+    GPU_QUOTA,
+    GUEST,
+    LAST_JOB,
+    MEMBER,
+    NO_PODS,
+    SIGNED_IN,
+    measure_gpus,
+    record_sign_ins,
+)
 
 CHARTED = f"{GPU_MEMORY['zq']:,} GB"
-MARKED = re.compile(rf"\bzq[a-z]+|(?<![.\w])(?:{GPU_QUOTA}|{GPU_QUOTA:,}|{CHARTED})\b")
+CAME, RAN, DORMANT = f"{SIGNED_IN:%Y-%m-%d}", f"{LAST_JOB:%Y-%m-%d}", "and has neither signed in"
+MARKED = re.compile(
+    rf"\bzq[a-z]+|(?<![.\w])(?:{GPU_QUOTA}|{GPU_QUOTA:,}|{CHARTED})\b|{CAME}|{RAN}|{DORMANT}"
+)
 OF_PODS = re.compile(
     rf"\b(?:ours|zq)(?:pod|host|whisper|log|event)[a-z]*|{EXIT_CODE}"
     r"|(?<!such as )OOMKilled"  # the API's schema gives it as an example
@@ -56,6 +71,22 @@ BY_LABEL = (
     *("/usage/?by=label:project&then_by=gpu_type", "/usage/?by=month&then_by=label:project"),
     *("/usage/?by=label:project&format=csv", "/api/v1/usage?by=label:project&then_by=kind"),
 )
+# What a reviewer finds at each address, and a namespace's admin must not.
+OF_SIGN_INS = {
+    "/namespaces/oursteam/": {"zqcolleague", CAME, RAN, DORMANT},
+    "/namespaces/-/people/?q=domain.org&sort=-last_job": {"zqcolleague", CAME, RAN},
+    "/namespaces/-/people/?format=csv": {"zqcolleague", CAME, RAN},
+    "/namespaces/-/people/?format=csv&table=access-review": {"zqcolleague", CAME, RAN},
+    f"/namespaces/-/person/?user={GUEST}": {"zqclub", CAME, RAN},
+    f"/namespaces/-/person/?user={GUEST}&format=csv&table=group-grants": {CAME},
+    "/namespaces/-/person/?group=oursgroup": {"zqcolleague", CAME},
+    "/namespaces/-/review/?through=group": {"zqcolleague", CAME},
+    "/namespaces/-/review/?format=csv": {"zqcolleague", CAME, RAN},
+    f"/namespaces/-/why/?user={GUEST}&where=oursteam": {"zqclub", CAME},
+    "/findings/?rule=dormant-access": {DORMANT, CAME, RAN},
+    "/api/v1/findings?namespace=oursteam": {DORMANT, CAME, RAN},
+    "/api/v1/access-review?namespace=oursteam": {"zqcolleague", CAME, RAN},
+}
 ARRANGING = re.compile(r"(sort|page|mine|format|table)$")
 
 
@@ -72,13 +103,16 @@ def impersonate(request):
 
 @pytest.fixture
 def site(impersonate, make_site, cluster, settings):
-    settings.JOBS = replace(settings.JOBS, prices=Prices("USD", {"oursgputype": 1, "zqgputype": 2}))
+    # Usage shows everyone the prices file. Capitals tell its text from what a node or job says.
+    settings.JOBS = replace(settings.JOBS, prices=Prices("USD", {"oursgputype": 1, "ZQGPUTYPE": 2}))
     settings.MEASURED = replace(settings.MEASURED, url="http://127.0.0.1")  # pages never ask it
+    settings.OWNERSHIP = replace(settings.OWNERSHIP, dormant_after=timedelta(0))
     site = make_site(cluster, impersonate=impersonate)
     site.sync()
     while recheck(timezone.now()):  # pods that were listed before their node
         pass
     measure_gpus()
+    record_sign_ins()
     for job in Job.objects.filter(kind="flyte", state="running"):
         Job.objects.filter(pk=job.pk).update(deleted=job.created)
     audit()
@@ -175,7 +209,8 @@ def leaks(address, text, marked=MARKED):
     ],
 )
 def test_nobody_finds_another_tenants_text_on_any_route(site, breadth):
-    starts = [*guessed_addresses(breadth.guesses), "/?mine=false", *job_addresses(), *BY_LABEL]
+    starts = [*guessed_addresses(breadth.guesses), "/?mine=false", *job_addresses()]
+    starts += [*BY_LABEL, *OF_SIGN_INS]
     everything = crawl(site.client("zqadmin", "zqadmins"), starts, breadth)
     served = {
         resolve(unquote(urlsplit(a).path)).route for a, (s, _) in everything.items() if s == 200
@@ -189,6 +224,8 @@ def test_nobody_finds_another_tenants_text_on_any_route(site, breadth):
     assert shown >= {f"zq{word}" for word in planted.split()}
     assert shown & {str(GPU_QUOTA), f"{GPU_QUOTA:,}"} and CHARTED in shown
     assert {everything[address][0] for address in BY_LABEL} == {200}
+    for address, words in OF_SIGN_INS.items():
+        assert leaks(address, everything[address][1]) >= words, address
 
     stranger = Client(headers={"host": "127.0.0.1"})
     for address in everything:
@@ -207,7 +244,7 @@ def test_nobody_finds_another_tenants_text_on_any_route(site, breadth):
                 missing = client.get(address.replace("zq", "zx"))
                 assert missing.status_code == status, (username, address)
         own = " ".join(text for _, text in pages.values())
-        for text in ("ourslog", "oursreason", "oursproject", "ourssweep", "80 GB"):
+        for text in ("ourslog", "oursreason", "oursproject", "ourssweep", "80 GB", "oursbinding"):
             assert (text in own) == (username == MEMBER), text
 
     check_that_jobs_tell_nothing_of_pods(site, everything, breadth)
