@@ -23,6 +23,7 @@ from dashboard.demo.scenario.seeding import write_backdated
 from dashboard.jobs.config import JobsConfig
 from dashboard.jobs.models import Span
 from dashboard.ownership.config import OwnershipConfig
+from dashboard.ownership.models import Entry
 from dashboard.ownership.tasks import audit
 from dashboard.queues.config import QueuesConfig
 from tenants.env import Env
@@ -119,6 +120,8 @@ def differences(was, now, path=""):
     if isinstance(was, dict) and isinstance(now, dict):
         for key, value in was.items():
             yield from differences(value, now.get(key, "missing"), f"{path}.{key}")
+    elif ".not_checked." in path and isinstance(now, list):  # a rule may gain parts
+        yield from (f"{path} has lost {line!r}" for line in was if line not in now)
     elif isinstance(was, list) and isinstance(now, list) and len(was) == len(now):
         for index, pair in enumerate(zip(was, now, strict=True)):
             yield from differences(*pair, f"{path}[{index}]")
@@ -156,6 +159,13 @@ def test_old_cookies_get_the_answers_that_the_release_gave(recording, site, user
     assert any(job["deleted"] for job in answers[JOBS]["items"])
     assert all(answers[path]["total"]["gpu_hours"] for path in answers if "usage" in path)
     again = {path: client.get(f"/api/v1/{path}").json() for path in answers}
+    # 0.1.0 hid a live job behind its deleted owner. It now has a row too.
+    stored = {row["pk"]: row["fields"] for row in rows_of(recording, "jobs.job")}
+    gone = {uid for uid, job in stored.items() if job["deleted"]}
+    survivors = {uid for uid, job in stored.items() if job["owner_uid"] in gone} - gone
+    rest = [job for job in again[JOBS]["items"] if job["uid"] not in survivors]
+    assert again[JOBS]["count"] == len(rest) + len(survivors)
+    again[JOBS] |= {"items": rest, "count": len(rest)}
     assert list(differences(answers, again)) == []
 
 
@@ -205,7 +215,10 @@ def test_the_workers_carry_on_from_it(recording, site):
     spans = [itemgetter(*fields)(row["fields"]) for row in rows_of(recording, "jobs.span")]
     stored = Span.objects.filter(job__in=deleted).values_list(*fields)
     assert sorted(stored) == sorted(span for span in spans if span[0] in deleted)
-    assert apps.get_model("ownership.entry").objects.count() == 2
+    # The only news is the upgrade itself, which gives Porthole's own role more to read.
+    logged = [row["pk"] for row in rows_of(recording, "ownership.entry")]
+    news = Entry.objects.exclude(pk__in=logged).values_list("change", "role")
+    assert list(news) == [("role-widened", "ClusterRole porthole")]
     client = browser(recording, MEMBER)
     was = {job["uid"] for job in recording["people"][MEMBER]["answers"][JOBS]["items"]}
     assert {job["uid"] for job in client.get(f"/api/v1/{JOBS}").json()["items"]} >= was
