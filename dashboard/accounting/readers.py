@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from dashboard.jobs.config import JobsConfig
+from dashboard.jobs.config import DNS_NAME, JobsConfig
 from dashboard.jobs.detail.sources import pod_selectors, read_failures
 from dashboard.jobs.kinds import common, demand, devices, pod
 from dashboard.jobs.kinds.kind import kind_of
@@ -138,6 +138,8 @@ def _holder(obj: Json, config: JobsConfig) -> Json:
     suffix = f"-{raw.text(labels, TEMPLATE_HASH)}"
     if kind == "ReplicaSet" and name.endswith(suffix):
         kind, name, identity = "Deployment", name.removesuffix(suffix), ""
+    if not re.fullmatch(DNS_NAME, name):  # the API server accepts any text in an ownerReference
+        name = identity = ""
     selectors = (common.selector(key, labels.get(key)) for key in (*TELLING_LABELS, *labels))
     return {
         "kind": kind if name else "",

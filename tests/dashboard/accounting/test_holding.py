@@ -204,6 +204,14 @@ def test_gpu_pods_of_no_job_get_one_row_for_each_controller(world):
     assert Job.objects.get(name="mpi").deleted
 
 
+@pytest.mark.parametrize("name", ["a/b", "..", "two\nlines"])
+def test_a_controller_that_no_object_could_be_leaves_a_bare_pod(world, name):
+    world.see(0, pod("p", resource("example.org/v1", "Thing", "team", name), 0, 0))
+    world.wait_until(1)
+    row = Job.objects.get()
+    assert (row.name, row.title) == ("p", "") and "/team/pod/p/" in row.get_absolute_url()
+
+
 def test_a_pod_whose_job_never_comes_is_listed_until_it_does(world):
     run = job("pytorchjob", "running", 0, 0)
     world.see(0, pod("p", run, 0, 0))
