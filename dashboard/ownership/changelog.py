@@ -28,7 +28,7 @@ def record(changes: Iterable[Change], observed: datetime) -> None:
 
 def _role_entries(changes: list[Change], observed: datetime) -> Iterator[Entry]:
     """One for each subject of each binding to a role that changed."""
-    changed = defaultdict(list)
+    changed: dict[tuple[str, str, str], list[tuple[str, Entry.Change, str]]] = defaultdict(list)
     for change in changes:
         role = change.after
         key = ("Role" if role.namespace else "ClusterRole", role.namespace_uid, role.name)

@@ -9,16 +9,20 @@ LISTS = ("/", "/usage/", "/queues/", "/namespaces/", "/profiles/", "/findings/",
 # A job's name stands for its address.
 PAGES = {
     ADA: (
-        *("/", "/profiles/", "/access/", "/?since=03/04/26", "/nowhere/"),
+        *("/", "/profiles/", "/access/", "/?since=03/04/26", "/nowhere/", "/notifications/"),
         *(f"{FAILED_WITH_LOG}/{tab}" for tab in ("", "pods/", "logs/", "events/", "manifest/")),
         *(f"{FAILED_WITHOUT_PODS}/", "benchmark-release/", "benchmark-release/steps/"),
     ),
     BEN: ("/queues/", "/capacity/", "depth-finetune/", "video-pretrain-xl/"),
-    LENA: ("/usage/", "/usage/?by=day", "/findings/", "/namespaces/language-training/"),
+    LENA: (
+        *("/usage/", "/usage/?by=day", "/usage/?by=label:project&then_by=gpu_type"),
+        *("/?mine=false&fold=group", "/findings/", "/namespaces/language-training/"),
+    ),
     OMAR: (
         *("/capacity/", "/queues/"),
         *("/queues/cluster/", "/namespaces/", "/namespaces/fraud-detection/", "/findings/"),
         *("/namespaces/-/people/", "/namespaces/-/changes/", "/namespaces/-/person/?user=x"),
+        *("/namespaces/-/review/", "/namespaces/-/person/?user=ada@example.org"),
         "/namespaces/-/why/?user=Ada@example.org&where=ada-workspace",
     ),
     NINA: LISTS,

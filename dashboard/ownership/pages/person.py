@@ -94,7 +94,7 @@ def person(request: ViewerRequest) -> HttpResponseBase:
         alike = [
             one for one in others if one != subject and (one == typed or difference(one, typed))
         ]
-        places = {one.namespace for one in (*held, *mentions)}
+        places = {grant.namespace for grant in held} | {one.namespace for one in mentions}
         leaves = subject.is_person and subject.name != viewer.identity.username and places
         return {
             "held": Listing(request, HeldTable, held, what="bindings"),
