@@ -48,6 +48,8 @@ OF_PODS = re.compile(
     rf"\b(?:ours|zq)(?:pod|host|whisper|log|event)[a-z]*|{EXIT_CODE}"
     r"|(?<!such as )OOMKilled"  # the API's schema gives it as an example
 )
+OUR_WORDS = ("ourslog", "oursreason", "oursproject", "ourssweep", "80 GB", "oursbinding")
+OURS = re.compile("|".join(OUR_WORDS))
 LINK = re.compile(r'(?:href|hx-get|action)="([^"#]+)')
 CSRF = re.compile(r'name="csrfmiddlewaretoken" value="\w+"')
 LISTS = (
@@ -243,9 +245,8 @@ def test_nobody_finds_another_tenants_text_on_any_route(site, breadth):
             if "zq" in address:
                 missing = client.get(address.replace("zq", "zx"))
                 assert missing.status_code == status, (username, address)
-        own = " ".join(text for _, text in pages.values())
-        for text in ("ourslog", "oursreason", "oursproject", "ourssweep", "80 GB", "oursbinding"):
-            assert (text in own) == (username == MEMBER), text
+        own = set().union(*(leaks(address, text, OURS) for address, (_, text) in pages.items()))
+        assert own == (set(OUR_WORDS) if username == MEMBER else set()), username
 
     check_that_jobs_tell_nothing_of_pods(site, everything, breadth)
 
