@@ -82,13 +82,19 @@ def provider(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def cluster(tmp_path_factory, provider):
-    """Shared by all tests: use `unique` names, and change nothing that others rely on."""
+def shared_cluster(tmp_path_factory, provider):
     folder = tmp_path_factory.mktemp("cluster")
     with LocalCluster(folder, oidc=provider.trust(), audit=True) as cluster:
         install_crds(cluster.admin)
         cluster.shared = True
         yield cluster
+
+
+@pytest.fixture(scope="module")
+def cluster(shared_cluster):
+    """Change nothing that other modules rely on. What this one adds is removed after it."""
+    with removing_new_objects(shared_cluster):
+        yield shared_cluster
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from tests.support.site import unique
 from tests.support.tenancy import grant, new_namespace
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def kubelet(cluster):
     with Kubelet() as kubelet:
         kubelet.node = unique("node")
@@ -18,7 +18,7 @@ def kubelet(cluster):
         cluster.admin.delete(node)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def new_team(cluster, kubelet):
     """A namespace whose `member` reads everything, and whose `guest` only the jobs."""
 

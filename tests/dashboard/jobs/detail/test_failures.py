@@ -10,7 +10,7 @@ from django.utils import timezone
 from dashboard.demo.scenario import manifests as build
 from dashboard.jobs.detail.models import MOST_EXITS, FailedPod
 from dashboard.jobs.detail.tasks import forget_failures
-from dashboard.jobs.models import Job
+from dashboard.jobs.models import Job, Pod
 from dashboard.jobs.tasks import forget_history
 from tenants.sync import follower as follower_module
 from tests.dashboard.jobs.detail.support import HTMX, read
@@ -104,7 +104,7 @@ def test_a_reused_name_shares_no_failures(site, team, member):
     pod = team.pod(old, "first-pod", state="Error")
     site.sync()
     earlier = timezone.now() - timedelta(hours=1)
-    for model in (Job, FailedPod):
+    for model in (Job, Pod, FailedPod):
         model.objects.filter(namespace=team.namespace).update(created=earlier)
     site.admin.delete(pod)
     site.admin.delete(old)
