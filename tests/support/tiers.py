@@ -39,10 +39,16 @@ QUICK_TESTS = (
 NOT_ABOUT_SQL = (
     f"{EVERY_ROUTE}[impersonating",  # its narrower `quick` form makes the same queries
     f"{EVERY_ROUTE}[own account",
+    "tests/browser/",
     "tests/dashboard/doctor/",
     "tests/dashboard/jobs/detail/test_access.py",
+    "tests/dashboard/ownership/test_asking.py",  # these two try the advice on the API server
+    "tests/dashboard/ownership/test_commands.py",
     "tests/dashboard/queues/test_upstream.py",
+    "tests/tenants/signin/test_apiserver_parity.py",
+    "tests/tenants/signin/test_in_a_browser.py",
     "tests/tenants/signin/test_strict_provider.py",
+    "tests/tenants/signin/test_token_review.py",
     "tests/tenants/sync/test_upstream_crds.py",
     "tests/tenants/test_webhook.py",
 )
