@@ -128,13 +128,21 @@ class AbilityColumn(Column):
         if reach.complete:
             return format_html('<span class="yes">{} Yes</span>', icon("check"))
         markup = '<span class="yes">{} Some</span><span class="sub">{}</span>'
-        return format_html(markup, icon("check"), _extent(reach))
+        return format_html(markup, icon("check"), _all_but(self.ability, reach) or _extent(reach))
 
     def text(self, record: Grant) -> str:
         if record.hidden:
             return f"Not checked: {needing(record.hidden)}"
         reach = record.reaches and record.reaches[self.ability]
         return "No" if not reach else "Yes" if reach.complete else f"Some: {_extent(reach)}"
+
+
+def _all_but(ability: str, reach: Reach) -> str:
+    """The kinds that are left out, where that is the shorter list."""
+    whole = {resource.kind for resource in reach.whole}
+    left_out = sorted({resource.kind for resource in ABILITIES[ability].resources} - whole)
+    is_shorter = 0 < len(left_out) < len(whole)
+    return f"All but {', '.join(left_out)}" if is_shorter and not reach.named else ""
 
 
 def _extent(reach: Reach) -> str:
