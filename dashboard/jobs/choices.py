@@ -39,7 +39,8 @@ class LabelChoice(Choice):
         """`key=value` of the viewer's latest jobs. The work does not grow with history."""
         filters = self.parent
         visible = Job.objects.visible_to(filters.request.viewer, history=True, owned=True)
-        visible = visible.filter(owner_uid="")
+        # Given `owner_uid=""`, SQLite would read all history through that column's index.
+        visible = visible.exclude(owner_uid__gt="")
         for name in filters.values.keys() & {"namespace", "mine"}:
             visible = filters.filters[name].filter(visible, filters.values[name])
         counts = visible.live().label_counts(JOBS_SAMPLED)

@@ -100,3 +100,5 @@ def test_the_list_of_live_jobs_reads_no_history(site, query):
         plans = (connection.connection.execute(f"EXPLAIN QUERY PLAN {sql}") for sql in statements)
         steps = [step for plan in plans for *_, step in plan]
         assert not [step for step in steps if "SCAN jobs_job" in step and "live_jobs" not in step]
+        # Most jobs have no owner, so looking that up reads all history too.
+        assert not [step for step in steps if "jobs_by_owner (owner_uid=?)" in step]
