@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from datetime import datetime
 from functools import cache, cached_property
 from operator import itemgetter
@@ -26,7 +27,7 @@ from dashboard.jobs.models import (
     in_earlier_namespace,
 )
 from dashboard.jobs.sources import JOB_RESOURCES
-from dashboard.jobs.sql import Listed, plain_rows
+from dashboard.jobs.sql import Listed, in_table_order, plain_rows
 from dashboard.jobs.troubles import WORDINGS
 from dashboard.ui.filters import (
     Choice,
@@ -280,6 +281,10 @@ class JobFilter(FilterSet):
             jobs = jobs.exclude(~Exists(held), resumed__gte=until, created__lt=since)
         return jobs.filter(Q(created__lt=until) | Q(started__lt=until))
 
+    @property
+    def _searches_history(self) -> bool:
+        return bool(self.values.get("q") and self.values.get("include_deleted"))
+
     @cached_property
     def tallies(self) -> dict[bool, list[tuple[Any, ...]]]:
         """Each combination of GROUPED with its count: everyone's, and under True the viewer's.
@@ -288,7 +293,8 @@ class JobFilter(FilterSet):
         """
         rows = self.without("state", "kind", "mine").order_by().values_list(*GROUPED)
         rows = rows.annotate(Count("state"))
-        everyone = plain_rows(rows)
+        with in_table_order() if self._searches_history else nullcontext():
+            everyone = plain_rows(rows)
         username = self.request.viewer.identity.username
         some_own = username in map(_column("submitter"), everyone)
         return {False: everyone, True: list(rows.filter(self.own)) if some_own else []}
@@ -315,7 +321,7 @@ class JobFilter(FilterSet):
     @cached_property
     def qs(self) -> Rows:
         rows = super().qs
-        if self.values.get("q") and self.values.get("include_deleted") and not self.problems:
+        if self._searches_history and not self.problems:
             # Finding a rare name's rows would take a second pass over all history.
             homes = set(map(_column("namespace_uid"), self._chosen))
             if len(homes) <= MOST_LOOKED_UP:

@@ -1,10 +1,12 @@
 """For queries over very many jobs, and what SQLite and PostgreSQL spell differently."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
 import orjson
+from django.db import connection, transaction
 from django.db.models import Aggregate, FloatField, Func, IntegerField, QuerySet, TextField, Value
 
 
@@ -81,3 +83,15 @@ def plain_rows(rows: QuerySet[Any]) -> list[tuple[Any, ...]]:
     """Of a `values_list` of text and numbers. Django's conversions would only take time."""
     batches: Any = rows.query.get_compiler(rows.db).execute_sql()
     return list(chain.from_iterable(batches))
+
+
+@contextmanager
+def in_table_order() -> Iterator[None]:
+    """For a query of many jobs that no index covers. By an index, PostgreSQL is 3x slower."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_indexscan = off")
+        yield
+        cursor.execute("SET LOCAL enable_indexscan TO DEFAULT")  # an outer transaction may go on
