@@ -4,7 +4,7 @@ Each part is counted by the filters of the list that it links to, so the two alw
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from django.http import QueryDict
@@ -31,7 +31,7 @@ class Need(NamedTuple):
 
 
 class _JobPart(NamedTuple):
-    query: dict[str, object]
+    query: dict[str, Any]
     one: str
     several: str
     tone: str
@@ -67,9 +67,18 @@ def _of_jobs(request: ViewerRequest, filters: JobFilter) -> Iterator[Need]:
     filter_set, mine = type(filters), "true" if filters.values.get("mine") else "false"
     with_history = switched_on(filters.data, "include_deleted")
     live = (filter_set.of(request, QueryDict()) if with_history else filters).queryset
+
+    def chosen(query: str) -> JobFilter:
+        return filter_set(QueryDict(query), live, request=request)
+
+    # Unless the list is narrowed, its own tallies have these.
+    troubles = (chosen(f"mine={mine}") if filters.narrowed else filters).counts("trouble")
     for part in _JOB_PARTS:
         query = urlencode({"mine": mine, **part.query}, doseq=True)
-        total = filter_set(QueryDict(query), live, request=request).qs.count()
+        if "trouble" in part.query:
+            total = sum(troubles.get(code, 0) for code in part.query["trouble"])
+        else:
+            total = chosen(query).qs.count()
         text = part.one if total == 1 else part.several
         yield Need(total, text, f"?{query}", part.tone, part.icon)
 
