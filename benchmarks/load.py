@@ -19,7 +19,7 @@ from tenants.raw import Json
 from tests.support.stack import Stack
 
 POLL_SECONDS = 4  # as in static/porthole.js
-OPENING_SECONDS = 0.2  # from one tab to the next
+OPENING_SECONDS = 0.8  # from one tab to the next, since a first page takes some 300 reviews
 SETTLE_SECONDS = 8  # each first page makes reviews, which an open tab does not
 TIMED_SECONDS = 32
 PAGE = "/?mine=false"
@@ -136,9 +136,11 @@ class Tab:
         return status
 
     def stay_open(self, opening: float, timed_from: float, closing: float) -> list[float]:
-        """Keeps its pace however slow the answers are."""
+        """As in the browser, polls that fall due during a slow one are not made up for."""
         times = []
         for due in takewhile(lambda at: at < closing, count(opening, POLL_SECONDS)):
+            if time.monotonic() > due + POLL_SECONDS:
+                continue
             time.sleep(max(0, due - time.monotonic()))
             self.poll()
             if due >= timed_from:
@@ -159,11 +161,11 @@ def crowd(stack: Stack, size: world.Size, tabs: list[Tab], usage: Tab) -> dict[s
                 for tab, delay in delays.items()
             ]
             time.sleep(start - now - 1)  # reading the count keeps the API server busy
-            before = reviews(admin)
+            before, counted_from = reviews(admin), time.monotonic()
             for tab in delays:
                 tab.drawn = tab.put_off = tab.most_behind = 0
         times = [taken for each in polling for taken in each.result()]
-        return p95(times), (reviews(admin) - before) / (timed + 1)
+        return p95(times), (reviews(admin) - before) / (time.monotonic() - counted_from)
 
     with changing(progress_of_workflows(admin, size), per_second=5):
         # Ten people who take turns give enough samples of one person alone.
