@@ -86,6 +86,9 @@ def shared_cluster(tmp_path_factory, provider):
     folder = tmp_path_factory.mktemp("cluster")
     with LocalCluster(folder, oidc=provider.trust(), audit=True) as cluster:
         install_crds(cluster.admin)
+        # Made now, to outlast every module: this process's client keeps its token.
+        for impersonate in (True, False):
+            cluster.porthole_kubeconfig(impersonate=impersonate)
         cluster.shared = True
         yield cluster
 
