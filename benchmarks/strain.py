@@ -92,7 +92,9 @@ def capacity(runs: Sequence[Run], running: list[Json], nodes: int) -> list[Figur
     there = 0
     for name, wanted in (("few nodes", nodes // 4), ("many nodes", nodes)):
         numbers = range(there * PODS_PER_NODE, wanted * PODS_PER_NODE)
-        world.write(runs[0].cluster, pods.of_jobs(running, numbers, PODS_PER_NODE))
+        # One by one: a batch shares a resourceVersion, so a watch that resumes there skips some.
+        for one in pods.of_jobs(running, numbers, PODS_PER_NODE):
+            world.write(runs[0].cluster, [one])
         there = wanted
         for run in runs:
             wait_until(partial(_holds_pods, run, numbers.stop), "the pods", 600)
