@@ -141,6 +141,7 @@
       headers: { "HX-Request": "true", "Porthole-Place": place },
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
+    if (signingOut()) return false;
     if ([401, 403, 404].includes(response.status)) {
       stopped = "Stopped";
       return location.reload();

@@ -4,10 +4,24 @@
 const POLL_MS = 4000;
 const TYPING_MS = 300;
 const RETRY_MS = 10000;
+const SIGN_OUT_MS = 15000;
 const live = document.getElementById("live");
 const connection = document.getElementById("connection");
 // Whether the reader has asked for an address that is not drawn yet. It outlasts a failed request.
 let asked = false;
+
+// While a sign-out is under way, this page's other requests are refused. Going to the sign-in page
+// for that would cancel the sign-out before the browser reaches the provider.
+let signOutBegan = -Infinity;
+
+function signingOut() {
+  return performance.now() - signOutBegan < SIGN_OUT_MS;
+}
+
+document.addEventListener("submit", ({ target }) => {
+  if (target.matches("[data-sign-out]")) signOutBegan = performance.now();
+});
+document.addEventListener("htmx:beforeOnLoad", (event) => signingOut() && event.preventDefault());
 
 // Updating in place. Idiomorph patches nodes, so focus, scroll and selection stay put.
 
@@ -116,6 +130,7 @@ function load(byReader) {
     target: live,
     headers,
     handler: (_, { xhr }) => {
+      if (signingOut()) return;
       const signIn = xhr.getResponseHeader("HX-Redirect");
       if (signIn) location.assign(signIn);
       else receive(xhr);
@@ -242,7 +257,11 @@ if (live?.dataset.version) {
     document.activeElement.blur();
     load(true);
   });
-  addEventListener("pageshow", ({ persisted }) => persisted && load(true));
+  addEventListener("pageshow", ({ persisted }) => {
+    if (!persisted) return;
+    signOutBegan = -Infinity;
+    load(true);
+  });
 
   live.addEventListener("input", ({ target }) => {
     if (!target.matches(".filters [type=search]:not([data-typed])")) return;
@@ -288,7 +307,7 @@ for (const name of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
   });
 }
 
-if (document.querySelector("[data-retry]")) setTimeout(() => location.reload(), RETRY_MS);
+if (document.querySelector("[data-retry]")) setInterval(() => signingOut() || location.reload(), RETRY_MS);
 
 // Menus, copy buttons and keys.
 

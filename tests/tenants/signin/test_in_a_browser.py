@@ -25,6 +25,10 @@ http {{
   }}
 }}
 """
+REQUESTS = {
+    "a poll": "load(false)",
+    "a part of a page": "htmx.ajax('GET', '/access/', '#announcer')",
+}
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +95,26 @@ def test_an_older_tab_follows_a_new_sign_in_and_can_end_it(site, tab, sign_in, p
     sign_in(newer, ada)
     assert ben["sub"] in tab.locator(".user-name").text_content()
     sign_out(tab, provider)
+
+
+@pytest.mark.parametrize("asks", REQUESTS.values(), ids=REQUESTS)
+def test_a_request_that_a_sign_out_refuses_does_not_cancel_it(site, tab, sign_in, provider, asks):
+    site.sync()
+    sign_in(tab, person("ada"))
+    held = []
+    tab.route("**/sign-out/", lambda route: held.append(route))
+    # A page whose navigation is pending runs its timers, but takes no new script.
+    tab.evaluate(f"setInterval(() => {asks}, 200)")
+    tab.locator(".user summary").click()
+    with tab.expect_request("**/sign-out/"):
+        tab.get_by_role("button", name="Sign out").click(no_wait_after=True)
+    while not held:
+        tab.wait_for_timeout(10)
+    with tab.expect_response(lambda response: response.status == 401):
+        answer = held[0].fetch()
+    tab.wait_for_timeout(500)
+    held[0].fulfill(response=answer)
+    tab.wait_for_url(lambda url: url.startswith(provider.issuer), timeout=10_000)
 
 
 def test_someone_in_many_groups_signs_out(site, tab, sign_in, provider):
