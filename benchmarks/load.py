@@ -111,19 +111,19 @@ class Tab:
         self.connection, self.page, self.version = connection, page, ""
         self.errors = self.drawn = self.put_off = 0
         self.current_at = time.monotonic()  # when it last asked, and was brought up to date
-        self.most_behind, self.overdue = 0.0, False
+        self.most_behind, self.overdue = 0.0, ""
 
     def poll(self) -> int:
         headers = {"HX-Request": "true", "HX-Target": "live", "Porthole-Version": self.version}
         if self.overdue:
-            headers[PUT_OFF] = "true"
+            headers[PUT_OFF] = self.overdue
         asked = time.monotonic()
         try:
             status, body, answered = self.connection.request(self.page, headers)
         except OSError:
             status, body = 0, b""
         self.most_behind = max(self.most_behind, time.monotonic() - self.current_at)
-        self.overdue = status == 204 and PUT_OFF in answered
+        self.overdue = answered.get(PUT_OFF, "") if status == 204 else ""
         if found := VERSION.search(body):
             self.version, self.current_at = found[1].decode(), asked
             self.drawn += 1

@@ -61,7 +61,9 @@ def database(env: Env) -> dict[str, Any]:
             # A deferred transaction that later wants to write fails at once instead of waiting.
             "transaction_mode": "IMMEDIATE",
             "timeout": 15,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+            # Without a size limit, the log's file keeps the largest size that it ever had.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; "
+            f"PRAGMA journal_size_limit={64 * 2**20}",
         }
     elif found.get("ENGINE") == POSTGRESQL:
         # Behind a pooler, a cursor or a start-up option would not outlive one transaction.

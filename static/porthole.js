@@ -75,14 +75,14 @@ function warn(text) {
 }
 
 let request = null;
-let putOff = false;
+let putOff = null;
 let answeredAt = new Date();
 let drawnQuery = location.search;
 
 function receive(xhr) {
   const redirected = new URL(xhr.responseURL).pathname !== location.pathname;
   if (redirected || [401, 403, 404].includes(xhr.status)) return location.reload();
-  putOff = Boolean(xhr.getResponseHeader("Porthole-Put-Off"));
+  putOff = xhr.getResponseHeader("Porthole-Put-Off");
   const page = parse(xhr.responseText);
   const problem = xhr.status === 503 && page.getElementById("problem");
   const fresh = page.getElementById("live");
@@ -123,8 +123,8 @@ function load(byReader) {
   request?.abort();
   asked ||= byReader;
   const headers = asked ? {} : { "Porthole-Version": live.dataset.version };
-  // A busy server may leave new rows to the next poll, which then has priority.
-  if (putOff && !asked) headers["Porthole-Put-Off"] = "true";
+  // A busy server may leave new rows to a later poll, which has more priority each time.
+  if (putOff && !asked) headers["Porthole-Put-Off"] = putOff;
   htmx.ajax("GET", location.href, {
     source: live,
     target: live,

@@ -21,12 +21,13 @@ from tenants.kube.breaker import breaker
 from tenants.kube.client import cluster
 from tenants.kube.deadline import Deadline
 from tenants.kube.errors import ClusterError, Unavailable
+from tenants.pacing import PARALLEL_REVIEWS as PARALLEL_REVIEWS
+from tenants.pacing import pacing
 from tenants.redis import digest, key, redis
 from tenants.slots import Slots
 from tenants.sync.placing import read_namespace
 from tenants.timers import BACKED_LIFETIME, LIFETIME, SHORT_LIFETIME
 
-PARALLEL_REVIEWS, MOST_PARALLEL_REVIEWS = 4, 32
 BATCH = 256  # a scope that needs more reviews than this is wide
 WIDE_SCOPES = Slots("access checks", per_person=2, in_all=3)
 
@@ -114,10 +115,9 @@ class Decider:
             except Exception as error:
                 failures.append(error)
 
-        threads = min(max(PARALLEL_REVIEWS, len(questions) // 4), MOST_PARALLEL_REVIEWS)
         try:
-            with breaker.guard():
-                with ThreadPoolExecutor(threads) as pool:
+            with breaker.guard(), pacing.waiting(self.identity.username):
+                with ThreadPoolExecutor(pacing.threads(len(questions))) as pool:
                     pool.map(review, questions)
                 if failures:
                     raise failures[0]
@@ -143,14 +143,15 @@ class Decider:
         self, question: Question, deadline: Deadline, live_uid: Callable[[str], str]
     ) -> Decision:
         asked = self._now()
-        verdict = cluster().review(
-            self.identity.username,
-            self.identity.reviewed_groups,
-            question.right,
-            deadline,
-            namespace=question.namespace,
-            name=question.name,
-        )
+        with pacing.timed():
+            verdict = cluster().review(
+                self.identity.username,
+                self.identity.reviewed_groups,
+                question.right,
+                deadline,
+                namespace=question.namespace,
+                name=question.name,
+            )
         breaker.note_answer()
         uid = question.namespace_uid
         watched = bool(question.backing) and self.rbac_current

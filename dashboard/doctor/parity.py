@@ -7,12 +7,12 @@ from dashboard.doctor.account import impersonation_works
 from dashboard.doctor.api_server import soon
 from dashboard.doctor.results import Result, Results, some
 from tenants import raw
-from tenants.decisions import PARALLEL_REVIEWS
 from tenants.identity import Identity
 from tenants.kube.client import cluster
 from tenants.kube.errors import Forbidden, PortholeForbidden
 from tenants.kube.listing import pages
 from tenants.kube.resources import NAMESPACES, Resource, Right
+from tenants.pacing import PARALLEL_REVIEWS
 from tenants.scope import Scope
 from tenants.sync.registry import resources_of
 from tenants.viewer import Viewer

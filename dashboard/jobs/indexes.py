@@ -7,6 +7,7 @@ without adding it here makes it several times slower: `python -m benchmarks --pa
 from collections.abc import Sequence
 from typing import Any
 
+from django.db import connections
 from django.db.models import Index, Q
 
 # SQLite groups by the first few of these without sorting.
@@ -63,3 +64,30 @@ JOB_INDEXES = [
     Index(name="idle_jobs", fields=["idle_since", "uid"], condition=Q(idle_since__isnull=False)),
     Index(name="jobs_by_pod_selector", fields=["pod_selector"]),
 ]
+
+# Rows in the index, then rows for each value of its first columns, as ANALYZE would write them.
+_SQLITE_STATISTICS = {
+    "jobs_grouped": "1000000 200",
+    "live_jobs_grouped": "10000 20 3",
+    "live_jobs_newest": "10000 1",
+}
+
+
+def tell_sqlite_the_sizes(using: str, **_: object) -> None:
+    """Without statistics, SQLite looks for a tenant's live jobs among all their history.
+
+    ANALYZE would not do: it describes the database as it is, which at first is empty. This runs
+    after every `migrate`, since rebuilding an index drops its statistics.
+    """
+    if connections[using].vendor != "sqlite":
+        return
+    with connections[using].cursor() as cursor:
+        cursor.execute("ANALYZE sqlite_master")  # creates sqlite_stat1
+        for index, sizes in _SQLITE_STATISTICS.items():
+            cursor.execute("DELETE FROM sqlite_stat1 WHERE idx = %s", [index])
+            cursor.execute(
+                "INSERT INTO sqlite_stat1 "
+                "SELECT tbl_name, name, %s FROM sqlite_master WHERE name = %s",
+                [sizes, index],
+            )
+        cursor.execute("ANALYZE sqlite_master")  # reads it again

@@ -7,11 +7,12 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from datetime import datetime
 from difflib import get_close_matches
 from functools import cached_property
 from operator import attrgetter
-from typing import Any
+from typing import Any, Self
 
 import django_filters
 from django import forms
@@ -131,6 +132,12 @@ class Filter(django_filters.Filter):
     ) -> None:
         super().__init__(field_name, **options)
         self.hidden = hidden
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        # django-filter copies every filter for every FilterSet, and a shallow copy is enough.
+        clone = copy(self)
+        clone.method = self.method  # binds it to the clone
+        return clone
 
     @cached_property
     def field(self) -> TypedField:

@@ -18,7 +18,7 @@ from tenants.redis import digest
 from tenants.refresh import Outcome, outcome, resources_named
 from tenants.viewer import Access, ViewerRequest
 
-PUT_OFF = "Porthole-Put-Off"  # in an answer, and then in that page's next poll
+PUT_OFF = "Porthole-Put-Off"  # a count in an answer, which that page's next poll repeats
 UNDER_WAY = ("queued", "running")
 
 redraws = Redraws()  # one to a process, like the threads that it shares out
@@ -98,12 +98,18 @@ def live_page(
     elif shown.startswith(standing):
         # Only rows have changed, which may wait for the next poll. A change of rights may not.
         # Without Porthole-Confirmed, the page goes on showing its true age.
-        with redraws.turn(username, address, overdue=PUT_OFF in request.headers) as now:
-            response = draw() if now else HttpResponse(status=204, headers={PUT_OFF: "true"})
+        overdue = _times_put_off(request)
+        with redraws.turn(username, address, overdue=overdue) as now:
+            response = draw() if now else HttpResponse(status=204, headers={PUT_OFF: overdue + 1})
     else:
         response = draw()
     patch_vary_headers(response, ["HX-Request", "HX-Target", "Porthole-Version", PUT_OFF])
     return response
+
+
+def _times_put_off(request: ViewerRequest) -> int:
+    count = request.headers.get(PUT_OFF, "")[:4]
+    return int(count) if count.isdecimal() else 0
 
 
 def _covers(refresh: Outcome, resources: Sequence[Resource]) -> bool:

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from math import inf
 from threading import Lock
 from typing import NamedTuple
 
 from dashboard.ui.shares import Shares
+from tenants.pacing import pacing
 
 REDRAW_WAIT_SECONDS = 0.05
 COSTLY_SECONDS = 1.0
@@ -14,6 +16,7 @@ COSTLY_SECONDS = 1.0
 REST = 2
 LONGEST_WAIT = 6
 MOST_REMEMBERED = 1000
+SHORTEST_LINE = 1  # a poll joins behind this many pages, and one more for each time it was put off
 
 
 class _Drawing(NamedTuple):
@@ -28,7 +31,8 @@ class Redraws:
     """Cheap pages take turns. Costly ones run beside them, and rest after each redraw."""
 
     def __init__(self) -> None:
-        self.lock = Lock()  # for cheap pages: a process's threads share one core anyway
+        self.lock = Lock()  # for cheap pages: drawn together, they would crowd out other requests
+        self._locked_at = -inf
         self._any_page = Shares(per_person=2, total=8)
         self._costly_page = Shares(per_person=1, total=2)
         self._costly: dict[tuple[str, str], _Drawing] = {}  # by username and address
@@ -50,22 +54,28 @@ class Redraws:
                     del self._costly[next(iter(self._costly))]
 
     @contextmanager
-    def turn(self, username: str, address: str, *, overdue: bool) -> Iterator[bool]:
-        """Whether to redraw now. `overdue` says that the page's last poll was put off."""
+    def turn(self, username: str, address: str, *, overdue: int) -> Iterator[bool]:
+        """Whether to redraw now. `overdue` says how many of the page's polls were just put off."""
         with ExitStack() as held:
 
-            def take(shares: Shares) -> bool:
-                if taken := shares.take(username):
+            def take(shares: Shares, behind: float = inf) -> bool:
+                if taken := shares.take(username, behind):
                     held.callback(shares.give_back, username)
                 return taken
 
-            if not take(self._any_page):
+            # An overloaded process serves people who have no page yet, then those furthest behind.
+            if not take(self._any_page, behind=SHORTEST_LINE + overdue - pacing.people_waiting()):
                 yield False
             elif last := self._costly.get((username, address)):
-                starved = overdue and last.older_than(LONGEST_WAIT)
+                starved = overdue > 0 and last.older_than(LONGEST_WAIT)
                 yield last.older_than(REST) and (take(self._costly_page) or starved)
-            elif self.lock.acquire(timeout=REDRAW_WAIT_SECONDS):
+            elif self.lock.acquire(timeout=self._patience() if overdue else REDRAW_WAIT_SECONDS):
                 held.callback(self.lock.release)
+                self._locked_at = time.monotonic()
                 yield True
             else:
-                yield overdue
+                yield overdue > 0
+
+    def _patience(self) -> float:
+        """Until the page that is being drawn turns out to be costly."""
+        return max(0, self._locked_at + COSTLY_SECONDS - time.monotonic())

@@ -1,5 +1,6 @@
 """Keeps one kind of work, and one person, from taking all of a web process's threads."""
 
+from math import inf
 from threading import RLock
 
 
@@ -14,9 +15,11 @@ class Shares:
     def held_by(self, username: str) -> int:
         return self._holders.count(username)
 
-    def take(self, username: str) -> bool:
+    def take(self, username: str, behind: float = inf) -> bool:
+        """Also fails if more than `behind` others are at work."""
         with self._guard:
-            free = len(self._holders) < self.total and self.held_by(username) < self.per_person
+            free = len(self._holders) < min(self.total, behind + 1)
+            free = free and self.held_by(username) < self.per_person
             if free:
                 self._holders.append(username)
             return free

@@ -38,7 +38,7 @@ class Server:
             return route.fulfill(body=f"Part {self.parts}", content_type="text/html")
         self.polls.append(route.request.headers.get("porthole-put-off"))
         if self.put_off:
-            return route.fulfill(status=204, headers={"Porthole-Put-Off": "true"})
+            return route.fulfill(status=204, headers={"Porthole-Put-Off": "3"})
         headers = {"Content-Security-Policy": POLICY, "Content-Type": "text/html"}
         return route.fulfill(body=PAGE.render(Context(self.state)), headers=headers)
 
@@ -85,4 +85,4 @@ def test_a_kept_part_is_read_again_only_when_its_stamp_changes(page, server):
 def test_a_poll_says_when_the_last_one_was_put_off(server):
     for server.put_off in (True, False, False):
         server.poll()
-    assert server.polls == [None, None, "true", None]
+    assert server.polls == [None, None, "3", None]

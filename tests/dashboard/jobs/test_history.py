@@ -84,10 +84,17 @@ def test_the_longest_texts_fit_the_indexes(db):
     assert (row.submitter, noise[:50] in row.search) == (noise[:253], True)
 
 
+def plan_steps(statements):
+    plans = (connection.connection.execute(f"EXPLAIN QUERY PLAN {sql}") for sql in statements)
+    return [step for plan in plans for *_, step in plan]
+
+
 @pytest.mark.parametrize("query", ["mine=false", "mine=true", "state=failed&q=x", "since=24h"])
-def test_the_list_of_live_jobs_reads_no_history(site, query):
-    root = unique("root")
-    grant(site.admin, "", *(reads(one.key) for one in JOB_RESOURCES), users=[root])
+@pytest.mark.parametrize("everywhere", [True, False], ids=["admin", "tenant"])
+def test_the_list_of_live_jobs_reads_no_history(site, query, everywhere):
+    root, home = unique("root"), new_namespace(site.admin, "x")
+    rules = (reads(one.key) for one in JOB_RESOURCES)
+    grant(site.admin, "" if everywhere else home, *rules, users=[root])
     site.sync()
     watch(job("argo", "failed", 99_000, submitter=root, name="x"))
     with CaptureQueriesContext(connection) as captured:
@@ -97,8 +104,9 @@ def test_the_list_of_live_jobs_reads_no_history(site, query):
     wide = [sql for sql in statements if '"deleted" IS NULL' not in sql and "LIKE" not in sql]
     assert statements and not wide
     if connection.vendor == "sqlite":  # PostgreSQL's plans depend on how many rows there are
-        plans = (connection.connection.execute(f"EXPLAIN QUERY PLAN {sql}") for sql in statements)
-        steps = [step for plan in plans for *_, step in plan]
+        steps = plan_steps(statements)
         assert not [step for step in steps if "SCAN jobs_job" in step and "live_jobs" not in step]
+        of_live_jobs = plan_steps(sql for sql in statements if '"deleted" IS NULL' in sql)
+        assert not [step for step in of_live_jobs if "INDEX jobs_grouped" in step]
         # Most jobs have no owner, so looking that up reads all history too.
         assert not [step for step in steps if "jobs_by_owner (owner_uid=?)" in step]

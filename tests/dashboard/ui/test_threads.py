@@ -166,7 +166,8 @@ def test_a_costly_page_holds_up_nobodys_rows_and_loses_its_right_at_once(site, w
             web.hold.unlink()
     costly = drawing.result()
     change()
-    resting = poll(heavy, "/?q=costly", costly, **{"Porthole-Put-Off": "true"})
+    resting = poll(heavy, "/?q=costly", costly, **{"Porthole-Put-Off": "1"})
     assert (resting.status_code, resting.headers.get("Porthole-Confirmed")) == (204, None)
+    assert resting.headers["Porthole-Put-Off"] == "2"
     tenant.lose_right()
     wait_until(lambda: "no rights" in poll(heavy, "/?q=costly", costly).text, "the loss", 3)

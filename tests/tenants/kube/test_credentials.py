@@ -70,6 +70,15 @@ def test_a_token_file_is_followed_however_it_was_saved(tmp_path):
     assert token() == "second"
 
 
+def test_the_proxy_is_looked_up_once_and_not_for_each_request(tmp_path, monkeypatch):
+    monkeypatch.setenv("https_proxy", "http://first.invalid")
+    (path := tmp_path / "config").write_bytes(written(user="ada", credentials={"token": "t"}))
+    configuration = load(str(path))
+    monkeypatch.setenv("https_proxy", "http://second.invalid")
+    assert configuration.auth_settings()
+    assert configuration.proxy == "http://first.invalid"
+
+
 def test_a_short_lived_token_is_renewed_once_and_before_it_expires(tmp_path, plugin, clock):
     plugin.gives("first", 240)
     token = loaded(tmp_path, plugin.user)
