@@ -19,7 +19,8 @@ from tenants.raw import Json
 from tests.support.stack import Stack
 
 POLL_SECONDS = 4  # as in static/porthole.js
-OPENING_SECONDS = 0.8  # from one tab to the next, since a first page takes some 300 reviews
+# Tabs open over the time between two renewals of a decision, so renewals then come at a steady rate.
+OPENING_SECONDS = 210
 SETTLE_SECONDS = 8  # each first page makes reviews, which an open tab does not
 TIMED_SECONDS = 32
 PAGE = "/?mine=false"
@@ -138,6 +139,7 @@ class Tab:
     def stay_open(self, opening: float, timed_from: float, closing: float) -> list[float]:
         """As in the browser, polls that fall due during a slow one are not made up for."""
         times = []
+        self.current_at = opening
         for due in takewhile(lambda at: at < closing, count(opening, POLL_SECONDS)):
             if time.monotonic() > due + POLL_SECONDS:
                 continue
@@ -173,7 +175,7 @@ def crowd(stack: Stack, size: world.Size, tabs: list[Tab], usage: Tab) -> dict[s
         for tab in turns:
             tab.poll()  # first pages wait for reviews, which would flatter the crowd
         alone, _ = p95_of(turns, POLL_SECONDS, TIMED_SECONDS / 2)
-        opening = {tab: dice.uniform(0, len(tabs) * OPENING_SECONDS) for tab in (*tabs, usage)}
+        opening = {tab: dice.uniform(0, size.scaled(OPENING_SECONDS)) for tab in (*tabs, usage)}
         together, rate = p95_of(opening, SETTLE_SECONDS, TIMED_SECONDS)
     return {
         "alone p95": alone,

@@ -64,7 +64,9 @@ class Redraws:
                 return taken
 
             # An overloaded process serves people who have no page yet, then those furthest behind.
-            if not take(self._any_page, behind=SHORTEST_LINE + overdue - pacing.people_waiting()):
+            # Squared, so that one person's slow reviews cost others one poll at most.
+            ahead = pacing.people_waiting() ** 2
+            if not take(self._any_page, behind=SHORTEST_LINE + overdue - ahead):
                 yield False
             elif last := self._costly.get((username, address)):
                 starved = overdue > 0 and last.older_than(LONGEST_WAIT)
