@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
 
 import orjson
@@ -18,6 +19,7 @@ from tenants.sync.state import touch
 from tenants.sync.store import BATCH
 
 RELOAD_SECONDS = 2
+PART = 10_000  # deleted jobs
 COLUMNS = (
     "submitter",
     "submitter_username",
@@ -60,6 +62,15 @@ def recent_attributor() -> Attributor:
     return _attributor_during(int(time.monotonic() / RELOAD_SECONDS))
 
 
+def history_in_parts() -> Iterator[JobQuerySet]:
+    """Reading it whole would fill the worker's memory, and hold up SQLite's checkpoints."""
+    rest = deleted = Job.objects.filter(deleted__isnull=False)
+    while ends := list(rest.order_by("deleted").values_list("deleted", flat=True)[PART - 1 : PART]):
+        yield rest.filter(deleted__lte=ends[0])
+        rest = deleted.filter(deleted__gt=ends[0])
+    yield rest
+
+
 def correct_submitters(attributor: Attributor, among: JobQuerySet | None = None) -> None:
     """Of all jobs, unless `among` says which."""
     among = Job.objects.all() if among is None else among
@@ -70,16 +81,16 @@ def correct_submitters(attributor: Attributor, among: JobQuerySet | None = None)
     }
     if not stale:
         return
-    found = defaultdict(list)
     rows = among.filter(evidence__in=Listed(sorted(stale)))
-    for resource, evidence, *place in rows.values_list(
-        "resource", "evidence", "uid", "namespace_uid"
-    ):
-        found[resource, evidence].append(place)
-    for (resource, evidence), places in found.items():
-        for start in range(0, len(places), BATCH):
-            uids, namespace_uids = zip(*places[start : start + BATCH], strict=True)
-            with locked(PODS.key):  # which every writer of jobs holds
-                jobs = Job.objects.filter(uid__in=uids, evidence=evidence)
+    found = sorted(rows.values_list("evidence", "resource", "namespace_uid", "uid"))
+    for start in range(0, len(found), BATCH):
+        uids, namespace_uids = defaultdict(list), defaultdict(set)
+        for evidence, resource, namespace_uid, uid in found[start : start + BATCH]:
+            uids[evidence].append(uid)
+            namespace_uids[resource].add(namespace_uid)
+        with locked(PODS.key):  # which every writer of jobs holds
+            for evidence, its_jobs in uids.items():
+                jobs = Job.objects.filter(uid__in=its_jobs, evidence=evidence)
                 jobs.update(**attributor.columns(evidence))
-                touch(resource, namespace_uids)
+            for resource in sorted(namespace_uids):
+                touch(resource, namespace_uids[resource])

@@ -6,7 +6,7 @@ from django.core.cache import cache
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from dashboard.jobs.attribution import correct_submitters, current_attributor
+from dashboard.jobs.attribution import correct_submitters, current_attributor, history_in_parts
 from dashboard.jobs.models import Job, Ownership
 from tenants.kube.resources import PODS
 from tenants.redis import digest
@@ -35,7 +35,9 @@ def reattribute() -> None:
         return
     if cache.add("attributing-history", True, HISTORY_PAUSE_SECONDS):
         cache.delete("history-attributed-to")  # in case this pass stops halfway
-        correct_submitters(attributor)
+        for part in history_in_parts():
+            correct_submitters(attributor, part)
+            cache.touch("attributing-history", HISTORY_PAUSE_SECONDS)  # or a second pass begins
         cache.set("history-attributed-to", people, timedelta(days=1).total_seconds())
 
 

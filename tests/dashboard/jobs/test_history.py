@@ -1,6 +1,6 @@
 import random
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.core.cache import cache
@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from dashboard.demo.scenario import manifests as build
+from dashboard.jobs import attribution
 from dashboard.jobs.models import Job, Span
 from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.jobs.tasks import forget_history, reattribute
@@ -74,6 +75,20 @@ def test_history_is_read_again_only_when_the_known_people_change(db, redis):
     cache.delete("attributing-history")
     Job.objects.update(submitter="wrong")
     assert submitters() == {"old": "wrong", "live": "ada"}
+
+
+def test_history_is_corrected_in_parts_that_miss_no_job(db, redis, monkeypatch):
+    monkeypatch.setattr(attribution, "PART", 2)
+    create_states()
+    labels = {"userid": "ada-sub"}
+    for name, days in zip("abcdefg", (9, 8, 8, 8, 7, 6, 5), strict=True):
+        watch(job("pytorchjob", name=name, labels=labels), gone=True)
+        Job.objects.filter(name=name).update(deleted=datetime(2020, 1, days, tzinfo=UTC))
+    parts = [sorted(one.name for one in part) for part in attribution.history_in_parts()]
+    assert parts == [["f", "g"], ["b", "c", "d", "e"], ["a"]]
+    Person.objects.create(username="ada", sub="ada-sub")
+    reattribute()
+    assert list(Job.objects.values_list("submitter", flat=True)) == ["ada"] * 7
 
 
 def test_the_longest_texts_fit_the_indexes(db):
