@@ -1,6 +1,6 @@
 """What needs the viewer: the line above the jobs.
 
-Each part is counted by the filters of the list that it links to, so the two always agree.
+Each part is counted by the filters, or from the tallies, of the list that it links to.
 """
 
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from django.urls import reverse
 from dashboard.capacity.survey import unavailable_nodes
 from dashboard.jobs.filters import JobFilter
 from dashboard.jobs.kinds.summary import Trouble
+from dashboard.jobs.sources import JOB_RESOURCES
 from dashboard.ownership.audit.coverage import Coverage
 from dashboard.ui.filters import switched_on
 from tenants.kube.resources import ROLE_BINDINGS
@@ -94,6 +95,9 @@ def _of_the_cluster(viewer: Viewer) -> Iterator[Need]:
 def _high_findings(viewer: Viewer) -> int:
     """For admins alone: the audit's rights would take others a review for each namespace."""
     everywhere, _ = viewer.grants.proposals(ROLE_BINDINGS)
-    if not everywhere.backing and not viewer.decide(everywhere.right).allowed:
+    # Workers do not renew a single decision, so tenants' polls would wait for this one.
+    if not everywhere.backing and not (
+        viewer.access(JOB_RESOURCES) == "all" and viewer.decide(everywhere.right).allowed
+    ):
         return 0
     return Coverage(viewer).open_findings().filter(severity="high").count()

@@ -126,6 +126,7 @@ def jobs(request: ViewerRequest) -> HttpResponseBase:
         # Not called here, so that an export skips it.
         return found | {"needs": partial(attention.needs, request, found["listing"].filters)}
 
+    request.viewer.scopes([*JOB_RESOURCES, *waiting.RESOURCES])  # together, in two round trips
     stamp = attention.stamp(request.viewer)
     return live_page(
         request, "jobs/list.html", JOB_RESOURCES, context, also=waiting.RESOURCES, stamp=stamp

@@ -14,6 +14,9 @@ from dashboard.jobs.models import Job
 from dashboard.ownership.tasks import audit
 from dashboard.queues import waiting
 from dashboard.queues.blocked import blocked_jobs
+from tenants.decisions import reviewed
+from tenants.redis import key, redis
+from tenants.tasks import renew_scopes
 from tests.dashboard.queues.helpers import BUSY, poller, queued
 from tests.support.reading import exported
 
@@ -104,6 +107,20 @@ def test_a_high_finding_reaches_an_admins_open_page(stage):
     assert changed()
     assert needs(admin) != before and "high-severity finding" in needs(admin)[-1]
     assert needs(stage.client("tenant")) == []
+
+
+def test_workers_renew_every_decision_that_a_tenants_open_page_needs(stage):
+    changed, asked = poller(stage.client("tenant"), "/?mine=false"), []
+    redis().delete(key("present"))  # as when the page was loaded long ago
+    assert not changed()
+    redis().delete(*redis().keys(key("decision", "*")))
+    renew_scopes()
+
+    def note(decisions, **_):
+        asked.extend(decisions)
+
+    reviewed.connect(note)
+    assert not changed() and asked == []
 
 
 def test_jobs_that_cannot_start_are_those_whose_rows_say_so_in_as_many_queries(stage):
