@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -5,6 +6,7 @@ import pytest
 
 from dashboard.ui import redraws as module
 from dashboard.ui.redraws import Redraws
+from tenants.pacing import pacing
 
 
 @pytest.fixture
@@ -51,19 +53,54 @@ def test_a_page_that_has_become_cheap_needs_no_rest(process):
     assert process.may("admin", "/usage/")
 
 
-def test_a_cheap_page_is_put_off_once_at_most_even_behind_a_page_of_unknown_cost(process):
+def test_a_cheap_page_is_put_off_once_at_most_even_behind_a_page_of_unknown_cost(process, clock):
     process.begin("admin", "/usage/")
+    clock.now += 1
     assert not process.may("tenant")
     assert process.may("tenant", overdue=True)
 
 
-def test_claiming_to_be_overdue_gets_one_person_two_threads_at_most(process):
+def test_claiming_to_be_overdue_gets_one_person_two_threads_at_most(process, clock):
     process.begin("script", overdue=True)
+    clock.now += 1
     process.begin("script", overdue=True)
     assert not process.may("script", overdue=True)
     assert process.may("tenant", overdue=True)
     process.end_all()
     assert process.may("script")
+
+
+def test_an_overdue_page_waits_for_a_cheap_one_and_is_not_drawn_beside_it(monkeypatch):
+    monkeypatch.setattr(module, "COSTLY_SECONDS", 60)
+    redraws = Redraws()
+
+    def redraw():
+        with redraws.turn("second", "/", overdue=1) as now:
+            return now
+
+    with ThreadPoolExecutor(1) as background:
+        with redraws.turn("first", "/", overdue=0):
+            waiting = background.submit(redraw)
+            assert wait([waiting], timeout=0.2).not_done
+        assert waiting.result(timeout=10)
+
+
+def test_the_longer_the_line_the_further_behind_a_page_must_be_to_join_it(process, clock):
+    process.begin("first")
+    clock.now += 1
+    for ahead in range(1, 8):
+        assert not process.may("tenant", overdue=max(0, ahead - 2))
+        process.begin(f"number-{ahead}", overdue=max(1, ahead - 1))
+    assert not process.may("tenant", overdue=9999)
+
+
+def test_new_rows_give_way_to_many_peoples_reviews_but_not_to_one_persons(process):
+    with pacing.waiting("a"), pacing.waiting("a"), pacing.waiting("a"):
+        assert process.may("tenant")
+        with pacing.waiting("b"), pacing.waiting("c"):
+            assert not process.may("tenant", overdue=7)
+            assert process.may("tenant", overdue=8)
+        assert process.may("tenant")
 
 
 def test_costly_pages_take_one_thread_a_person_and_two_in_all_but_none_starves(process, clock):
