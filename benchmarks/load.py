@@ -19,7 +19,7 @@ from tenants.raw import Json
 from tests.support.stack import Stack
 
 POLL_SECONDS = 4  # as in static/porthole.js
-# Tabs open over the time between two renewals of a decision, so renewals then come at a steady rate.
+# Tabs open over the time between two renewals of a decision, which then come at a steady rate.
 OPENING_SECONDS = 210
 SETTLE_SECONDS = 8  # each first page makes reviews, which an open tab does not
 TIMED_SECONDS = 32

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from benchmarks.run import Figures, Run
 from dashboard.demo.cluster import LocalCluster
 from dashboard.demo.crds import install_crds
 from dashboard.demo.provider import Provider
+from tenants.timers import ACTIVE_SECONDS
 from tests.support.stack import Stack
 
 PARTS = ("lists", "history", "tabs", "relist", "pods", "capacity")
@@ -90,10 +92,8 @@ class Benchmark:
                 self._step(aged, "Migration", upgrade.migrate)
                 if "history" in parts:
                     self._step(aged, "History", partial(upgrade.time_today, without_history=plain))
-            if "tabs" in parts:
-                people = size.scaled(200)
-                usage = upgrade.COMPARED["admin usage"][1]
-                self._step(aged, f"{people} polling tabs", lambda run: run.crowd(people, usage))
+            for tabs in report.TABS if "tabs" in parts else ():
+                self._step(aged, f"{size.scaled(tabs)} polling tabs", partial(_crowd, tabs=tabs))
             if "history" in parts:
                 self._step(aged, "Chargeback", upgrade.time_chargeback)
 
@@ -139,6 +139,12 @@ class Benchmark:
         for (what, target), text in report.cells(known).items():
             if (what, target) not in before:
                 say(f"  {what} ({target}): {text}")
+
+
+def _crowd(run: Run, tabs: int) -> Figures:
+    time.sleep(run.size.scaled(ceil(ACTIVE_SECONDS)))  # until earlier visitors need no renewals
+    figures = run.crowd(run.size.scaled(tabs), upgrade.COMPARED["admin usage"][1])
+    return {f"{tabs} {name}": value for name, value in figures.items()}
 
 
 def _job_changes(run: Run) -> Figures:

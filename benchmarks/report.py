@@ -11,6 +11,7 @@ from benchmarks.upgrade import OTHER_GROUPINGS
 from benchmarks.world import SIZES
 
 # Figures of the large size carry this prefix. A cell raises KeyError if one was not measured.
+TABS = (100, 200)
 LARGE = "large "
 Cell = Callable[[Figures], tuple[str, bool]]
 
@@ -46,15 +47,15 @@ def change(prefix: str, got: Figures) -> tuple[str, bool]:
     return f"{duration(delay)} at {rate:.0f}/s", delay <= 2000 and rate >= 98
 
 
-def crowd(got: Figures) -> tuple[str, bool]:
-    text, met = within("crowd p95", "alone p95", 5, got)
-    errors, rate = got["crowd errors"], got["crowd reviews/s"]
+def crowd(tabs: int, got: Figures) -> tuple[str, bool]:
+    text, met = within(f"{tabs} crowd p95", f"{tabs} alone p95", 5, got)
+    errors, rate = got[f"{tabs} crowd errors"], got[f"{tabs} crowd reviews/s"]
     text += f", {errors:.0f} errors, {rate:.0f} reviews/s"
-    return f"{text}, {got['crowd put off']:.0%} of redraws put off", met and not errors
+    return f"{text}, {got[f'{tabs} crowd put off']:.0%} of redraws put off", met and not errors
 
 
-def behind(got: Figures) -> tuple[str, bool]:
-    jobs, usage = got["crowd behind"], got["usage behind"]
+def behind(tabs: int, got: Figures) -> tuple[str, bool]:
+    jobs, usage = got[f"{tabs} crowd behind"], got[f"{tabs} usage behind"]
     return f"Jobs {duration(jobs)}, Usage {duration(usage)}", max(jobs, usage) <= 10_000
 
 
@@ -119,8 +120,9 @@ def rows() -> Iterator[tuple[str, str, Cell]]:
 
 
 def history_rows() -> Iterator[tuple[str, str, Cell]]:
-    jobs = partial(within, "history jobs", "no history jobs", 1.5)
-    yield "Admin's jobs page, with history against none", "at most 1.5x", jobs
+    for who in ("admin", "tenant"):
+        jobs = partial(within, f"history {who} jobs", f"no history {who} jobs", 1.5)
+        yield f"{who.capitalize()}'s jobs page, with history against none", "at most 1.5x", jobs
     for what, page, factor in (
         ("Admin's 90-day usage", "admin usage", 20),
         ("Tenant's 90-day usage", "tenant usage", 5),
@@ -134,8 +136,10 @@ def history_rows() -> Iterator[tuple[str, str, Cell]]:
     yield "Admin's 90-day usage with costs, by label against by submitter", "at most 3x", by_label
     yield "The same, grouped otherwise", "none", other_groupings
     yield f"Migrating that history from {RELEASE}", "the same hours", migration
-    yield "200 polling tabs, one an admin's usage: p95 against one", "at most 5x, no errors", crowd
-    yield "The furthest that one of them falls behind", "10 s", behind
+    for tabs in TABS:
+        what = f"{tabs} polling tabs, one an admin's usage: p95 against one"
+        yield what, "at most 5x, no errors", partial(crowd, tabs)
+        yield f"The furthest that one of those {tabs} falls behind", "10 s", partial(behind, tabs)
 
 
 def strain_rows() -> Iterator[tuple[str, str, Cell]]:

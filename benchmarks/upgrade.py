@@ -33,21 +33,23 @@ SETTINGS = {"PORTHOLE_HISTORY_DAYS": str(history.DAYS + 2)}
 
 @contextmanager
 def released(new_stack: Callable[..., Stack], size: world.Size, source: Path) -> Iterator[Run]:
-    """The release, with the history of `source` and no worker yet."""
+    """The release, with the history of `source`, once it has listed the cluster.
+
+    Its worker is then stopped, which favours it: that reads every row three times a minute.
+    """
     stack = new_stack(env=SETTINGS | history.release_environment())
     if not stack.postgres:
         copyfile(source, stack.sqlite_file)
     with stack:
         if stack.postgres:
             history.copy_to_postgresql(source, stack.postgres.url)
+        worker = stack.start("worker", "worker")
+        stack.wait_synced(timeout=900)
+        worker.kill()
         yield Run(stack, size)
 
 
 def time_release(run: Run) -> Figures:
-    """Its worker is stopped first, which favours it: that reads every row three times a minute."""
-    worker = run.stack.start("worker", "worker")
-    run.stack.wait_synced(timeout=900)
-    worker.kill()
     vacuum(run.stack)
     pages = _pages(run, COMPARED)
     figures = {f"released {name}": median_within(5, page) for name, page in pages.items()}
@@ -97,9 +99,11 @@ def time_chargeback(run: Run) -> Figures:
 def time_today(run: Run, without_history: Run) -> Figures:
     pages = _pages(run, COMPARED)
     figures = {f"history {name}": median_within(4, page) for name, page in pages.items()}
+    runs = {"history": run, "no history": without_history}
     jobs = {
-        name: partial(each.browser(each.people["admin"]).get, load.PAGE)
-        for name, each in (("history jobs", run), ("no history jobs", without_history))
+        f"{name} {who} jobs": partial(each.browser(person).get, load.PAGE)
+        for name, each in runs.items()
+        for who, person in each.people.items()
     }
     return figures | race(jobs, rounds=11) | {"history hours": _old_hours(run)}
 
