@@ -35,6 +35,7 @@ class Reach(NamedTuple):
     whole: tuple[Resource, ...]  # every object of these
     named: tuple[Resource, ...]  # only objects that the role names
     complete: bool  # `whole` leaves out nothing that the cluster serves
+    left_out: tuple[Resource, ...] = ()  # what it serves and `whole` lacks
 
     def __bool__(self) -> bool:
         return bool(self.whole or self.named)
@@ -57,4 +58,5 @@ def _reach(rules: Sequence[rbac.Rule], resources: list[Resource], verbs: Sequenc
             whole.append(resource)
         elif any(rbac.names_allowed(rules, right) for right in rights):
             named.append(resource)
-    return Reach(tuple(whole), tuple(named), complete=whole == resources)
+    left_out = tuple(resource for resource in resources if resource not in whole)
+    return Reach(tuple(whole), tuple(named), complete=not left_out, left_out=left_out)

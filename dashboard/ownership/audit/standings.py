@@ -39,9 +39,8 @@ def _standing(coverage: Coverage, checks: list[Check], uid: str, name: str) -> S
         checked = checked or not lacking or bool(elsewhere)
         if lacking:
             # Istio's part of a rule takes more rights than the rest, so it gets a line of its own.
-            others = (
-                f"{check.part} in " * (check.istio and not checks[0].istio) + "other namespaces"
-            )
+            apart = check.istio and not checks[0].istio
+            others = f"{check.part} in other namespaces" if apart else "other namespaces"
             parts[needing(*lacking)].append(others if elsewhere else check.part)
     gaps = [
         f"{' and '.join(dict.fromkeys(filter(None, which))) or 'all of it'}: {why}"

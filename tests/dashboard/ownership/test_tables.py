@@ -15,12 +15,13 @@ BUT_PODS = tuple(resource for resource in EVERY if resource != PODS)
     ("whole", "named", "ending"),
     [
         (BUT_PODS, (), "SomeAll but Pod"),
+        (BUT_PODS[1:], (), f"SomeAll but Pod, {EVERY[0].key}"),  # one of the two AppWrappers
         ((PODS,), (), "SomePod"),
         (BUT_PODS, (PODS,), "TrainJob, Pod by name"),
     ],
 )
 def test_a_partial_right_shows_the_shorter_list_and_exports_every_kind(whole, named, ending):
-    reaches = {"submit_jobs": Reach(whole, named, complete=False)}
+    reaches = {"submit_jobs": Reach(whole, named, False, tuple(set(EVERY) - set(whole)))}
     grant = Grant(Subject("User", "ada"), "team", "binding", "role", reaches, None)
     column = AbilityColumn("submit_jobs")
     assert strip_tags(column.render(grant)).endswith(ending)
