@@ -63,5 +63,6 @@ def test_a_lead_finds_last_months_worst_waste_and_exports_a_projects_cost_by_gpu
     for row in rows:
         for_gpus = float(row["GPU-hours"]) * PRICES["gpus"][row["GPU type"]]
         assert for_gpus < float(row["Cost"]) < 1.5 * for_gpus  # the rest is CPU and memory
-        shown = page.get_by_role("row", name=row["GPU type"]).first.get_by_role("cell").nth(2)
+        named = page.get_by_role("row").filter(has=page.get_by_text(row["GPU type"], exact=True))
+        shown = named.first.get_by_role("cell").nth(2)
         assert number(shown.inner_text()) == pytest.approx(float(row["Cost"]), abs=0.5)
