@@ -10,8 +10,8 @@ from benchmarks.run import PAGES, Figures
 from benchmarks.upgrade import OTHER_GROUPINGS
 from benchmarks.world import SIZES
 
-# Figures of the large size carry this prefix. A cell raises KeyError if one was not measured.
 TABS = (100, 200)
+# Figures of the large size carry this prefix. A cell raises KeyError if one was not measured.
 LARGE = "large "
 Cell = Callable[[Figures], tuple[str, bool]]
 
