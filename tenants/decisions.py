@@ -116,7 +116,7 @@ class Decider:
                 failures.append(error)
 
         try:
-            with breaker.guard(), pacing.waiting(self.identity.username):
+            with deadline.waiting(), breaker.guard(), pacing.waiting(self.identity.username):
                 with ThreadPoolExecutor(pacing.threads(len(questions))) as pool:
                     pool.map(review, questions)
                 if failures:

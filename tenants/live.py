@@ -1,7 +1,7 @@
 """Reads made as the viewer, so that the API server decides and its audit log names them."""
 
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 
 from django.conf import settings
 
@@ -44,9 +44,10 @@ def read(
     A worker passes a `deadline` of its own, and then takes none of the web's slots.
     Raises MissingRight, PortholeForbidden, NotFound, Rejected, TooLarge or Unavailable.
     """
-    with nullcontext() if deadline else READS.hold(viewer.identity):
-        chunks = _stream(viewer, right, namespace, name, params, deadline or viewer.deadline)
-        return collect(chunks, most)
+    if deadline:
+        return collect(_stream(viewer, right, namespace, name, params, deadline), most)
+    with viewer.deadline.waiting(), READS.hold(viewer.identity):
+        return collect(_stream(viewer, right, namespace, name, params, viewer.deadline), most)
 
 
 def read_bytes(
@@ -72,7 +73,7 @@ def relay(viewer: Viewer, right: Right, namespace: str) -> Iterator[Relay]:
                     break
         return bytes(data[:most])
 
-    with RELAYED_READS.hold(viewer.identity):
+    with deadline.waiting(), RELAYED_READS.hold(viewer.identity):
         yield read_one
 
 

@@ -45,7 +45,8 @@ SHORT_LIFETIME = _timer("SHORT_LIFETIME", 1)  # while the authorizer and the wat
 RENEW_WITHIN_SECONDS = _timer("RENEW_WITHIN_SECONDS", 15)  # how long before it lapses
 RENEWAL_SECONDS = _timer("RENEWAL_SECONDS", 15)  # one round of everyone's renewals
 ACTIVE_SECONDS = _timer("ACTIVE_SECONDS", 90)  # renewals go on this long after a person's request
-# For all of one request's calls together, so that a 503 comes within 10 s.
+# For all of one request's calls together, so that a 503 comes within 10 s. The request's own work
+# between them does not count.
 DEADLINE_SECONDS = _timer("DEADLINE_SECONDS", 6)
 # A wide scope may take this long while its reviews keep being answered. Proxies allow 30 s.
 WIDE_DEADLINE_SECONDS = _timer("WIDE_DEADLINE_SECONDS", 25)

@@ -97,5 +97,7 @@ def _review(viewer: Viewer, account: ServiceAccount, right: Right) -> bool:
     # The right to change the slack queue alone is enough.
     one = right.resource == CLUSTER_QUEUES and right.verb not in ("list", "watch")
     name = settings.QUEUES.slack_queue if one else ""
-    verdict = cluster().review(account.username, account.groups, right, viewer.deadline, name=name)
-    return verdict.allowed
+    with (deadline := viewer.deadline).waiting():
+        return (
+            cluster().review(account.username, account.groups, right, deadline, name=name).allowed
+        )

@@ -1,4 +1,6 @@
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tenants.kube.errors import Unavailable
 
@@ -12,6 +14,7 @@ class Deadline:
         now = time.monotonic()
         self.end = now + seconds
         self._seconds, self._latest = seconds, now + max(seconds, longest)
+        self._idle_since: float | None = now
 
     def left(self) -> float:
         seconds = self.end - time.monotonic()
@@ -21,3 +24,20 @@ class Deadline:
 
     def renew(self) -> None:
         self.end = min(time.monotonic() + self._seconds, self._latest)
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Goes around a page's calls. The time between such blocks is its own, and is given back.
+
+        Otherwise a page that is slow to draw would blame the API server for its next call.
+        """
+        if self._idle_since is None:  # inside another block
+            yield
+            return
+        idle, self._idle_since = time.monotonic() - self._idle_since, None
+        self.end += idle
+        self._latest += idle
+        try:
+            yield
+        finally:
+            self._idle_since = time.monotonic()

@@ -4,6 +4,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,6 +19,7 @@ from tenants.kube.errors import Unavailable
 from tenants.kube.resources import NAMESPACES, PODS, RBAC, Right
 from tenants.sync import tasks as sync_tasks
 from tenants.sync.registry import SOURCES
+from tenants.timers import DEADLINE_SECONDS
 from tests.support.site import unique
 from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, reads
 
@@ -87,6 +89,44 @@ def test_running_out_of_time_trips_no_breaker_and_keeps_what_was_answered(site, 
             viewer.decider.decide(questions, deadline)
         assert not breaker.problem
     assert 100 <= sum(map(bool, viewer.decider.known(questions))) < 200
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The deadline's own clock, which moves only when a test moves it."""
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("tenants.kube.deadline.time", clock)
+    return clock
+
+
+CALLS = {
+    "review": lambda viewer: viewer.decide(LIST, name=unique("job")).allowed,
+    "read": lambda viewer: live.read(viewer, Right("get", NAMESPACES), name="default"),
+    "relay": lambda viewer: live.read_bytes(
+        viewer, Right("get", NAMESPACES), "", "default", {}, most=9
+    ),
+}
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_a_deadline_counts_the_wait_for_the_api_server_and_not_a_pages_own_work(
+    site, network, clock, call
+):
+    user = unique("omar")
+    grant(site.admin, "", build.rule("*", "*"), users=[user])
+    sync_rbac(site)
+    viewer = site.viewer(user)
+
+    def take_over_a_third(*_):
+        clock.now += 0.4 * DEADLINE_SECONDS
+
+    network(take_over_a_third)
+    for _ in range(2):
+        assert call(viewer)
+        clock.now += 60  # as when a year of usage is summed
+    with pytest.raises(Unavailable, match="in time"):
+        for _ in range(2):
+            call(viewer)
 
 
 @pytest.mark.parametrize("problem", [TIMED_OUT, "The API server cannot be reached."])
