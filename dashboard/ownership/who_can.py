@@ -13,6 +13,7 @@ from dashboard.ownership.subjects import Subject, role_of, subjects_of
 from tenants.kube.resources import CLUSTER_ROLES, ROLES, Resource
 from tenants.models import Binding, Role
 from tenants.rbac import Rule
+from tenants.scope import OneOf
 from tenants.viewer import Viewer
 
 CLUSTER_WIDE = Q(namespace="", namespace_uid="")
@@ -82,9 +83,11 @@ def _role_reaches(
     viewer: Viewer, bindings: QuerySet[Binding]
 ) -> dict[tuple[str, str, str], tuple[dict[str, Reach], Sequence[Rule]]]:
     served = [resource for resource in JOB_RESOURCES if viewer.installed(resource.key)]
+    # Not as subqueries: until PostgreSQL has analyzed a new sync, it reruns those for each role.
+    wanted = list(bindings.order_by().values_list("namespace_uid", "role_name").distinct())
     roles = Role.objects.visible_to(viewer).filter(
-        Q(namespace_uid="") | Q(namespace_uid__in=bindings.values("namespace_uid")),
-        name__in=bindings.values("role_name"),
+        OneOf("namespace_uid", {uid for uid, _ in wanted} | {""}),
+        OneOf("name", {name for _, name in wanted}),
     )
     by_rules: dict[str, dict[str, Reach]] = {}  # many namespaces hold copies of one Role
     found = {}

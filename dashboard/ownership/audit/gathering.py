@@ -51,12 +51,15 @@ def cluster_dossier(absent: frozenset[Resource]) -> Dossier:
     )
     cluster_bindings = Binding.objects.filter(namespace="", namespace_uid="")
     bound = cluster_bindings.values("role_name")
-    homes, names_of_homes = with_twins.values("namespace_uid"), with_twins.values("namespace")
+    bindings = list(with_twins.exclude(namespace="").order_by("namespace", "name"))
+    # Not as subqueries: until PostgreSQL has analyzed a new sync, it reruns those for each row.
+    homes = {binding.namespace_uid for binding in bindings}
+    names_of_homes = {binding.namespace for binding in bindings}
     return Dossier(
         "",
         settings.OWNERSHIP,
         absent,
-        bindings=list(with_twins.exclude(namespace="").order_by("namespace", "name")),
+        bindings=bindings,
         cluster_bindings=list(cluster_bindings.order_by("name")),
         cluster_roles=_by_name(Role.objects.filter(namespace="", name__in=bound)),
         policies=list(Policy.objects.filter(namespace_uid__in=homes).order_by("namespace", "name")),

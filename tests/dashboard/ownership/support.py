@@ -13,6 +13,7 @@ from dashboard.ownership.audit.checks import AUDITED
 from dashboard.ownership.tasks import audit
 from tenants.models import SyncState
 from tenants.signin.models import Person
+from tests.support.reading import words
 from tests.support.site import unique
 
 
@@ -56,6 +57,7 @@ def review(client, **query):
 
 def code_in(response, element_id):
     """The first block of code in a part of a page, as its Copy button gives it."""
+    assert response.status_code == 200, words(response)
     block = re.search(
         rf'id="{element_id}".*?<pre[^>]*><code>(.*?)</code>', response.text, re.DOTALL
     )

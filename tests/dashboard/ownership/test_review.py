@@ -8,6 +8,8 @@ from random import Random
 from urllib.parse import urlencode
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from dashboard.demo.scenario import manifests as build
@@ -16,6 +18,7 @@ from dashboard.demo.scenario.manifests.objects import stamp
 from dashboard.demo.scenario.manifests.profiles import user_policy
 from dashboard.jobs.kinds.notebook import LAST_ACTIVITY, LAST_CHECK
 from dashboard.jobs.models import Job
+from dashboard.ownership.audit.gathering import cluster_dossier
 from dashboard.ownership.models import Entry
 from dashboard.ownership.tasks import audit
 from tenants.identity import AUTHENTICATED, Identity
@@ -168,6 +171,17 @@ def test_offboarding_returns_a_namespace_to_its_other_owner_and_quotes_names(sit
         assert may(site.admin, "olga@example.org", "list", "secrets", name)
         assert not may(site.admin, leaver, "list", "pods", name)
         assert found(admin, namespace=name) == set()
+
+
+def test_no_query_nests_one_subquery_in_another(site, admin):
+    """While its statistics say that the tables are empty, PostgreSQL takes cubic time for that."""
+    signed_in("chen@example.org", "team-vision")
+    with CaptureQueriesContext(connection) as queries:
+        assert "offboarding" in admin.get(PERSON, {"user": "chen@example.org"}).text
+        assert cluster_dossier(frozenset()).twin_namespaces
+    # Django names a subquery's table U0, and that of a subquery around it V0.
+    assert any(" U0 " in query["sql"] for query in queries)
+    assert [query["sql"] for query in queries if " V0 " in query["sql"]] == []
 
 
 def test_someone_whom_only_istio_admits_is_listed_everywhere(site, admin):
