@@ -18,14 +18,11 @@ from dashboard.jobs.kinds.pod import KIND as POD_KIND
 from dashboard.jobs.models import Job, Pod, PodReading
 from dashboard.queues.models import Node, Workload
 from dashboard.queues.workloads import Stage
-from tenants.kube.resources import PODS, Resource
+from tenants.kube.resources import CLAIMS, PODS
 from tenants.raw import Json
 from tenants.sync.registry import Source, register
 from tenants.sync.store import Change, listed, stored
 
-CLAIMS = Resource(
-    "resource.k8s.io", "resourceclaims", "ResourceClaim", ("v1", "v1beta2", "v1beta1")
-)
 RELOAD_SECONDS = 2
 
 

@@ -11,7 +11,7 @@ from dashboard.capacity.nodes import SUSPECT_FAILURES
 from dashboard.capacity.picture import picture
 from dashboard.capacity.survey import FAILURE_HOURS, survey
 from dashboard.capacity.tables import GpuTypeTable, NodeTable
-from dashboard.jobs.sources import JOB_RESOURCES
+from dashboard.jobs.sources import ACCOUNTED, JOB_RESOURCES
 from dashboard.queues.sources import NODES
 from dashboard.queues.surroundings import sees_capacity
 from dashboard.ui.listing import Listing
@@ -40,4 +40,6 @@ def capacity(request: ViewerRequest) -> HttpResponseBase:
             "failure_hours": FAILURE_HOURS,
         }
 
-    return live_page(request, "capacity/page.html", [NODES, PODS], context, also=JOB_RESOURCES)
+    return live_page(
+        request, "capacity/page.html", [NODES, PODS], context, also=JOB_RESOURCES, counted=ACCOUNTED
+    )

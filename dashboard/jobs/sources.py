@@ -13,13 +13,14 @@ from dashboard.jobs.kinds.kind import Kind
 from dashboard.jobs.kinds.labels import read_labels
 from dashboard.jobs.models import Job, Reading, Span, SpanValues
 from dashboard.jobs.submitters import evidence
-from tenants.kube.resources import PODS
+from tenants.kube.resources import CLAIMS, PODS
 from tenants.raw import Json
 from tenants.sync.bulk import insert
 from tenants.sync.registry import Source, register
 from tenants.sync.store import BATCH, Change
 
 JOB_RESOURCES = [resource for kind in settings.JOBS.kinds.values() for resource in kind.resources]
+ACCOUNTED = (PODS, CLAIMS)  # what a job's GPUs and hours are counted from
 
 
 def read_job(kind: Kind, obj: Json) -> Reading:

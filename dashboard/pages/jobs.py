@@ -18,7 +18,7 @@ from dashboard.jobs.detail.causes import causes
 from dashboard.jobs.filters import ListFilter, SortedJobFilter
 from dashboard.jobs.folding.keys import FoldBy
 from dashboard.jobs.kinds.summary import ENDED
-from dashboard.jobs.sources import JOB_RESOURCES
+from dashboard.jobs.sources import ACCOUNTED, JOB_RESOURCES
 from dashboard.jobs.tables import ADDED_COLUMNS, JobTable
 from dashboard.jobs.views import jobs_context
 from dashboard.pages import attention
@@ -129,7 +129,13 @@ def jobs(request: ViewerRequest) -> HttpResponseBase:
     request.viewer.scopes([*JOB_RESOURCES, *waiting.RESOURCES])  # together, in two round trips
     stamp = attention.stamp(request.viewer)
     return live_page(
-        request, "jobs/list.html", JOB_RESOURCES, context, also=waiting.RESOURCES, stamp=stamp
+        request,
+        "jobs/list.html",
+        JOB_RESOURCES,
+        context,
+        also=waiting.RESOURCES,
+        counted=ACCOUNTED,
+        stamp=stamp,
     )
 
 

@@ -54,13 +54,15 @@ def live_page(
     context: Callable[[], dict[str, Any]],
     *,
     also: Sequence[Resource] = (),
+    counted: Sequence[Resource] = (),
     stamp: object = None,
 ) -> HttpResponseBase:
     """The page, its content alone for htmx, 204 for a poll that missed nothing, or a CSV.
 
     `resources` are what the page lists; `also` are others that it joins in. `context` is not
     called for an unchanged poll, so all queries belong in it. `stamp` is anything else whose
-    change should update the page.
+    change should update the page. `counted` feed its figures whatever the viewer may read, so the
+    page says when Porthole itself may not read one.
     """
     viewer = request.viewer
     if "format" in request.GET:
@@ -71,7 +73,8 @@ def live_page(
     used = [*resources, *also]
     seen = viewer.version(used)
     username, address = viewer.identity.username, request.get_full_path()
-    standing = digest(seen.standing, refresh, address)
+    left_out = viewer.cache.freshness([*used, *counted]).left_out
+    standing = digest(seen.standing, refresh, address, left_out)
     version = standing + digest(seen.rows, stamp)
     fragment = request.htmx.target == "live"
     shown = request.headers.get("Porthole-Version", "") if fragment else ""
@@ -86,7 +89,7 @@ def live_page(
             own,
             keys=tuple(dict.fromkeys(resource.key for resource in used)),
             refreshing_elsewhere=bool(refresh and not own and refresh.state in UNDER_WAY),
-            left_out=viewer.cache.freshness(used).left_out,
+            left_out=left_out,
         )
         with redraws.timed(username, address):
             return render(request, template, {**context(), "live": live})

@@ -53,6 +53,9 @@ RBAC_GROUP = "rbac.authorization.k8s.io"
 
 NAMESPACES = Resource("", "namespaces", "Namespace", ("v1",), namespaced=False)
 PODS = Resource("", "pods", "Pod", ("v1",))
+CLAIMS = Resource(
+    "resource.k8s.io", "resourceclaims", "ResourceClaim", ("v1", "v1beta2", "v1beta1")
+)
 ROLES = Resource(RBAC_GROUP, "roles", "Role", ("v1",))
 CLUSTER_ROLES = Resource(RBAC_GROUP, "clusterroles", "ClusterRole", ("v1",), namespaced=False)
 ROLE_BINDINGS = Resource(RBAC_GROUP, "rolebindings", "RoleBinding", ("v1",))

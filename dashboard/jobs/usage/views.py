@@ -7,7 +7,7 @@ from django.conf import settings
 from django.http import HttpResponseBase, QueryDict
 from django.views.decorators.http import require_safe
 
-from dashboard.jobs.sources import JOB_RESOURCES
+from dashboard.jobs.sources import ACCOUNTED, JOB_RESOURCES
 from dashboard.jobs.usage import waste, words
 from dashboard.jobs.usage.figures import Usage
 from dashboard.jobs.usage.filters import MEASURES as MEASURES
@@ -35,7 +35,9 @@ class Menu(NamedTuple):
 
 @require_safe
 def usage(request: ViewerRequest) -> HttpResponseBase:
-    return live_page(request, "usage/page.html", JOB_RESOURCES, lambda: _context(request))
+    return live_page(
+        request, "usage/page.html", JOB_RESOURCES, lambda: _context(request), counted=ACCOUNTED
+    )
 
 
 def _context(request: ViewerRequest) -> dict[str, Any]:

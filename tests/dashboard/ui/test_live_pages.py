@@ -6,6 +6,7 @@ from dataclasses import replace
 from dashboard.demo.scenario import manifests as build
 from tenants import refresh, tasks
 from tenants.identity import Identity
+from tenants.kube.resources import CLAIMS
 from tenants.sync.registry import SOURCES
 from tenants.sync.state import Status, SyncState
 from tests.support.reading import words
@@ -61,6 +62,14 @@ def test_pages_say_what_portholes_own_account_may_not_read(tenant, monkeypatch):
         said = words(answer)
         assert f"Not counted here: {WORKFLOWS}, which" in said and "porthole doctor" in said
         assert "Out of date" not in said and APPWRAPPERS not in said
+    assert "Not counted here" not in tenant.client.get("/findings/").text
+
+
+def test_pages_that_count_gpus_say_when_resource_claims_are_left_out(tenant):
+    page = tenant.client.get("/")
+    SyncState.objects.filter(source=CLAIMS.key).update(status=Status.FORBIDDEN, first_listed=None)
+    for answer in (tenant.poll(page), *map(tenant.client.get, ("/usage/", "/capacity/"))):
+        assert f"Not counted here: {CLAIMS.key}, which" in words(answer)
     assert "Not counted here" not in tenant.client.get("/findings/").text
 
 
