@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from dashboard.demo.scenario.people import ADA, LENA
+from dashboard.demo.scenario.people import ADA, LENA, OMAR
 from dashboard.demo.scenario.settings import PRICES
 from tests.support.browser import download
 
@@ -66,3 +66,13 @@ def test_a_lead_finds_last_months_worst_waste_and_exports_a_projects_cost_by_gpu
         named = page.get_by_role("row").filter(has=page.get_by_text(row["GPU type"], exact=True))
         shown = named.first.get_by_role("cell").nth(2)
         assert number(shown.inner_text()) == pytest.approx(float(row["Cost"]), abs=0.5)
+
+
+def test_the_table_fits_a_laptop_with_prices_measured_use_and_a_comparison(demo, page):
+    page.set_viewport_size({"width": 1366, "height": 768})
+    demo.sign_in(page, OMAR)
+    for grouping in ("by=submitter", "by=submitter&then_by=gpu_type"):
+        page.goto(f"{demo.url}/usage/?{grouping}&since=30d&compare=true")
+        table = page.locator("table.usage")
+        assert table.get_by_role("columnheader").count() >= 13
+        assert table.evaluate("table => table.offsetWidth <= table.parentElement.offsetWidth + 1")
