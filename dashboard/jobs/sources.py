@@ -26,8 +26,8 @@ ACCOUNTED = (PODS, CLAIMS)  # what a job's GPUs and hours are counted from
 def read_job(kind: Kind, obj: Json) -> Reading:
     found = orjson.dumps(evidence(obj, settings.JOBS)).decode()
     summary = kind.read(obj, settings.JOBS)
-    submitter = recent_attributor().columns(found)
-    return Reading(summary, found, submitter, read_labels(obj), kind.group(obj))
+    summary.labels, summary.group = read_labels(obj), kind.group(obj)
+    return Reading(summary, found, recent_attributor().columns(found))
 
 
 def replace_spans(changes: list[Change], **_: Any) -> None:

@@ -6,6 +6,7 @@ import json
 import pkgutil
 import re
 from argparse import _SubParsersAction
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
@@ -67,6 +68,13 @@ def sorts():
                 yield f"{name}: {key}"
 
 
+def tuples():
+    """Callers unpack these, so even a new field with a default would break them."""
+    for name, value in _definitions():
+        if issubclass(value, tuple) and hasattr(value, "_fields"):
+            yield f"{name}: {' '.join(value._fields)}"
+
+
 def settings():
     from dashboard.settings import KNOWN_SETTINGS
 
@@ -101,7 +109,7 @@ def migrations():
             yield f"{path.relative_to(ROOT)} {sha256(path.read_bytes()).hexdigest()[:16]}"
 
 
-PARTS = (routes, api, filters, sorts, settings, chart_values, commands, migrations)
+PARTS = (routes, api, filters, sorts, tuples, settings, chart_values, commands, migrations)
 
 
 def _modules():
@@ -143,12 +151,31 @@ def names():
     }
 
 
+def members(cls):
+    """The methods and properties that Porthole's own code gives a class, and its fields."""
+    fields = [*getattr(cls, "_fields", ()), *getattr(cls, "__dataclass_fields__", ())]
+    found = dict.fromkeys(fields, "attribute")
+    for base in reversed(cls.__mro__):
+        if base.__module__.partition(".")[0] not in ("dashboard", "tenants"):
+            continue
+        for name, value in vars(base).items():
+            if name.startswith("_") and name != "__init__":
+                continue
+            if inspect.isfunction(value) or isinstance(value, classmethod | staticmethod):
+                found[name] = f"({parameters(getattr(cls, name))})"
+            elif isinstance(value, property | cached_property):
+                found[name] = "attribute"
+    return dict(sorted(found.items()))
+
+
 if __name__ == "__main__":
     django.setup()
     surface = {part.__name__: sorted(set(part())) for part in PARTS}
     surface["names"] = names()
     # A class that a module merely imports is no promise of that module.
     own = {f"{module}.{name}" for module, found in surface["names"].items() for name in found}
-    for part in ("filters", "sorts"):
+    for part in ("filters", "sorts", "tuples"):
         surface[part] = [line for line in surface[part] if line.partition(":")[0] in own]
+    classes = ((name, members(value)) for name, value in _definitions() if name in own)
+    surface["members"] = {name: found for name, found in sorted(classes) if found}
     print(json.dumps(surface, indent=1))

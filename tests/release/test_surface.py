@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from django.utils.module_loading import import_string
 
 from tests.release import surface
 
@@ -32,6 +33,18 @@ def test_every_public_name_is_importable_and_takes_the_same_arguments(released):
                 broken.append(f"{module}.{name} is gone")
             elif was != "class" and not accepts(value, was.strip("()").split()):
                 broken.append(f"{module}.{name}{was} is now ({surface.parameters(value)})")
+    assert not broken, "\n".join(broken)
+
+
+def test_every_class_keeps_its_members_and_their_arguments(released):
+    broken = []
+    for path, members in released["members"].items():
+        cls = import_string(path)
+        for name, was in members.items():
+            if not (hasattr(cls, name) or name in surface.members(cls)):
+                broken.append(f"{path}.{name} is gone")
+            elif was != "attribute" and not accepts(getattr(cls, name), was.strip("()").split()):
+                broken.append(f"{path}.{name}{was} is now {surface.members(cls).get(name)}")
     assert not broken, "\n".join(broken)
 
 

@@ -33,8 +33,8 @@ class Run:
     waits_because: str = ""
     waits_since: datetime | None = None
     stuck: str = ""  # the state of pods that never get to run; only the last is Unschedulable
-    nodes: tuple[str, ...] = ()  # of each of its pods; a workflow's pods share one
     restyle: Callable[[Json], Json] | None = None
+    nodes: tuple[str, ...] = ()  # of each of its pods; a workflow's pods share one
 
     @property
     def created(self) -> datetime:

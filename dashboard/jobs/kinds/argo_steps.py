@@ -14,6 +14,7 @@ from dashboard.jobs.kinds.summary import (
     Demand,
     State,
     Step,
+    StepPod,
     Summary,
     Trouble,
 )
@@ -64,7 +65,7 @@ def read_steps(summary: Summary, status: Json, templates: Templates) -> tuple[St
             ran[template] = demand.larger(ran.get(template, requests), requests)
         step = read_step(key, node, requests)
         if step.requests and step.state in ENDED:
-            step = step._replace(
+            summary.step_pods[step.id] = StepPod(
                 ran_since=_ran_since(step, node, templates.gpu_names),
                 had_node=_had_node(node, names_hosts),
             )

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from dashboard.jobs.kinds.intervals import OPEN, Interval, bounded, union
 from dashboard.jobs.kinds.spans import Closed, compact, few
-from dashboard.jobs.kinds.summary import ENDED, Demand, State, Step, Summary
+from dashboard.jobs.kinds.summary import ENDED, Demand, State, Step, StepPod, Summary
 from tenants.raw import Json
 
 WHOLE_JOB = ""
+_UNTOLD = StepPod()
 
 
 class Span(NamedTuple):
@@ -224,7 +225,8 @@ class Ledger:
             if step.requests is None:
                 continue
             if step.state in ENDED or ended:
-                self.record_finished(step, step.requests, end, now)
+                pod = summary.step_pods.get(step.id, _UNTOLD)
+                self.record_finished(step, step.requests, end, now, pod)
             else:
                 current.add(step.id)
                 self.record_unfinished(step, step.requests, now)
@@ -250,17 +252,19 @@ class Ledger:
             elif step.phase != "NotYetStarted":
                 self.open[step.id] = ()
 
-    def record_finished(self, step: Step, requests: Demand, end: float | None, now: float) -> None:
+    def record_finished(
+        self, step: Step, requests: Demand, end: float | None, now: float, pod: StepPod = _UNTOLD
+    ) -> None:
         if step.id not in self.open and end is not None and self.is_accounted(step.id, end):
             return
         held = self.open.get(step.id)
-        if step.ran_since and (not held or step.ran_since.timestamp() > held[0]):
-            self.hold(step.id, step.ran_since.timestamp(), requests)
+        if pod.ran_since and (not held or pod.ran_since.timestamp() > held[0]):
+            self.hold(step.id, pod.ran_since.timestamp(), requests)
         elif not held:
             waited = self.open.pop(step.id, None) is not None
-            if step.state == State.QUEUED or step.had_node is False:
+            if step.state == State.QUEUED or pod.had_node is False:
                 return
-            if waited and not (step.had_node or step.state == State.SUCCEEDED):
+            if waited and not (pod.had_node or step.state == State.SUCCEEDED):
                 return
             if waited or step.started is None or end is None:
                 self.missed = True
