@@ -7,12 +7,14 @@ from pathlib import Path
 
 import pytest
 from django.conf import settings as django_settings
+from django.db import connection
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from dashboard.demo.cluster import LocalCluster
 from dashboard.demo.crds import install_crds
 from dashboard.demo.provider import Provider
+from dashboard.postgresql.base import IDLE_SETTING
 from tests.support.etcd import removing_new_objects
 from tests.support.servers import Postgres, Redis
 from tests.support.site import Site
@@ -73,6 +75,13 @@ def django_db_modify_db_settings(tmp_path_factory):
             postgres = servers.enter_context(Postgres(tmp_path_factory.mktemp("postgres")))
             django_settings.DATABASES["default"]["PORT"] = postgres.port
         yield
+
+
+@pytest.fixture
+def db(db):
+    """A whole test runs in one transaction, which must outlive its waits for other servers."""
+    if connection.vendor == "postgresql" and connection.in_atomic_block:
+        connection.cursor().execute(f"SET LOCAL {IDLE_SETTING} = 0")
 
 
 @pytest.fixture(scope="session")

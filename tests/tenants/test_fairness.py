@@ -17,6 +17,7 @@ from tenants.kube.client import cluster
 from tenants.kube.deadline import TIMED_OUT, Deadline
 from tenants.kube.errors import Unavailable
 from tenants.kube.resources import NAMESPACES, PODS, RBAC, Right
+from tenants.pacing import Pacing
 from tenants.sync import tasks as sync_tasks
 from tenants.sync.registry import SOURCES
 from tenants.timers import DEADLINE_SECONDS
@@ -48,13 +49,17 @@ def sync_rbac(site):
 
 
 @pytest.mark.slow
-def test_a_scope_that_outlasts_the_deadline_loads_while_bystanders_are_served(site, network):
+def test_a_scope_that_outlasts_the_deadline_loads_while_bystanders_are_served(
+    site, network, monkeypatch
+):
     # 1,600 reviews, 32 at a time, take over 6 s. Names spare the shared cluster 500 namespaces.
     namespace, user = new_namespace(site.admin, "train"), unique("wide")
     names = ["train", *(f"job-{number}" for number in range(1599))]
     grant(site.admin, namespace, reads(APPWRAPPERS, verbs=["get"], names=names), users=[user])
     sync_rbac(site)
     network(lambda *_: time.sleep(0.125))
+    # Earlier tests' quick reviews would hold the first batch to 4 at a time.
+    monkeypatch.setattr("tenants.decisions.pacing", Pacing())
     bystander, done = site.viewer(unique("bystander")), threading.Event()
     decider, question = bystander.decider, bystander.grants.question(LIST)
 
@@ -64,10 +69,10 @@ def test_a_scope_that_outlasts_the_deadline_loads_while_bystanders_are_served(si
             answers += decider.ask([question], Deadline(6))
         return answers
 
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool, ExitStack() as cleanup:
+        cleanup.callback(done.set)
         answers = pool.submit(stand_by)
         response = site.client(user).get("/api/v1/jobs")
-        done.set()
     assert (response.status_code, response.json().get("count")) == (200, 1)
     assert len(answers.result()) >= 3
 
