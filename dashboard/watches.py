@@ -113,12 +113,14 @@ SOURCES = [
     Source(PROFILES, Profile, read_profile, access_stored),
     *(source for kind in settings.JOBS.kinds.values() for source in job_sources(kind)),
     counting_gpus(
-        WORKLOADS, Workload, partial(read_workload, gpu_names=gpus), accounting.workloads_stored
+        WORKLOADS, Workload, partial(read_workload, gpu_resources=gpus), accounting.workloads_stored
     ),
-    counting_gpus(LOCAL_QUEUES, LocalQueue, partial(kueue.read_local_queue, gpu_names=gpus)),
-    counting_gpus(CLUSTER_QUEUES, ClusterQueue, partial(kueue.read_cluster_queue, gpu_names=gpus)),
-    counting_gpus(COHORTS, Cohort, partial(kueue.read_cohort, gpu_names=gpus)),
-    counting_gpus(NODES, Node, partial(read_node, gpu_names=gpus), nodes_stored),
+    counting_gpus(LOCAL_QUEUES, LocalQueue, partial(kueue.read_local_queue, gpu_resources=gpus)),
+    counting_gpus(
+        CLUSTER_QUEUES, ClusterQueue, partial(kueue.read_cluster_queue, gpu_resources=gpus)
+    ),
+    counting_gpus(COHORTS, Cohort, partial(kueue.read_cohort, gpu_resources=gpus)),
+    counting_gpus(NODES, Node, partial(read_node, gpu_resources=gpus), nodes_stored),
     Source(FLAVORS, ResourceFlavor, kueue.read_flavor),
     Source(POD_GROUPS, PodGroup, read_pod_group, optional=True),
     Source(SLICES, ResourceSlice, read_slice, accounting.slices_stored, optional=True),

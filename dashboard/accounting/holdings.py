@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from dashboard.jobs.pods import Pod
 from dashboard.kinds.devices import SHARED
-from dashboard.kinds.engine_history import to_time
 from dashboard.kinds.intervals import OPEN
 from dashboard.kinds.shares import Share
+from dashboard.kinds.units import to_time
 from tenants.clusters import Cluster
 
 _READ = (

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from dashboard.accounting.models import Idleness
 from dashboard.accounting.troubles import PATIENCE_SECONDS, Sign
-from dashboard.jobs.models import Job, SpanValues
+from dashboard.jobs.models import Job
+from dashboard.jobs.spans import SpanValues
 from dashboard.kinds.intervals import OPEN, union
 from dashboard.kinds.summary import ENDED, Trouble
 

@@ -15,7 +15,8 @@ from dashboard.accounting.estimate import Estimate
 from dashboard.accounting.kueue import Workloads
 from dashboard.accounting.models import Recheck
 from dashboard.jobs.attribution import recent_attributor
-from dashboard.jobs.models import Job, Span, SpanValues
+from dashboard.jobs.models import Job, Span
+from dashboard.jobs.spans import SpanValues
 from dashboard.jobs.sql import among
 from dashboard.jobs.submitters.attribution import Trust
 from dashboard.kinds.engine_history import EngineHistory

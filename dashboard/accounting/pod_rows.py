@@ -16,9 +16,10 @@ from dashboard.jobs.pods import Pod
 from dashboard.jobs.sql import among
 from dashboard.kinds import demand
 from dashboard.kinds.endings import VANISHED
-from dashboard.kinds.engine_history import EngineHistory, to_time
+from dashboard.kinds.engine_history import EngineHistory
 from dashboard.kinds.pod import KIND
 from dashboard.kinds.summary import Component, Demand, State
+from dashboard.kinds.units import to_time
 from tenants.kube.resources import PODS
 
 

@@ -12,7 +12,6 @@ from dashboard.jobs.failures.readers import pod_selectors, read_failures
 from dashboard.jobs.pods import PodReading
 from dashboard.jobs.submitters.evidence import evidence
 from dashboard.kinds import common, demand, devices, images, pod, shares
-from dashboard.kinds.engine_history import to_time
 from dashboard.kinds.kind import kind_of
 from dashboard.kinds.labels import read_labels
 from dashboard.kinds.pod_life import PodLife
@@ -20,6 +19,7 @@ from dashboard.kinds.pod_status import is_exit_handler
 from dashboard.kinds.pod_troubles import PodTrouble, read_trouble
 from dashboard.kinds.shares import SCHEMES, Share
 from dashboard.kinds.summary import State
+from dashboard.kinds.units import to_time
 from tenants import raw
 from tenants.kube.names import DNS_NAME
 from tenants.raw import Json
@@ -104,7 +104,7 @@ def _as_granted(spec: Json, status: Json) -> Json:
     return spec | {"containers": list(map(resized, raw.records(spec, "containers")))}
 
 
-def _devices(obj: Json, gpu_names: devices.GpuNames) -> dict[str, Any]:
+def _devices(obj: Json, gpu_resources: devices.GpuResources) -> dict[str, Any]:
     """The pod's `devices` and `shares`."""
     spec = raw.mapping(obj, "spec")
     containers = raw.records(spec, "containers")[: demand.MOST_CONTAINERS]
@@ -119,8 +119,8 @@ def _devices(obj: Json, gpu_names: devices.GpuNames) -> dict[str, Any]:
         }
         return {name: count for name, count in found.items() if count != 0}
 
-    found = counts([name for name in names if devices.is_gpu(name, gpu_names)])
-    found = found or counts(demand.unfamiliar(names, gpu_names))
+    found = counts([name for name in names if devices.is_gpu(name, gpu_resources)])
+    found = found or counts(demand.unfamiliar(names, gpu_resources))
     parts = (shares.allocated(obj) or _asked_shares(containers)) if found else shares.reserved(obj)
     return {"devices": found, "shares": [list(part) for part in parts] or None}
 

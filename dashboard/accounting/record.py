@@ -21,9 +21,9 @@ from dashboard.kinds.intervals import (
 )
 from dashboard.kinds.spans import Closed, compact
 from dashboard.kinds.summary import State
+from dashboard.kinds.units import GIB
 from tenants.raw import Json
 
-GIB = 2**30
 SPOT = " spot"  # after a GPU type, which holds no space
 
 

@@ -10,10 +10,11 @@ from typing import Any
 from dashboard.accounting.attempts import AttemptValues
 from dashboard.accounting.models import Recheck
 from dashboard.jobs.ledger.models import Booking
-from dashboard.jobs.models import Attempt, Job, JobAncestor, Span, SpanValues
+from dashboard.jobs.models import Attempt, Job, JobAncestor, Span
+from dashboard.jobs.spans import SpanValues
 from dashboard.jobs.sql import among
-from dashboard.kinds.engine_history import to_time
 from dashboard.kinds.intervals import OPEN
+from dashboard.kinds.units import to_time
 from dashboard.notifications import outbox
 from tenants.batches import batched
 from tenants.clusters import Cluster

@@ -35,11 +35,12 @@ from dashboard.jobs.models import Job, Span
 from dashboard.jobs.queryset import Clock
 from dashboard.jobs.sql import among
 from dashboard.kinds import KINDS
-from dashboard.kinds.engine_history import EngineHistory, to_time
+from dashboard.kinds.engine_history import EngineHistory
 from dashboard.kinds.intervals import OPEN
 from dashboard.kinds.multikueue import Role
 from dashboard.kinds.pod import KIND as POD_KIND
 from dashboard.kinds.summary import ENDED, Trouble
+from dashboard.kinds.units import to_time
 from tenants.clusters import Cluster
 from tenants.sync.registry import Change
 

@@ -7,16 +7,18 @@ from itertools import pairwise
 
 from dashboard.accounting.attempts import AttemptValues
 from dashboard.accounting.estimate import ENGINE_LAG, Estimate
-from dashboard.accounting.record import GIB, SPOT, Record
-from dashboard.jobs.models import Job, SpanValues
+from dashboard.accounting.record import SPOT, Record
+from dashboard.jobs.models import Job
 from dashboard.jobs.queryset import Clock
+from dashboard.jobs.spans import SpanValues
 from dashboard.kinds import KINDS
 from dashboard.kinds.endings import EndedBy
-from dashboard.kinds.engine_history import EngineHistory, to_time
+from dashboard.kinds.engine_history import EngineHistory
 from dashboard.kinds.intervals import OPEN, Interval, length, union, within, without
 from dashboard.kinds.pod import KIND as POD_KIND
 from dashboard.kinds.spans import Closed, few
 from dashboard.kinds.summary import ENDED, State
+from dashboard.kinds.units import GIB, to_time
 
 ACTIVE = (State.QUEUED, State.RUNNING)
 

@@ -15,7 +15,7 @@ from django.db.models import Count, Max, Min, Sum
 from dashboard.jobs.pods import Pod
 from dashboard.jobs.sql import among
 from dashboard.kinds.hardware import Hardware
-from dashboard.kinds.spans import HOUR
+from dashboard.kinds.units import HOUR
 
 
 class Likeness(NamedTuple):

@@ -14,7 +14,7 @@ from dashboard.capacity.nodes import NodeRow
 from dashboard.capacity.survey import FAILURE_HOURS, survey
 from dashboard.jobs.resources import ACCOUNTED
 from dashboard.kinds.endings import EndedBy
-from dashboard.kinds.engine_history import to_time
+from dashboard.kinds.units import to_time
 from dashboard.nodes.health import NodeState
 from dashboard.nodes.intervals import outages
 from dashboard.ui.api import (

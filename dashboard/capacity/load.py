@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import ceil
 
-from dashboard.kinds.devices import GpuNames
+from dashboard.kinds.devices import GpuResources
 from dashboard.kinds.hardware import Counts, Hardware
 from dashboard.kinds.shares import Share
 
@@ -22,16 +22,19 @@ class Load:
     shared: dict[str, float] = field(default_factory=dict)  # by card, the part that is held
 
     def add_devices(
-        self, pods: Iterable[tuple[Counts, list[Share]]], hardware: Hardware, gpu_names: GpuNames
+        self,
+        pods: Iterable[tuple[Counts, list[Share]]],
+        hardware: Hardware,
+        gpu_resources: GpuResources,
     ) -> None:
         """One share may be large in memory and the next in cores, yet a card is held only once."""
         by_card: dict[str, float] = {}
         for counts, parts in pods:
-            if not hardware.counted(counts, parts, gpu_names):
+            if not hardware.counted(counts, parts, gpu_resources):
                 self.devices.update({name: count or 0 for name, count in counts.items()})
                 continue
             for part in parts:
-                held = hardware.held({}, [part], gpu_names) or 0
+                held = hardware.held({}, [part], gpu_resources) or 0
                 by_card[part.card] = by_card.get(part.card, 0) + held
         # Shares that name no card are taken to fill one card after another.
         unnamed = round(by_card.pop("", 0), 6)

@@ -15,8 +15,8 @@ from dashboard.capacity.reliability import RANKED_DAYS, TrackRecord
 from dashboard.jobs.endings import ENDINGS
 from dashboard.jobs.resources import ACCOUNTED, JOB_RESOURCES
 from dashboard.kinds.endings import EndedBy
-from dashboard.kinds.engine_history import to_time
 from dashboard.kinds.intervals import OPEN
+from dashboard.kinds.units import to_time
 from dashboard.nodes.health import NodeState, in_words
 from dashboard.nodes.intervals import outages
 from dashboard.nodes.models import NodeInterval

@@ -12,7 +12,7 @@ from dashboard.jobs.endings import ending_badge
 from dashboard.jobs.failures.causes import cause_of
 from dashboard.jobs.failures.words import explain
 from dashboard.jobs.models import Attempt
-from dashboard.kinds.engine_history import to_time
+from dashboard.kinds.units import to_time
 from dashboard.ui import components
 from dashboard.ui.components import NOTHING, elapsed, link
 from dashboard.ui.tables import Column, Table

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dashboard.capacity.load import Load
 from dashboard.kinds import devices
-from dashboard.kinds.devices import GpuNames
+from dashboard.kinds.devices import GpuResources
 from dashboard.kinds.hardware import Counts, Hardware
 from dashboard.nodes.gpu_names import model_of
 from dashboard.nodes.health import REMOVAL_TAINTS, UNHEALTHY_GPU, Health, NodeState
@@ -97,13 +97,13 @@ class NodeRow:
         return self.gpus_free - self.gpus_stranded if self.gpus_held else 0.0
 
 
-def repelling_taints(node: Node, gpu_names: GpuNames) -> list[str]:
+def repelling_taints(node: Node, gpu_resources: GpuResources) -> list[str]:
     """A taint named for a GPU resource is left out: pods that ask for it tolerate it."""
     return [
         taint
         for taint in node.taints
         if not taint.endswith(":PreferNoSchedule")
-        and not devices.is_gpu(taint_key(taint), gpu_names)
+        and not devices.is_gpu(taint_key(taint), gpu_resources)
     ]
 
 
@@ -115,9 +115,11 @@ class Stock(NamedTuple):
     allocatable: Counts
 
 
-def stock_of(node: Node, hardware: Hardware, by_dra: Offered | None, gpu_names: GpuNames) -> Stock:
-    weights = hardware.offered(gpu_names)
-    if hardware.shares_cards(gpu_names):
+def stock_of(
+    node: Node, hardware: Hardware, by_dra: Offered | None, gpu_resources: GpuResources
+) -> Stock:
+    weights = hardware.offered(gpu_resources)
+    if hardware.shares_cards(gpu_resources):
         resource = max(weights, key=node.capacity.__getitem__)
         healthy = sum(card.healthy for card in hardware.cards.values())
         usable = healthy if node.allocatable.get(resource) else 0
@@ -125,20 +127,24 @@ def stock_of(node: Node, hardware: Hardware, by_dra: Offered | None, gpu_names: 
     if by_dra and not any(node.capacity.get(name) for name in weights):
         return Stock(by_dra.gpus, {CLAIMED: 1}, {CLAIMED: by_dra.gpus})
     # A type with no resource is a node whose GPUs come through DRA, or whose plugin is down.
-    gpus = None if node.has_gpus and not weights else hardware.total(node.capacity, gpu_names)
+    gpus = None if node.has_gpus and not weights else hardware.total(node.capacity, gpu_resources)
     return Stock(gpus, weights, node.allocatable)
 
 
 def node_row(
-    node: Node, stock: Stock, load: Load | None, pool_taints: Collection[str], gpu_names: GpuNames
+    node: Node,
+    stock: Stock,
+    load: Load | None,
+    pool_taints: Collection[str],
+    gpu_resources: GpuResources,
 ) -> NodeRow:
     """`load` is None if the pods are not known. `pool_taints` are on every node of its type."""
-    taints = [one for one in repelling_taints(node, gpu_names) if not _is_trouble(one)]
+    taints = [one for one in repelling_taints(node, gpu_resources) if not _is_trouble(one)]
     row = NodeRow(
         name=node.name,
         gpu_type=node.gpu_type,
         has_gpus=node.has_gpus,
-        problems=problems(node, gpu_names),
+        problems=problems(node, gpu_resources),
         taints=[one for one in taints if one in pool_taints],
         reserved_by=[one for one in taints if one not in pool_taints],
         gpus=stock.gpus,
@@ -174,9 +180,9 @@ def _is_trouble(taint: str) -> bool:
     return taint.startswith(OUT_OF_SERVICE) or is_for_upkeep(taint)
 
 
-def problems(node: Node, gpu_names: GpuNames) -> list[str]:
+def problems(node: Node, gpu_resources: GpuResources) -> list[str]:
     """Why the node takes no new pods. Most faults are no such reason: see `fault_of`."""
-    taints = list(filter(_is_trouble, repelling_taints(node, gpu_names)))
+    taints = list(filter(_is_trouble, repelling_taints(node, gpu_resources)))
     unready = node.not_ready or "NotReady" in node.conditions
     named = {
         "Being deleted": node.leaving,

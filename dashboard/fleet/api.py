@@ -9,7 +9,7 @@ from ninja import Field, Router, Schema
 
 from dashboard.fleet.filters import FleetFilter, Step
 from dashboard.fleet.rights import access
-from dashboard.kinds.engine_history import to_time
+from dashboard.kinds.units import to_time
 from dashboard.ui.api import list_response, list_route
 from dashboard.ui.clusters import only_name
 from tenants.access.viewer import ViewerRequest

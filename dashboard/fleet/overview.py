@@ -9,7 +9,7 @@ from dashboard.fleet.report import Figures, Report, label_of
 from dashboard.fleet.tables import Compared, InterruptionRow, OutageRow, TypeRow, WaitRow, gpus
 from dashboard.jobs.endings import ENDINGS
 from dashboard.kinds.endings import INTERRUPTIONS
-from dashboard.kinds.engine_history import to_time
+from dashboard.kinds.units import to_time
 from dashboard.ui import formats
 from dashboard.ui.charts import Chart, Series, Shape
 

@@ -13,8 +13,8 @@ from django.db.models import Q
 from dashboard.fleet.amounts import DAY, HOUR, WEEK, Amounts, block_start, cover, summed
 from dashboard.fleet.models import UNSAMPLED, Block, Recording
 from dashboard.fleet.waits import Waits
-from dashboard.kinds.engine_history import to_time
 from dashboard.kinds.intervals import Interval, length, union, within, without
+from dashboard.kinds.units import to_time
 from dashboard.nodes.gpu_names import model_of
 from dashboard.ui import formats
 from dashboard.ui.caveats import Caveat, Code, of_gaps

@@ -14,8 +14,8 @@ from dashboard.jobs.models import Attempt, Job, JobAncestor, Span, Use
 from dashboard.jobs.sql import Listed, among
 from dashboard.kinds import KINDS
 from dashboard.kinds.endings import INTERRUPTIONS
-from dashboard.kinds.engine_history import to_time
 from dashboard.kinds.multikueue import ORIGINALS, Role
+from dashboard.kinds.units import to_time
 from dashboard.nodes import slices
 from dashboard.nodes.health import NodeState
 from dashboard.nodes.intervals import outages

@@ -12,7 +12,7 @@ from dashboard.fleet.filters import STEPS, FleetFilter
 from dashboard.fleet.models import Recording
 from dashboard.fleet.overview import Overview, chart_of
 from dashboard.fleet.rights import shown_clusters
-from dashboard.kinds.engine_history import to_time
+from dashboard.kinds.units import to_time
 from dashboard.ui.filters import misspelt, url_with
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page

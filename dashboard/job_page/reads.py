@@ -8,8 +8,8 @@ from functools import cached_property
 from dashboard.job_page.family import Family
 from dashboard.kinds import common
 from dashboard.kinds.common import UNDATED
-from dashboard.kinds.pod_life import without_preemptor
 from dashboard.kinds.pod_status import PodStatus, read_pod_status
+from dashboard.kinds.preemption import without_preemptor
 from dashboard.kinds.summary import State
 from tenants import raw
 from tenants.access import live

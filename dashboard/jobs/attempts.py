@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from dashboard.jobs.models import Attempt, Span
-from dashboard.kinds.engine_history import to_time
+from dashboard.kinds.units import to_time
 
 
 class Counted(NamedTuple):

@@ -8,8 +8,8 @@ from django.db import models
 from django.db.models import Q
 
 from dashboard.kinds.endings import SAME_MOMENT, VANISHED, EndedBy, Ending
-from dashboard.kinds.engine_history import to_time
 from dashboard.kinds.shares import Share
+from dashboard.kinds.units import to_time
 from tenants.redis import digest
 from tenants.sync.rows import Cached
 

@@ -5,7 +5,7 @@ from functools import partial
 import orjson
 
 from dashboard.jobs.attribution import recent_attributor
-from dashboard.jobs.models import Reading
+from dashboard.jobs.models import JobReading
 from dashboard.jobs.submitters.evidence import check_webhook, evidence
 from dashboard.jobs.webhook import recently_guarded_since
 from dashboard.kinds import images, multikueue
@@ -16,7 +16,7 @@ from tenants.clusters import Cluster
 from tenants.raw import Json
 
 
-def read_job(kind: Kind, cluster: Cluster, obj: Json) -> Reading | None:
+def read_job(kind: Kind, cluster: Cluster, obj: Json) -> JobReading | None:
     if not (kind.built_in or raw.text(obj, "metadata", "namespace")):
         return None  # it is cluster-scoped, which `doctor` reports
     clues = evidence(obj, cluster.settings.JOBS)
@@ -27,4 +27,4 @@ def read_job(kind: Kind, cluster: Cluster, obj: Json) -> Reading | None:
     submitter = partial(recent_attributor(cluster).columns, found)
     labels = read_labels(obj, cluster.settings.JOBS.billing_labels)
     marks = kind.group(obj), images.of_job(obj), multikueue.read_marks(obj)
-    return Reading(summary, found, submitter, labels, *marks)
+    return JobReading(summary, found, submitter, labels, *marks)

@@ -34,6 +34,18 @@ class Span(models.Model):
     ended_by = models.TextField(default="", db_default="unknown")
 
 
+class SpanValues(NamedTuple):
+    start: float
+    end: float  # intervals.OPEN while it lasts
+    gpus: float
+    cpus: float
+    gpu_type: str
+    estimated: bool
+    memory: float | None  # in GiB
+    spot: bool = False
+    ended_by: str = ""
+
+
 class Window(NamedTuple):
     """The part of each job that its hours and cost are of."""
 

@@ -66,7 +66,7 @@ def read_steps(summary: Summary, status: Json, templates: Templates) -> tuple[St
         step = read_step(key, node, requests)
         if step.requests and step.state in ENDED:
             step = step._replace(
-                ran_since=_ran_since(step, node, templates.gpu_names),
+                ran_since=_ran_since(step, node, templates.gpu_resources),
                 had_node=_had_node(node, names_hosts),
             )
         if step.state == State.FAILED and EXIT_HANDLER.search(raw.text(node, "name")):
@@ -102,9 +102,9 @@ def _had_node(node: Json, names_hosts: bool) -> bool | None:
     return False if unplaced else None
 
 
-def _ran_since(step: Step, node: Json, gpu_names: demand.GpuNames) -> datetime | None:
+def _ran_since(step: Step, node: Json, gpu_resources: demand.GpuResources) -> datetime | None:
     """`resourcesDuration` is each request times the seconds for which its container ran."""
-    gpu_seconds = demand.demand_of(raw.mapping(node, "resourcesDuration"), gpu_names).gpus
+    gpu_seconds = demand.demand_of(raw.mapping(node, "resourcesDuration"), gpu_resources).gpus
     gpus = step.requests and step.requests.gpus
     if not (gpu_seconds and gpus and step.started and step.finished):
         return None

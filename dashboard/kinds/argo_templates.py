@@ -8,7 +8,7 @@ import yaml
 
 from dashboard.kinds import common, demand
 from dashboard.kinds.demand import MOST_CONTAINERS, UNKNOWN
-from dashboard.kinds.devices import GpuNames, is_gpu
+from dashboard.kinds.devices import GpuResources, is_gpu
 from dashboard.kinds.summary import Demand
 from tenants import raw
 from tenants.raw import Json
@@ -26,8 +26,8 @@ class Unreadable(Exception):
 
 
 class Templates:
-    def __init__(self, spec: Json, status: Json, gpu_names: GpuNames) -> None:
-        self.spec, self.gpu_names = spec, gpu_names
+    def __init__(self, spec: Json, status: Json, gpu_resources: GpuResources) -> None:
+        self.spec, self.gpu_resources = spec, gpu_resources
         self.by_key = {common.name(t, "name"): t for t in raw.records(spec, "templates")}
         stored = raw.mapping(status, "storedTemplates")
         self.by_key |= {key: raw.mapping(template) for key, template in stored.items()}
@@ -115,7 +115,7 @@ class Templates:
             pod[key] = next(filter(None, (layer.get(key) for layer in reversed(layers))), None)
         marks = (self.spec.get("podMetadata"), template.get("metadata"))
         workflow_wide, own = (raw.mapping(one, "annotations") for one in marks)
-        return demand.pod_demand(pod, self.gpu_names, {"annotations": workflow_wide | own})
+        return demand.pod_demand(pod, self.gpu_resources, {"annotations": workflow_wide | own})
 
     def merge(self, layers: list[Json], part: str) -> list[Json]:
         """Containers merge by name, and their amounts one by one."""
@@ -137,7 +137,7 @@ class Templates:
                         for name, value in given.items()
                         if name in ("cpu", "memory")
                         or "gpu" in name
-                        or is_gpu(name, self.gpu_names)
+                        or is_gpu(name, self.gpu_resources)
                     }
         return [{"resources": resources} for resources in merged.values()]
 

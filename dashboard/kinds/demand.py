@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from dashboard.kinds import shares
-from dashboard.kinds.devices import GpuNames, gpus_in, is_gpu, is_unfamiliar, set_weight
+from dashboard.kinds.devices import GpuResources, gpus_in, is_gpu, is_unfamiliar, set_weight
 from dashboard.kinds.summary import LONGEST_WORD, Component, Demand, Summary
 from tenants import raw
 from tenants.raw import Json
@@ -48,33 +48,37 @@ def asked(resources: Any) -> Json:
     return raw.mapping(resources, "limits") | raw.mapping(resources, "requests")
 
 
-def demand_of(quantities: Json, gpu_names: GpuNames) -> Demand:
-    counts = {name: amount(value) for name, value in quantities.items() if is_gpu(name, gpu_names)}
-    gpus = gpus_in(counts, gpu_names)
+def demand_of(quantities: Json, gpu_resources: GpuResources) -> Demand:
+    counts = {
+        name: amount(value) for name, value in quantities.items() if is_gpu(name, gpu_resources)
+    }
+    gpus = gpus_in(counts, gpu_resources)
     return Demand(gpus, amount(quantities.get("cpu", "0")), amount(quantities.get("memory", "0")))
 
 
-def container_demand(container: Json, gpu_names: GpuNames) -> Demand:
+def container_demand(container: Json, gpu_resources: GpuResources) -> Demand:
     resources = container.get("resources")
     if resources is None:
         return NOTHING
     if not isinstance(resources, dict):
         return UNKNOWN
-    demand = demand_of(quantities := asked(resources), gpu_names)
-    if not gpu_names:
+    demand = demand_of(quantities := asked(resources), gpu_resources)
+    if not gpu_resources:
         return demand
-    weighed = any(set_weight(scheme.cards, gpu_names) for scheme in shares.SCHEMES)
+    weighed = any(set_weight(scheme.cards, gpu_resources) for scheme in shares.SCHEMES)
     if not weighed and (share := shares.asked_by_container(quantities)):
         return demand._replace(gpus=shares.total([share], {}, shares.Card()))
     if not demand.gpus and any(
-        amount(quantities[one]) for one in unfamiliar(quantities, gpu_names)
+        amount(quantities[one]) for one in unfamiliar(quantities, gpu_resources)
     ):
         return demand._replace(gpus=None)
     return demand
 
 
-def unfamiliar(names: Iterable[str], gpu_names: GpuNames) -> list[str]:
-    return [name for name in names if name not in shares.SIZES and is_unfamiliar(name, gpu_names)]
+def unfamiliar(names: Iterable[str], gpu_resources: GpuResources) -> list[str]:
+    return [
+        name for name in names if name not in shares.SIZES and is_unfamiliar(name, gpu_resources)
+    ]
 
 
 def device_count(spec: Json, name: str) -> float | None:
@@ -86,9 +90,9 @@ def device_count(spec: Json, name: str) -> float | None:
     return _containers_demand(spec, count).gpus
 
 
-def pod_demand(spec: Json, gpu_names: GpuNames, metadata: Any = None) -> Demand:
+def pod_demand(spec: Json, gpu_resources: GpuResources, metadata: Any = None) -> Demand:
     """The pod's `metadata` may ask for a share of a GPU."""
-    demand = _containers_demand(spec, partial(container_demand, gpu_names=gpu_names))
+    demand = _containers_demand(spec, partial(container_demand, gpu_resources=gpu_resources))
     if demand.gpus == 0 and (parts := shares.annotated(raw.mapping(metadata))):
         demand = demand._replace(gpus=shares.total(parts, {}, shares.Card()))
     if whole_pod := raw.mapping(spec, "resources"):
@@ -96,9 +100,9 @@ def pod_demand(spec: Json, gpu_names: GpuNames, metadata: Any = None) -> Demand:
         limits = raw.mapping(whole_pod, "limits")
         unasked = (("cpu", demand.cpus == 0), ("memory", demand.memory == 0))
         defaults = {name: limits[name] for name, unset in unasked if unset and name in limits}
-        demand = overridden(demand, defaults | raw.mapping(whole_pod, "requests"), gpu_names)
+        demand = overridden(demand, defaults | raw.mapping(whole_pod, "requests"), gpu_resources)
     if overhead := raw.mapping(spec, "overhead"):
-        demand = plus(demand, demand_of(overhead, gpu_names))
+        demand = plus(demand, demand_of(overhead, gpu_resources))
     if spec.get("resourceClaims") and not demand.gpus:
         return demand._replace(gpus=None)  # only a claim's allocation says what it holds
     return demand
@@ -120,11 +124,11 @@ def _containers_demand(spec: Json, demand_of_one: Callable[[Json], Demand]) -> D
     return larger(running, starting) if inits else running
 
 
-def overridden(demand: Demand, quantities: Json, gpu_names: GpuNames) -> Demand:
+def overridden(demand: Demand, quantities: Json, gpu_resources: GpuResources) -> Demand:
     """Replace only the amounts that `quantities` names."""
-    given = demand_of(quantities, gpu_names)
+    given = demand_of(quantities, gpu_resources)
     return Demand(
-        given.gpus if any(is_gpu(name, gpu_names) for name in quantities) else demand.gpus,
+        given.gpus if any(is_gpu(name, gpu_resources) for name in quantities) else demand.gpus,
         given.cpus if "cpu" in quantities else demand.cpus,
         given.memory if "memory" in quantities else demand.memory,
     )

@@ -11,7 +11,7 @@ from tenants import raw
 from tenants.raw import Json
 
 # Patterns of resource names. An entry `pattern=0.25` also gives the weight.
-GpuNames = Sequence[str]
+GpuResources = Sequence[str]
 
 SHARED = ".shared"
 GPU_DRIVER = re.compile(r"(^|\.)gpu\.")  # of DRA, such as gpu.nvidia.com
@@ -44,43 +44,43 @@ AMD_PARTS = {"s": 1, "d": 2, "t": 3, "q": 4}
 AMD_DIES = {"MI300A": 6, "MI300X": 8, "MI325X": 8, "MI350X": 8, "MI355X": 8}  # the parts under CPX
 
 
-def weight(name: str, gpu_names: GpuNames) -> float | None:
+def weight(name: str, gpu_resources: GpuResources) -> float | None:
     """GPUs per device on any node: 0 if the resource is no GPU, None if only its node can tell."""
-    return _weight(name, tuple(gpu_names))
+    return _weight(name, tuple(gpu_resources))
 
 
 @lru_cache(maxsize=4096)
-def _weight(name: str, gpu_names: tuple[str, ...]) -> float | None:
-    given = set_weight(name, gpu_names)
+def _weight(name: str, gpu_resources: tuple[str, ...]) -> float | None:
+    given = set_weight(name, gpu_resources)
     return weight_on_node(name, {}) if given is None else given
 
 
-def set_weight(name: str, gpu_names: GpuNames) -> float | None:
+def set_weight(name: str, gpu_resources: GpuResources) -> float | None:
     """What the settings say: 0 if it is no GPU, None if they leave its weight to the rules."""
-    return _set_weight(name, tuple(gpu_names))
+    return _set_weight(name, tuple(gpu_resources))
 
 
 @lru_cache(maxsize=4096)
-def _set_weight(name: str, gpu_names: tuple[str, ...]) -> float | None:
-    entries = (entry.partition("=") for entry in gpu_names)
+def _set_weight(name: str, gpu_resources: tuple[str, ...]) -> float | None:
+    entries = (entry.partition("=") for entry in gpu_resources)
     given = next((given for pattern, _, given in entries if fnmatchcase(name, pattern)), "0")
     return float(given) if given else None
 
 
-def is_gpu(name: str, gpu_names: GpuNames) -> bool:
-    return set_weight(name, gpu_names) != 0
+def is_gpu(name: str, gpu_resources: GpuResources) -> bool:
+    return set_weight(name, gpu_resources) != 0
 
 
-def is_unfamiliar(name: str, gpu_names: GpuNames) -> bool:
+def is_unfamiliar(name: str, gpu_resources: GpuResources) -> bool:
     """Named like a GPU, and known neither to Porthole nor to the settings."""
     return "gpu" in name.partition("/")[2].lower() and not any(
-        fnmatchcase(name, entry.partition("=")[0]) for entry in (*gpu_names, *GPU_RESOURCES)
+        fnmatchcase(name, entry.partition("=")[0]) for entry in (*gpu_resources, *GPU_RESOURCES)
     )
 
 
-def gpus_in(devices: Mapping[str, float | None], gpu_names: GpuNames) -> float | None:
+def gpus_in(devices: Mapping[str, float | None], gpu_resources: GpuResources) -> float | None:
     """Whole GPUs in these counts of devices, or None if any of them cannot be counted."""
-    return weighed(devices, {name: weight(name, gpu_names) for name in devices})
+    return weighed(devices, {name: weight(name, gpu_resources) for name in devices})
 
 
 def weighed(

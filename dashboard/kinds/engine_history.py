@@ -6,11 +6,12 @@ This is the estimate that stands in where no pod was seen.
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 
 from dashboard.kinds.intervals import OPEN, Interval, bounded, union, within
 from dashboard.kinds.spans import Closed, compact
 from dashboard.kinds.summary import ENDED, Demand, State, Step, Summary
+from dashboard.kinds.units import to_time
 from tenants.raw import Json
 
 WHOLE_JOB = ""
@@ -281,7 +282,3 @@ def end_of_parent(key: str, ends: dict[str, float]) -> float | None:
     while key and key not in ends:
         key = key.rpartition("/")[0]
     return ends.get(key)
-
-
-def to_time(seconds: float) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)

@@ -4,7 +4,7 @@ from typing import Any
 
 from dashboard.kinds import common, demand
 from dashboard.kinds.demand import UNKNOWN
-from dashboard.kinds.devices import GpuNames
+from dashboard.kinds.devices import GpuResources
 from dashboard.kinds.summary import Demand
 from tenants import raw
 from tenants.raw import Json
@@ -15,9 +15,9 @@ RESOURCE_NAMES = {"CPU": "cpu", 1: "cpu", "GPU": GPU, 2: GPU, "MEMORY": "memory"
 
 
 class Tasks:
-    def __init__(self, workflow: Json, gpu_names: GpuNames) -> None:
+    def __init__(self, workflow: Json, gpu_resources: GpuResources) -> None:
         self.templates = raw.mapping(workflow, "tasks")
-        self.gpu_names = (*gpu_names, GPU)
+        self.gpu_resources = (*gpu_resources, GPU)
         self.known: dict[str, Demand | None] = {}
         self.overridden: dict[int, Demand] = {}
         defaults = raw.mapping(workflow, "executionConfig", "TaskResources", "Requests")
@@ -44,9 +44,11 @@ class Tasks:
         if id(node) not in self.overridden:
             if template := raw.mapping(node, "podTemplate"):
                 spec = raw.mapping(template, "pod_spec") or raw.mapping(template, "podSpec")
-                base = _filled_in(demand.pod_demand(spec, self.gpu_names), base) if spec else base
+                base = (
+                    _filled_in(demand.pod_demand(spec, self.gpu_resources), base) if spec else base
+                )
             asked = demand.asked(node.get("resources"))
-            self.overridden[id(node)] = demand.overridden(base, asked, self.gpu_names)
+            self.overridden[id(node)] = demand.overridden(base, asked, self.gpu_resources)
         return self.overridden[id(node)]
 
     def task_demand(self, task: Json) -> Demand | None:
@@ -57,7 +59,7 @@ class Tasks:
         if "k8sPod" in task:
             pod = raw.mapping(task, "k8sPod")
             asked = demand.pod_demand(
-                raw.mapping(pod, "podSpec"), self.gpu_names, pod.get("metadata")
+                raw.mapping(pod, "podSpec"), self.gpu_resources, pod.get("metadata")
             )
         elif "container" in task:
             asked = self.container_demand(raw.dig(task, "container", "resources"))
@@ -73,7 +75,7 @@ class Tasks:
                 return UNKNOWN
             if name in RESOURCE_NAMES and demand.amount(value) != 0:  # zero means unset
                 quantities[RESOURCE_NAMES[name]] = value
-        return demand.demand_of(quantities, self.gpu_names)
+        return demand.demand_of(quantities, self.gpu_resources)
 
 
 def _filled_in(asked: Demand, defaults: Demand) -> Demand:

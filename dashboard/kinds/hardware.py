@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from dashboard.kinds import devices, shares
-from dashboard.kinds.devices import NEURON_CORE, SHARED, GpuNames
+from dashboard.kinds.devices import NEURON_CORE, SHARED, GpuResources
 from dashboard.kinds.shares import HAMI, SCHEMES, Card, Share
 from tenants import raw
 from tenants.raw import Json
@@ -39,40 +39,44 @@ class Hardware(NamedTuple):
         cards = {uuid: list(card) for uuid, card in self.cards.items()}
         return [dict(self.weights), self.replicas, cards, self.memory, self.short]
 
-    def weight(self, name: str, gpu_names: GpuNames) -> float | None:
-        if (given := devices.set_weight(name, gpu_names)) is not None:
-            return None if devices.is_unfamiliar(name, gpu_names) else given
-        return self.weights[name] if name in self.weights else devices.weight(name, gpu_names)
+    def weight(self, name: str, gpu_resources: GpuResources) -> float | None:
+        if (given := devices.set_weight(name, gpu_resources)) is not None:
+            return None if devices.is_unfamiliar(name, gpu_resources) else given
+        return self.weights[name] if name in self.weights else devices.weight(name, gpu_resources)
 
-    def shares_cards(self, gpu_names: GpuNames) -> bool:
+    def shares_cards(self, gpu_resources: GpuResources) -> bool:
         """A weight in the settings overrides the scheme."""
         return bool(self.cards) and all(
-            devices.set_weight(name, gpu_names) is None for name in self.weights
+            devices.set_weight(name, gpu_resources) is None for name in self.weights
         )
 
-    def offered(self, gpu_names: GpuNames) -> dict[str, float | None]:
+    def offered(self, gpu_resources: GpuResources) -> dict[str, float | None]:
         """The weights of the resources that add up to its total."""
         repeated = [name for name in NEURON if name in self.weights][1:]
-        return {name: self.weight(name, gpu_names) for name in self.weights if name not in repeated}
+        return {
+            name: self.weight(name, gpu_resources) for name in self.weights if name not in repeated
+        }
 
-    def total(self, capacity: Counts, gpu_names: GpuNames) -> float | None:
-        if self.shares_cards(gpu_names):
+    def total(self, capacity: Counts, gpu_resources: GpuResources) -> float | None:
+        if self.shares_cards(gpu_resources):
             return len(self.cards)
-        found = devices.weighed(capacity, self.offered(gpu_names))
-        overridden = any(devices.set_weight(name, gpu_names) for name in self.weights)
+        found = devices.weighed(capacity, self.offered(gpu_resources))
+        overridden = any(devices.set_weight(name, gpu_resources) for name in self.weights)
         return None if found is None or (self.short and not overridden) else round(found, 6)
 
-    def counted(self, counts: Counts, parts: Sequence[Share], gpu_names: GpuNames) -> bool:
+    def counted(self, counts: Counts, parts: Sequence[Share], gpu_resources: GpuResources) -> bool:
         """Whether a pod's shares count, in place of its devices.
 
         Anyone can write the annotations, so beside devices they count only where cards are shared.
         """
-        return bool(parts) and (not counts or not self.weights or self.shares_cards(gpu_names))
+        return bool(parts) and (not counts or not self.weights or self.shares_cards(gpu_resources))
 
-    def held(self, counts: Counts, parts: Sequence[Share], gpu_names: GpuNames) -> float | None:
-        if self.counted(counts, parts, gpu_names):
+    def held(
+        self, counts: Counts, parts: Sequence[Share], gpu_resources: GpuResources
+    ) -> float | None:
+        if self.counted(counts, parts, gpu_resources):
             return shares.total(parts, self.cards, self.usual_card)
-        return devices.weighed(counts, {name: self.weight(name, gpu_names) for name in counts})
+        return devices.weighed(counts, {name: self.weight(name, gpu_resources) for name in counts})
 
     @property
     def usual_card(self) -> Card:
@@ -86,10 +90,10 @@ class Hardware(NamedTuple):
 
 
 def read_hardware(
-    labels: Json, annotations: Json, capacity: Counts, gpu_names: GpuNames
+    labels: Json, annotations: Json, capacity: Counts, gpu_resources: GpuResources
 ) -> Hardware:
     offered = {
-        name: count or 0 for name, count in capacity.items() if devices.is_gpu(name, gpu_names)
+        name: count or 0 for name, count in capacity.items() if devices.is_gpu(name, gpu_resources)
     }
     weights = {name: devices.weight_on_node(name, labels) for name in offered}
     replicas = max((devices.replicas(name, labels) for name in offered), default=1)

@@ -5,7 +5,6 @@ disruption counts only if it began while the pod ran.
 """
 
 import re
-from datetime import datetime
 from functools import cached_property
 from math import inf
 from typing import NamedTuple
@@ -27,7 +26,9 @@ from dashboard.kinds.pod_status import (
     STOP_CODES,
     is_helper,
 )
+from dashboard.kinds.preemption import kueue_eviction
 from dashboard.kinds.summary import POD_TROUBLES, Trouble
+from dashboard.kinds.units import to_seconds
 from tenants import raw
 from tenants.raw import Json
 
@@ -54,30 +55,6 @@ EXIT_REASONS = {
     OUT_OF_MEMORY: EndedBy.OUT_OF_MEMORY,
     **dict.fromkeys(("StartError", "ContainerCannotRun"), EndedBy.SETUP),
 }
-# By the end of the reason that Kueue gives a Workload's eviction, and repeats on plain pods.
-KUEUE_EVICTIONS = {
-    "Preempted": EndedBy.PREEMPTION,
-    "NodeFailures": EndedBy.NODE_FAILURE,
-    "MaximumExecutionTimeExceeded": EndedBy.DEADLINE,
-}
-PREEMPTOR = re.compile(r"JobUID: ([0-9a-f-]{36})")
-# How Kueue names a preemptor, and how the scheduler's event does.
-PREEMPTOR_NAMED = re.compile(r" \(UID: [^()]*\)|(?<=^Preempted) by (pod )?[^ ]+(?= on node)")
-
-
-def seconds(moment: datetime | None) -> float | None:
-    return moment.timestamp() if moment else None
-
-
-def kueue_eviction(reason: str, message: str, at: float) -> Ending:
-    by = next((by for end, by in KUEUE_EVICTIONS.items() if reason.endswith(end)), EndedBy.DELETION)
-    preemptor = PREEMPTOR.search(message)
-    return Ending(by, at, reason, preemptor=preemptor[1] if preemptor else "")
-
-
-def without_preemptor(message: str) -> str:
-    """A preemptor is often another tenant's job."""
-    return PREEMPTOR_NAMED.sub("", message)
 
 
 def _began(ending: Ending) -> float:
@@ -122,7 +99,7 @@ class PodLife:
         self.phase = common.word(self.status, "phase")
         self.finished = self.phase in ("Succeeded", "Failed")
         self.placed = self._since("PodScheduled")
-        self.accepted = seconds(raw.moment(self.status, "startTime"))
+        self.accepted = to_seconds(raw.moment(self.status, "startTime"))
         # A kubelet that accepts a pod before it was placed has a slow clock.
         lag = self.placed - self.accepted if self.placed and self.accepted else 0
         self.lag = lag if 0 < lag <= LONGEST_CLOCK_LAG else 0
@@ -286,7 +263,7 @@ class PodLife:
 
     @cached_property
     def _deletion(self) -> Ending | None:
-        deadline = seconds(raw.moment(self.metadata, "deletionTimestamp"))
+        deadline = to_seconds(raw.moment(self.metadata, "deletionTimestamp"))
         grace = common.count(self.metadata, "deletionGracePeriodSeconds")
         return Ending(EndedBy.DELETION, deadline - grace) if deadline else None
 
@@ -297,7 +274,7 @@ class PodLife:
 
     @property
     def _fallback_time(self) -> float:
-        created = seconds(raw.moment(self.metadata, "creationTimestamp"))
+        created = to_seconds(raw.moment(self.metadata, "creationTimestamp"))
         return max(self._since("Ready", "False") or 0, self.start or created or 0)
 
     @cached_property
@@ -306,7 +283,7 @@ class PodLife:
         return [run for run in runs if run]
 
     def _since(self, condition: str, status: str = "True") -> float | None:
-        return seconds(self.conditions.since(condition, status))
+        return to_seconds(self.conditions.since(condition, status))
 
     def _containers(self) -> list[Container]:
         found = []
@@ -335,7 +312,7 @@ class PodLife:
     def _run(self, container: str, state: object) -> Run | None:
         if not isinstance(state, dict):
             return None
-        times = (seconds(raw.moment(state, key)) for key in ("startedAt", "finishedAt"))
+        times = (to_seconds(raw.moment(state, key)) for key in ("startedAt", "finishedAt"))
         started, finished = (time and time + self.lag for time in times)
         code, reason = raw.integer(state, "exitCode"), common.word(state, "reason")
         return Run(container, started, finished, code, reason)

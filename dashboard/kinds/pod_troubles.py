@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from dashboard.kinds.pod_life import PodLife, seconds
+from dashboard.kinds.pod_life import PodLife
 from dashboard.kinds.pod_status import is_helper
 from dashboard.kinds.summary import POD_TROUBLES, Trouble
+from dashboard.kinds.units import to_seconds
 from tenants import raw
 
 SHORTEST_CALM = 120
@@ -17,7 +18,7 @@ class PodTrouble(NamedTuple):
 
 
 def read_trouble(life: PodLife) -> PodTrouble:
-    if deadline := seconds(raw.moment(life.metadata, "deletionTimestamp")):
+    if deadline := to_seconds(raw.moment(life.metadata, "deletionTimestamp")):
         return PodTrouble(Trouble.NOT_STOPPING.value, deadline) if life.start else PodTrouble()
     unplaced = life.conditions.get("PodScheduled", "False")
     reasons = [unplaced.reason] if unplaced else []

@@ -7,7 +7,7 @@ from typing import Any
 from dashboard.kinds import demand
 from dashboard.kinds.common import word
 from dashboard.kinds.demand import MOST_POD_SETS, replica_count
-from dashboard.kinds.devices import GpuNames
+from dashboard.kinds.devices import GpuResources
 from dashboard.kinds.kind import PodSet, kind_of
 from dashboard.kinds.summary import Summary
 from tenants import raw
@@ -41,14 +41,14 @@ def infer(wrapped: Json) -> Iterator[PodSet]:
         yield PodSet(name or "unknown", None, {})
 
 
-def set_pod_sets(summary: Summary, pod_sets: Iterable[PodSet], gpu_names: GpuNames) -> None:
+def set_pod_sets(summary: Summary, pod_sets: Iterable[PodSet], gpu_resources: GpuResources) -> None:
     components = []
     for name, replicas, pod, declared, amounts in islice(pod_sets, MOST_POD_SETS + 1):
         spec = raw.mapping(pod, "spec")
         if declared is None:
-            each = demand.pod_demand(spec, gpu_names, pod.get("metadata"))
+            each = demand.pod_demand(spec, gpu_resources, pod.get("metadata"))
         else:
-            each = demand.demand_of(declared, gpu_names)
+            each = demand.demand_of(declared, gpu_resources)
         components.append(demand.component(name, replicas, each._replace(**amounts)))
         summary.priority = summary.priority or word(spec.get("priorityClassName"))
     demand.set_gang_demand(summary, components)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from math import ceil, floor
 from typing import NamedTuple
 
+from dashboard.kinds.units import MIB
 from tenants import raw
 from tenants.raw import Json
 
-MIB = 2**20
 MOST_SHARES = 64
 
 

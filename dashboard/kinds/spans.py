@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from operator import add, sub
 
 from dashboard.kinds.intervals import OPEN
+from dashboard.kinds.units import DAY, HOUR
 
 # Start and end in seconds since the epoch, then amounts: GPUs, CPUs and, for pods, GiB of memory.
 Closed = tuple[float, ...]
 
 MOST_CLOSED, MOST_OPEN = 168, 32
-HOUR, DAY = 3600, 86400
 
 
 def few(spans: Iterable[Closed]) -> list[Closed]:

@@ -8,7 +8,7 @@ from dashboard.accounting.idle import LONGEST_GAP
 from dashboard.accounting.models import Idleness
 from dashboard.jobs.models import JobQuerySet
 from dashboard.jobs.resources import JOB_RESOURCES, is_measured
-from dashboard.kinds.engine_history import to_time
+from dashboard.kinds.units import to_time
 from dashboard.measured.models import Progress
 from dashboard.ui import formats
 from dashboard.ui.caveats import ASK_AN_ADMIN, Caveat, Code, in_each

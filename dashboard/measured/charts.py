@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
+from dashboard.kinds.units import MIB
 from dashboard.measured.sentences import GB
-from dashboard.measured.timeline import MIB, Timeline
+from dashboard.measured.timeline import Timeline
 from dashboard.ui import formats
 from dashboard.ui.charts import Chart, Series, Shape
 

@@ -7,8 +7,8 @@ from django.utils import timezone
 from dashboard.accounting.idle import LONGEST_GAP
 from dashboard.jobs.models import Job
 from dashboard.jobs.troubles import idle_message
-from dashboard.kinds.engine_history import to_time
 from dashboard.kinds.multikueue import ORIGINALS
+from dashboard.kinds.units import to_time
 from dashboard.measured import charts
 from dashboard.measured.models import JobPeaks, JobTimeline
 from dashboard.measured.sentences import what_stands_out

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 from dashboard.jobs.models import Job
 from dashboard.jobs.pods import Pod
 from dashboard.jobs.sql import among
-from dashboard.kinds.engine_history import to_time
 from dashboard.kinds.intervals import OPEN
 from dashboard.kinds.summary import Demand, State
+from dashboard.kinds.units import to_time
 from dashboard.measured.models import JobPeaks
 from dashboard.measured.owners import by_job
 from dashboard.measured.queries import CPU_SECONDS

@@ -16,6 +16,7 @@ from dashboard.jobs.lock import writing_jobs
 from dashboard.jobs.models import Job, Use
 from dashboard.jobs.sql import among
 from dashboard.kinds.summary import ENDED, Trouble
+from dashboard.kinds.units import HOUR
 from dashboard.measured import owners
 from dashboard.measured.attribution import PodUse, attribute
 from dashboard.measured.idling import Resting, follow
@@ -26,7 +27,6 @@ from tenants.clusters import Cluster
 from tenants.sync.bulk import insert, upsert
 from tenants.sync.state import touch
 
-HOUR = 3600
 _SUMS = ("measured", "busy", "idle")
 _USE_FIELDS = ("job_id", "gpu_type", "start", "end", *_SUMS)
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from math import ceil
 from typing import NamedTuple
 
+from dashboard.kinds.units import GIB, MIB
 from dashboard.measured.peaks import Amounts, Size
 from dashboard.ui import formats
 
-MIB, GIB = 2**20, 2**30
 HEADROOM = 1.25
 FAR_APART = 2
 LEAST_SHARE = 0.75  # of the job's run, and of its pods' minutes, that must have samples

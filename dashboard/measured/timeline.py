@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from dashboard.kinds.units import MIB
 from dashboard.measured.attribution import IDLE_BELOW, PodUse, Step
 from dashboard.measured.samples import STEP
 
 MOST_POINTS = 120
-MIB = 2**20
 
 # Measured and busy GPU-seconds, and the most MiB used on one GPU, which is -1 if unknown.
 Point = tuple[float, float, int]

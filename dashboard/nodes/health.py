@@ -6,8 +6,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from dashboard.kinds import common, devices
-from dashboard.kinds.demand import GpuNames, amount
-from dashboard.kinds.pod_life import seconds
+from dashboard.kinds.demand import amount
+from dashboard.kinds.devices import GpuResources
+from dashboard.kinds.units import to_seconds
 from dashboard.nodes.taints import is_for_upkeep, read_taints
 from tenants import raw
 from tenants.raw import Json
@@ -80,10 +81,10 @@ def is_spot(labels: Json) -> bool:
     return any(labels.get(key) == value for key, value in SPOT_LABELS.items())
 
 
-def read_health(node: Json, gpu_names: GpuNames) -> Health:
+def read_health(node: Json, gpu_resources: GpuResources) -> Health:
     conditions = common.Conditions(common.read_conditions(raw.mapping(node, "status")))
     taints = {raw.text(one, "key"): one for one in raw.records(node, "spec", "taints")}
-    faults = sorted(_faults(node, conditions, taints, gpu_names), key=lambda f: f.since is None)
+    faults = sorted(_faults(node, conditions, taints, gpu_resources), key=lambda f: f.since is None)
     silence = next((fault for fault in faults if fault.reason == NOT_RESPONDING), None)
     unready = conditions.get("Ready", "False")
     if taints.keys() & REMOVAL_TAINTS or (unready and "shutting down" in unready.message):
@@ -92,13 +93,13 @@ def read_health(node: Json, gpu_names: GpuNames) -> Health:
         )
     if silence:
         return Health(NodeState.FAULTY.value, NOT_RESPONDING, True, silence.since)
-    created = seconds(raw.moment(node, "metadata", "creationTimestamp")) or 0
+    created = to_seconds(raw.moment(node, "metadata", "creationTimestamp")) or 0
     if faults and all(_is_joining(fault, created) for fault in faults):
         return Health(NodeState.CORDONED.value, STARTING)
     if faults:
         return Health(NodeState.FAULTY.value, faults[0].reason, changed=faults[0].since)
     signals = (
-        seconds(one.changed)
+        to_seconds(one.changed)
         for name, one in conditions.by_type.items()
         if name == "Ready" or FAULT_IF_TRUE.fullmatch(name) or FAULT_IF_FALSE.fullmatch(name)
     )
@@ -114,10 +115,10 @@ def _is_joining(fault: _Fault, created: float) -> bool:
 
 
 def _faults(
-    node: Json, conditions: common.Conditions, taints: dict[str, Json], gpu_names: GpuNames
+    node: Json, conditions: common.Conditions, taints: dict[str, Json], gpu_resources: GpuResources
 ) -> Iterator[_Fault]:
     for name, condition in conditions.by_type.items():
-        since = seconds(condition.changed)
+        since = to_seconds(condition.changed)
         if name == "Ready" and condition.status != "True":
             yield _Fault(NOT_RESPONDING if condition.status == "Unknown" else "NotReady", since)
         elif condition.status == "True" and FAULT_IF_TRUE.fullmatch(name):
@@ -127,14 +128,18 @@ def _faults(
     for key, reason in FAULT_TAINTS.items():
         # Two of these follow the Ready condition, and linger for seconds after it has mended.
         if key in taints and (reason == "OutOfService" or "Ready" not in conditions.by_type):
-            yield _Fault(reason, seconds(raw.moment(taints[key], "timeAdded")))
+            yield _Fault(reason, to_seconds(raw.moment(taints[key], "timeAdded")))
     if (verdict := raw.text(node, "metadata", "labels", GPU_HEALTH)) in ("WARN", "EVICT"):
         yield _Fault(f"Autopilot {verdict}")
     # A device plugin takes an unhealthy GPU out of what is allocatable.
     allocatable = raw.mapping(node, "status", "allocatable")
     for name, total in raw.mapping(node, "status", "capacity").items():
         usable = amount(allocatable.get(name))
-        if devices.is_gpu(name, gpu_names) and usable is not None and usable < (amount(total) or 0):
+        if (
+            devices.is_gpu(name, gpu_resources)
+            and usable is not None
+            and usable < (amount(total) or 0)
+        ):
             yield _Fault(UNHEALTHY_GPU)
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import models
 
-from dashboard.kinds.devices import GpuNames
+from dashboard.kinds.devices import GpuResources
 from dashboard.kinds.hardware import Hardware, read_hardware
 from dashboard.kinds.intervals import OPEN
 from dashboard.nodes.health import Health, NodeState
@@ -41,9 +41,9 @@ class Node(Cached):
         db_table = "queues_node"
         indexes = [models.Index(fields=["name"])]
 
-    def read_hardware(self, gpu_names: GpuNames) -> Hardware:
+    def read_hardware(self, gpu_resources: GpuResources) -> Hardware:
         if self.hardware is None:  # as an earlier release stored it
-            return read_hardware(self.labels, {}, self.capacity, gpu_names)
+            return read_hardware(self.labels, {}, self.capacity, gpu_resources)
         return Hardware.from_json(self.hardware)
 
     def absorb(self, facts: dict[str, Any], now: datetime) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from dashboard.kinds import common
 from dashboard.kinds.demand import amount
-from dashboard.kinds.devices import GpuNames
+from dashboard.kinds.devices import GpuResources
 from dashboard.kinds.hardware import node_type, read_hardware
 from dashboard.kinds.options import GPU_RESOURCES
 from dashboard.nodes.health import GPU_HEALTH, is_spot, read_health
@@ -16,12 +16,12 @@ NOT_READY = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
 
 
-def read_node(obj: Json, gpu_names: GpuNames = GPU_RESOURCES) -> dict[str, Any]:
+def read_node(obj: Json, gpu_resources: GpuResources = GPU_RESOURCES) -> dict[str, Any]:
     """Nothing that a heartbeat changes, so that one writes nothing."""
     capacity = _amounts(raw.mapping(obj, "status", "capacity"))
     labels, annotations = (raw.mapping(obj, "metadata", key) for key in ("labels", "annotations"))
     gpu_type = node_type(labels, annotations, capacity)
-    hardware = read_hardware(labels, annotations, capacity, gpu_names)
+    hardware = read_hardware(labels, annotations, capacity, gpu_resources)
     return {
         "leaving": bool(raw.dig(obj, "metadata", "deletionTimestamp")),
         "cordoned": raw.dig(obj, "spec", "unschedulable") is True,
@@ -35,10 +35,12 @@ def read_node(obj: Json, gpu_names: GpuNames = GPU_RESOURCES) -> dict[str, Any]:
         "gpu_type": gpu_type,
         "hardware": hardware.to_json(),
         "has_gpus": bool(gpu_type or hardware.weights),
-        "gpus": None if gpu_type and not hardware.weights else hardware.total(capacity, gpu_names),
+        "gpus": None
+        if gpu_type and not hardware.weights
+        else hardware.total(capacity, gpu_resources),
         "spot": is_spot(labels),
         "boot_id": common.word(obj, "status", "nodeInfo", "bootID"),
-        "health": list(read_health(obj, gpu_names)),
+        "health": list(read_health(obj, gpu_resources)),
     }
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
-from dashboard.kinds.devices import GpuNames, is_gpu, weight
+from dashboard.kinds.devices import GpuResources, is_gpu, weight
 from dashboard.ui import formats
 
 BINARY_UNITS = ("Pi", "Ti", "Gi", "Mi", "Ki")
@@ -19,7 +19,7 @@ def exact(amount: float, resource: str) -> str:
     return f"{millis}m" if millis % 1000 else str(millis // 1000)
 
 
-def named(amount: float, resource: str, gpus: GpuNames) -> str:
+def named(amount: float, resource: str, gpus: GpuResources) -> str:
     """Such as "4 GPUs", "1 CPU" or "2Gi of memory". A part of a GPU keeps its resource's name."""
     if formats.in_bytes(resource):
         figure = formats.size(amount) if amount % 2**20 else exact(amount, resource)
@@ -33,7 +33,7 @@ def gpus(count: float) -> str:
     return f"{formats.number(count)} GPU{'s' * (count != 1)}"
 
 
-def listed(amounts: Mapping[str, float], gpus: GpuNames) -> str:
+def listed(amounts: Mapping[str, float], gpus: GpuResources) -> str:
     """GPUs first."""
     names = sorted(amounts, key=lambda name: (not is_gpu(name, gpus), name))
     return joined(named(amounts[name], name, gpus) for name in names)

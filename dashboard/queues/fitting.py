@@ -6,7 +6,7 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from dashboard.kinds.devices import GpuNames
+from dashboard.kinds.devices import GpuResources
 from dashboard.queues.pod_sets import Amounts, PodSet
 from dashboard.queues.readers import Key
 from dashboard.queues.refusals import size
@@ -59,7 +59,7 @@ def needs_by_group(
 
 
 def least_overflow(
-    groups: list[list[Need]], limits: Limits, gpus: GpuNames, *, within: Limits | None = None
+    groups: list[list[Need]], limits: Limits, gpus: GpuResources, *, within: Limits | None = None
 ) -> Overflow | None:
     """Under the best assignment of flavors, of those that fit `within`. None if it cannot tell."""
     found = Overflow({}, {})

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from math import inf
 
-from dashboard.kinds.devices import GpuNames, weight
+from dashboard.kinds.devices import GpuResources, weight
 from dashboard.queues.models import ClusterQueue, Cohort
 from dashboard.queues.readers import Key
 
@@ -42,7 +42,7 @@ class _Account:
 
 
 def members(
-    queues: Iterable[ClusterQueue], cohorts: Iterable[Cohort], gpus: GpuNames
+    queues: Iterable[ClusterQueue], cohorts: Iterable[Cohort], gpus: GpuResources
 ) -> list[Member]:
     """The top of each tree. Queues under a cycle of cohorts, which Kueue stops, stand alone."""
     queues, named = list(queues), {one.name: one for one in cohorts}

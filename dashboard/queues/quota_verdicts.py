@@ -5,7 +5,7 @@ This is arithmetic alone. Only Kueue says which flavors suit a pod set.
 
 from collections.abc import Sequence
 
-from dashboard.kinds.devices import GpuNames
+from dashboard.kinds.devices import GpuResources
 from dashboard.queues import fitting, refusals, sentences, topology
 from dashboard.queues.findings import Finding, Obstacle
 from dashboard.queues.models import ClusterQueue
@@ -23,7 +23,7 @@ class QuotaVerdict:
         pod_sets: Sequence[PodSet],
         findings: Sequence[Finding],
         around: Surroundings,
-        gpus: GpuNames,
+        gpus: GpuResources,
     ) -> None:
         self.pod_sets, self.findings, self.around, self.gpus = pod_sets, findings, around, gpus
         self.rooms = around.tree.rooms(queue)

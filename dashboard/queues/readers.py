@@ -5,7 +5,7 @@ from typing import Any
 
 from dashboard.kinds import common, devices
 from dashboard.kinds.demand import amount
-from dashboard.kinds.devices import GpuNames
+from dashboard.kinds.devices import GpuResources
 from dashboard.nodes.taints import read_taints
 from dashboard.queues.namespace_selector import read_selector
 from tenants import raw
@@ -14,7 +14,7 @@ from tenants.raw import Json
 Key = tuple[str, str]  # a flavor and a resource
 
 
-def read_local_queue(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
+def read_local_queue(obj: Json, gpu_resources: GpuResources) -> dict[str, Any]:
     status = raw.mapping(obj, "status")
     used = _by_key(status, "flavorsUsage") or _by_key(status, "flavorUsage")
     reserved = _by_key(status, "flavorsReservation")
@@ -31,13 +31,13 @@ def read_local_queue(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
         **_health(obj),
         "cluster_queue": common.name(obj, "spec", "clusterQueue"),
         "usage": usage,
-        "gpus": _gpus(usage, "used", gpu_names),
+        "gpus": _gpus(usage, "used", gpu_resources),
         "cpus": _total(usage, "used", "cpu"),
         "memory": _total(usage, "used", "memory"),
     }
 
 
-def read_cluster_queue(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
+def read_cluster_queue(obj: Json, gpu_resources: GpuResources) -> dict[str, Any]:
     quotas = _quotas(obj)
     first = next(_flavors(obj), {})
     return {
@@ -47,17 +47,17 @@ def read_cluster_queue(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
         "strict_fifo": raw.dig(obj, "spec", "queueingStrategy") == "StrictFIFO",
         "namespace_selector": read_selector(obj),
         "first_flavor": common.name(first, "name"),
-        "gpus": _gpus(quotas, "used", gpu_names),
-        "gpu_quota": _gpus(quotas, "nominal", gpu_names) or 0,
+        "gpus": _gpus(quotas, "used", gpu_resources),
+        "gpu_quota": _gpus(quotas, "nominal", gpu_resources) or 0,
     }
 
 
-def read_cohort(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
+def read_cohort(obj: Json, gpu_resources: GpuResources) -> dict[str, Any]:
     quotas = _quotas(obj)
     return {
         "parent": common.name(obj, "spec", "parentName") or common.name(obj, "spec", "parent"),
         "quotas": quotas,
-        "gpu_quota": _gpus(quotas, "nominal", gpu_names) or 0,
+        "gpu_quota": _gpus(quotas, "nominal", gpu_resources) or 0,
     }
 
 
@@ -148,6 +148,6 @@ def _total(entries: list[Json], key: str, resource: str) -> float | None:
     return round(sum(amounts), 6) if entries and None not in amounts else None
 
 
-def _gpus(entries: list[Json], key: str, gpu_names: GpuNames) -> float | None:
-    amounts = [devices.gpus_in({entry["resource"]: entry[key]}, gpu_names) for entry in entries]
+def _gpus(entries: list[Json], key: str, gpu_resources: GpuResources) -> float | None:
+    amounts = [devices.gpus_in({entry["resource"]: entry[key]}, gpu_resources) for entry in entries]
     return round(sum(filter(None, amounts)), 6) if entries and None not in amounts else None

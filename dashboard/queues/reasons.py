@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from dashboard.kinds import common
-from dashboard.kinds.devices import GpuNames
+from dashboard.kinds.devices import GpuResources
 from dashboard.kinds.summary import Condition
 from dashboard.queues import amounts, sentences
 from dashboard.queues.findings import WORD, Finding, Obstacle, read_findings
@@ -86,7 +86,7 @@ def read_refusal(
     refusal: Condition | None,
     eviction: Condition | None,
     pod_sets: Sequence[PodSet],
-    gpus: GpuNames,
+    gpus: GpuResources,
 ) -> Refusal:
     now = _refused(refusal, pod_sets, gpus) if refusal else None
     before = EVICTIONS.get(eviction.reason) if eviction else None
@@ -164,7 +164,7 @@ def queue_trouble(kind: str, name: str, state: str) -> Reason:
     return missing if local and not name else missing.saying(f"{queue} does not exist.")
 
 
-def _refused(refusal: Condition, pod_sets: Sequence[PodSet], gpus: GpuNames) -> Refusal | None:
+def _refused(refusal: Condition, pod_sets: Sequence[PodSet], gpus: GpuResources) -> Refusal | None:
     """The message has names and amounts, so the reason counts only if the message tells nothing."""
     message = refusal.message
     if trouble := QUEUE_TROUBLE.search(message):

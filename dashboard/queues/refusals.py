@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from dashboard.kinds.devices import GpuNames, is_gpu
+from dashboard.kinds.devices import GpuResources, is_gpu
 from dashboard.queues import amounts, sentences
 from dashboard.queues.findings import Finding, Obstacle
 from dashboard.queues.pod_sets import Amounts, PodSet, total
@@ -13,7 +13,7 @@ BY_HOPE = (Code.WAITING_FOR_QUOTA, Code.UNKNOWN, Code.EXCEEDS_QUOTA, Code.NO_MAT
 
 
 def from_findings(
-    findings: Sequence[Finding], pod_sets: Sequence[PodSet], gpus: GpuNames
+    findings: Sequence[Finding], pod_sets: Sequence[PodSet], gpus: GpuResources
 ) -> Reason:
     by_pod_set = defaultdict(list)
     for finding in findings:
@@ -24,19 +24,21 @@ def from_findings(
     return max(reversed(weighed), key=lambda reason: BY_HOPE.index(reason.code))
 
 
-def size(short: Amounts, gpus: GpuNames) -> tuple[float, ...]:
+def size(short: Amounts, gpus: GpuResources) -> tuple[float, ...]:
     """Orders shortfalls, so that the flavor which lacks the fewest GPUs comes first."""
     lacking = sum(amount for name, amount in short.items() if is_gpu(name, gpus))
     return lacking, len(short), short.get("cpu", 0), sum(short.values())
 
 
-def busy(short: Amounts, pod_sets: Sequence[PodSet], gpus: GpuNames) -> Reason:
+def busy(short: Amounts, pod_sets: Sequence[PodSet], gpus: GpuResources) -> Reason:
     least = ", for its fewest pods" if any(one.shrinks for one in pod_sets) else ""
     lacking = amounts.listed(short, gpus)
     return sentences.BUSY.saying(f"It needs {lacking} more than its queue has free{least}.")
 
 
-def too_large(asked: Amounts, most: Amounts, pod_sets: Sequence[PodSet], gpus: GpuNames) -> Reason:
+def too_large(
+    asked: Amounts, most: Amounts, pod_sets: Sequence[PodSet], gpus: GpuResources
+) -> Reason:
     wanted, limit = amounts.listed(asked, gpus), amounts.listed(most, gpus)
     if len(most) == 1:
         limit = limit.removesuffix(" GPUs")
@@ -46,7 +48,7 @@ def too_large(asked: Amounts, most: Amounts, pod_sets: Sequence[PodSet], gpus: G
     return sentences.TOO_LARGE.saying(message)
 
 
-def _pod_set(findings: list[Finding], pod_sets: Sequence[PodSet], gpus: GpuNames) -> Reason:
+def _pod_set(findings: list[Finding], pod_sets: Sequence[PodSet], gpus: GpuResources) -> Reason:
     """Any one flavor will do, but it must have room for every resource."""
     obstacles = {finding.obstacle for finding in findings}
     small = {one.flavor for one in findings if one.obstacle == Obstacle.TOO_LARGE}
@@ -66,7 +68,7 @@ def _pod_set(findings: list[Finding], pod_sets: Sequence[PodSet], gpus: GpuNames
     return sentences.NO_NODE_SUITS if Obstacle.NO_NODE_SUITS in obstacles else sentences.NO_FLAVOR
 
 
-def _too_large(findings: list[Finding], pod_sets: Sequence[PodSet], gpus: GpuNames) -> Reason:
+def _too_large(findings: list[Finding], pod_sets: Sequence[PodSet], gpus: GpuResources) -> Reason:
     over = [one for one in findings if one.obstacle == Obstacle.TOO_LARGE]
     if any(one.asked is None or one.most is None for one in over):
         names = amounts.joined(dict.fromkeys(one.resource for one in over))

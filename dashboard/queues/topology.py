@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from math import floor
 
-from dashboard.kinds.devices import GpuNames
+from dashboard.kinds.devices import GpuResources
 from dashboard.nodes.models import Node
 from dashboard.queues import amounts, sentences
 from dashboard.queues.fitting import ROUNDING
@@ -14,7 +14,7 @@ from dashboard.queues.sentences import Reason
 HOSTNAME = "kubernetes.io/hostname"
 
 
-def misfit(pod_set: PodSet, nodes: Sequence[Node], gpus: GpuNames) -> Reason | None:
+def misfit(pod_set: PodSet, nodes: Sequence[Node], gpus: GpuResources) -> Reason | None:
     """Why they never could. Cordoned and unready nodes count, since they may come back."""
     nodes = [node for node in nodes if pod_set.node_selector.items() <= node.labels.items()]
     if not nodes:
@@ -50,7 +50,7 @@ def _pods_on(node: Node, each: Amounts, wanted: int) -> int:
     return floor(min(fitting, default=wanted) + ROUNDING)
 
 
-def _larger_than_any(nodes: Sequence[Node], each: Amounts, gpus: GpuNames) -> str:
+def _larger_than_any(nodes: Sequence[Node], each: Amounts, gpus: GpuResources) -> str:
     largest = {name: max(node.allocatable.get(name, 0) for node in nodes) for name in each}
     over = {name: amount for name, amount in each.items() if amount > largest[name]}
     if not over:

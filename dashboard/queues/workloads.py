@@ -8,8 +8,8 @@ from hashlib import sha256
 from typing import Any
 
 from dashboard.kinds import common, demand, devices
-from dashboard.kinds.devices import GpuNames
-from dashboard.kinds.pod_life import kueue_eviction, without_preemptor
+from dashboard.kinds.devices import GpuResources
+from dashboard.kinds.preemption import kueue_eviction, without_preemptor
 from dashboard.kinds.summary import Condition
 from dashboard.queues import reasons
 from dashboard.queues.pod_sets import PodSet, read_pod_sets
@@ -39,7 +39,7 @@ HOLDING = (Stage.RESERVED, Stage.ADMITTED)  # quota
 UNFINISHED = (Stage.PENDING, *HOLDING)
 
 
-def read_workload(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
+def read_workload(obj: Json, gpu_resources: GpuResources) -> dict[str, Any]:
     spec, status = raw.mapping(obj, "spec"), raw.mapping(obj, "status")
     conditions = _conditions(obj)
     stage, refusal = _stage(conditions), conditions.get("QuotaReserved", "False")
@@ -47,7 +47,7 @@ def read_workload(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
         refusal, status = None, status | {"resourceRequests": []}
         obj = obj | {"status": status}
     pod_sets = read_pod_sets(obj) if stage == Stage.PENDING else []
-    why, original = _why(obj, stage, conditions, refusal, pod_sets, gpu_names)
+    why, original = _why(obj, stage, conditions, refusal, pod_sets, gpu_resources)
     reason = why.reason if why else None
     templates = [raw.mapping(one, "template", "spec") for one in raw.records(spec, "podSets")]
     grows = bool(raw.text(obj, "metadata", "annotations", REPLACES))
@@ -64,8 +64,8 @@ def read_workload(obj: Json, gpu_names: GpuNames) -> dict[str, Any]:
         "priority": raw.integer(spec, "priority"),
         "priority_class": common.name(spec, "priorityClassRef", "name")
         or common.name(spec, "priorityClassName"),
-        "gpus": _gpus(obj, gpu_names),
-        "flavor": _gpu_flavor(status, gpu_names),
+        "gpus": _gpus(obj, gpu_resources),
+        "flavor": _gpu_flavor(status, gpu_resources),
         "worker": common.name(status, "clusterName"),
         "evictions": _evictions(status, conditions.get("Evicted")),
         "eviction": _eviction(conditions.get("Evicted")),
@@ -142,7 +142,7 @@ def _why(
     conditions: common.Conditions,
     refusal: Condition | None,
     pod_sets: list[PodSet],
-    gpu_names: GpuNames,
+    gpu_resources: GpuResources,
 ) -> tuple[reasons.Refusal | None, str]:
     """The reason, if it waits, and Kueue's own words."""
     eviction = conditions.get("Evicted")
@@ -155,7 +155,7 @@ def _why(
         replaced = not all(map(_is_pod, raw.records(obj, "metadata", "ownerReferences")))
         why = reasons.Refusal(reasons.lacking_pods(eviction, replaced=replaced))
     elif stage == Stage.PENDING or eviction:
-        why = reasons.read_refusal(refusal, eviction, pod_sets, gpu_names)
+        why = reasons.read_refusal(refusal, eviction, pod_sets, gpu_resources)
     elif stage == Stage.RESERVED:
         listed = raw.records(obj, "status", "admissionChecks")[:MOST_ENTRIES]
         checks = [check for check in listed if check.get("state") != "Ready"]
@@ -185,9 +185,9 @@ def _evictions(status: Json, latest: Condition | None) -> dict[str, int]:
     return dict(+counts)
 
 
-def _gpus(obj: Json, gpu_names: GpuNames) -> float | None:
+def _gpus(obj: Json, gpu_resources: GpuResources) -> float | None:
     def among(parent: Json, key: str) -> float | None:
-        return demand.demand_of(raw.mapping(parent, key), gpu_names).gpus
+        return demand.demand_of(raw.mapping(parent, key), gpu_resources).gpus
 
     if assigned := raw.records(obj, "status", "admission", "podSetAssignments"):
         parts = [
@@ -200,17 +200,17 @@ def _gpus(obj: Json, gpu_names: GpuNames) -> float | None:
         parts = [
             demand.times(
                 demand.replica_count(pods, "count"),
-                demand.pod_demand(raw.mapping(pods, "template", "spec"), gpu_names).gpus,
+                demand.pod_demand(raw.mapping(pods, "template", "spec"), gpu_resources).gpus,
             )
             for pods in raw.records(obj, "spec", "podSets")
         ]
     return round(sum(filter(None, parts)), 6) if parts and None not in parts else None
 
 
-def _gpu_flavor(status: Json, gpu_names: GpuNames) -> str:
+def _gpu_flavor(status: Json, gpu_resources: GpuResources) -> str:
     for pods in raw.records(status, "admission", "podSetAssignments")[: demand.MOST_POD_SETS]:
         for resource, flavor in raw.text_map(pods, "flavors").items():
-            if devices.is_gpu(resource, gpu_names):
+            if devices.is_gpu(resource, gpu_resources):
                 return flavor
     return ""
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from dashboard.kinds.engine_history import to_time
+from dashboard.kinds.units import to_time
 from dashboard.ui import formats
 
 NARROWEST = 0.6  # in percent of the axis, so that a minute in a month still shows

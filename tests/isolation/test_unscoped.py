@@ -49,7 +49,8 @@ OF_EVERY_CLUSTER = (
     # They apply a scope, which names its cluster.
     "jobs/ledger/models.py",
     "fleet/models.py",
-    *("jobs/models.py", "jobs/failures/models.py", "nodes/models.py", "ownership/models.py"),
+    *("jobs/models/job.py", "jobs/models/lookups.py", "jobs/failures/models.py"),
+    *("nodes/models.py", "ownership/models.py"),
     *("ownership/audit/coverage.py", "ownership/audit/coverages.py"),
     *("tenants/access/stamps.py", "tenants/rows.py", "tenants/sync/rows.py"),
 )

@@ -18,12 +18,12 @@ from dashboard.demo.scenario.manifests import GPU
 from dashboard.demo.scenario.manifests.objects import now, uid_for
 from dashboard.demo.scenario.queues import MIG_SLICE, node_objects
 from dashboard.demo.scenario.standalone import BARE_POD, DEPLOYMENT
+from dashboard.kinds.units import HOUR
 from tenants import raw
 from tenants.raw import Json
 
 logger = logging.getLogger(__name__)
 
-HOUR = 3600
 L4_MIB, SLICE_MIB = 23_034, 40_192
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from dashboard.demo.scenario.gpu_use import gpus_of, load_of, use_at
 from dashboard.demo.scenario.pod_use import container_at, has_run
 from dashboard.jobs.lock import writing_jobs
+from dashboard.kinds.units import MIB
 from dashboard.measured import samples
 from dashboard.measured.peaks import PeakRecording, lives
 from dashboard.measured.queries import EACH_GPU
@@ -17,7 +18,6 @@ from tenants.raw import Json
 
 # Coarser than the workers' minute, or two months of samples would hold up the demo's start.
 STEP = 300
-MIB = 2**20
 
 
 def record_use(

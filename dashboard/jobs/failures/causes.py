@@ -14,9 +14,9 @@ from dashboard.jobs.sql import Listed
 from dashboard.kinds import KINDS
 from dashboard.kinds.common import UNDATED
 from dashboard.kinds.endings import EndedBy, Ending
-from dashboard.kinds.engine_history import to_time
 from dashboard.kinds.pod_status import KNOCK_ON, OUT_OF_MEMORY, ContainerRun
 from dashboard.kinds.summary import State
+from dashboard.kinds.units import to_time
 from tenants.access.prepared import Given, prepared
 from tenants.access.viewer import Viewer
 from tenants.kube.resources import PODS

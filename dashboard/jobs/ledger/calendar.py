@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 
+from dashboard.kinds.units import DAY
+
 EPOCH = date(1970, 1, 1)
-DAY = 86400
 CLOSES_AFTER = timedelta(days=3)
 
 

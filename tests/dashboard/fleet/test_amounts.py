@@ -9,7 +9,7 @@ from pytest import approx
 from dashboard.fleet import waits
 from dashboard.fleet.amounts import HOUR, WEEK, WIDTHS, Tally, block_start, cover
 from dashboard.fleet.demand import lacking
-from dashboard.kinds.engine_history import to_time
+from dashboard.kinds.units import to_time
 
 HOURS = st.integers(490_000, 491_000)
 TIMES = st.floats(490_000 * HOUR, 490_400 * HOUR)

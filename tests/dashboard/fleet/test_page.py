@@ -8,7 +8,7 @@ from django.utils import timezone
 from dashboard.fleet.amounts import DAY, HOUR, Tally, block_start
 from dashboard.fleet.models import Recording
 from dashboard.fleet.tasks import keep_fleet, store
-from dashboard.kinds.engine_history import to_time
+from dashboard.kinds.units import to_time
 from tenants.clusters import FIRST
 from tenants.sync.registry import SOURCES
 from tenants.sync.state import SyncState

@@ -1,31 +1,24 @@
-"""Jobs as small summaries, live and deleted, and the resources that they held over time."""
+"""Jobs as small summaries, live and deleted."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import orjson
 from django.conf import settings
 from django.db import models
-from django.db.models import Exists, OuterRef, Q, Value
+from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
 
 from dashboard.jobs.indexes import JOB_INDEXES
-from dashboard.jobs.known import Recognized  # noqa: F401 (Django looks for models here)
-from dashboard.jobs.pods import Pod  # noqa: F401 (Django looks for models here)
 from dashboard.jobs.queryset import JobQuerySet
-from dashboard.jobs.spans import Span  # noqa: F401 (Django looks for models here)
 from dashboard.jobs.sql import NotAmong
 from dashboard.kinds import labels as label_rules
-from dashboard.kinds.endings import EndedBy
 from dashboard.kinds.engine_history import EngineHistory
 from dashboard.kinds.multikueue import Role
 from dashboard.kinds.summary import ENDED, State, Summary
 from tenants.access.scope import any_of, listed_throughout
 from tenants.clusters import Cluster
 from tenants.kube.resources import PODS
-from tenants.models import Namespace
 from tenants.sync.rows import Cached
 
 if TYPE_CHECKING:
@@ -52,7 +45,7 @@ LISTED = (
 )
 
 
-class Reading(NamedTuple):
+class JobReading(NamedTuple):
     summary: Summary
     evidence: str
     submitter: Callable[[str], dict[str, str]]  # the submitter columns, given a namespace's UID
@@ -62,45 +55,8 @@ class Reading(NamedTuple):
     multikueue: tuple[Role, str]
 
 
-class SpanValues(NamedTuple):
-    start: float
-    end: float  # intervals.OPEN while it lasts
-    gpus: float
-    cpus: float
-    gpu_type: str
-    estimated: bool
-    memory: float | None  # in GiB
-    spot: bool = False
-    ended_by: str = ""
-
-
-def label_counts(newest_labels: Iterable[tuple[Any, ...]]) -> Counter[tuple[str, str]]:
-    """How many jobs have each key and value. Controllers' labels are left out."""
-    counts = Counter[tuple[str, str]]()
-    for (text,), jobs in Counter(newest_labels).items():
-        for pair in (orjson.loads(text or "null") or {}).items():
-            counts[pair] += jobs
-    return Counter({p: n for p, n in counts.items() if not label_rules.is_from_controller(p[0])})
-
-
 def any_copies() -> bool:
     return Job.unscoped.filter(original_uid__isnull=False).exists()
-
-
-def in_earlier_namespace() -> Q:
-    """The job's namespace was deleted, and another now has its name."""
-    gone = ~Q(namespace_uid__in=Namespace.unscoped.values("uid"))
-    namesakes = Namespace.unscoped.filter(
-        name=OuterRef("namespace"), cluster_id=OuterRef("cluster_id")
-    )
-    return Q(deleted__isnull=False) & gone & Q(Exists(namesakes))
-
-
-def submitted_by(viewer: "Viewer") -> Q:
-    """Each cluster has its own name for the viewer. Only `submitter` has an index."""
-    names = {one.cluster.id: one.identity.username for one in viewer.clusters}
-    own = [Q(cluster_id=id, submitter=name, submitter_username=name) for id, name in names.items()]
-    return any_of(own)
 
 
 def _text() -> "models.TextField[str, str]":
@@ -245,7 +201,7 @@ class Job(Cached):
     def get_absolute_url(self) -> str:
         return reverse("job", args=[self.namespace, self.kind, self.name, self.uid])
 
-    def absorb(self, reading: Reading, now: datetime) -> None:
+    def absorb(self, reading: JobReading, now: datetime) -> None:
         summary = reading.summary
         for field in COPIED:
             setattr(self, field, getattr(summary, field))
@@ -323,59 +279,3 @@ class JobAncestor(models.Model):
 
     class Meta:
         db_table = "jobs_ownership"
-
-
-class Attempt(models.Model):
-    """A stretch in which a job or its children had pods on nodes, in seconds since 1970."""
-
-    OF_CAUSE = ("ended_by", "pod", "node", "at", "reason", "container", "code")
-
-    job = models.ForeignKey(Job, models.CASCADE, related_name="attempts")
-    started = models.FloatField()
-    ended = models.FloatField(null=True)  # null while it lasts
-    ended_by = models.TextField(default="")
-    preemptor = models.TextField(default="")  # a job's UID, which may be another tenant's
-    # The pod whose ending came first. These take the right to list pods.
-    pod = models.TextField(default="")
-    node = models.TextField(default="")
-    at = models.FloatField(null=True)
-    reason = models.TextField(default="")
-    container = models.TextField(default="")
-    code = models.IntegerField(null=True)
-
-    class Meta:
-        indexes = [
-            models.Index(name="attempts_by_node", fields=["node", "at"]),
-            models.Index(name="attempts_by_ending", fields=["ended_by", "job", "at"]),
-        ]
-
-    @classmethod
-    def visible_to(cls, viewer: "Viewer") -> "models.QuerySet[Attempt]":
-        """Whole rows: of the jobs in the viewer's list, where they may list pods too."""
-        jobs = Job.visible_to(viewer, history=True).alias(pods=Value(PODS.key))
-        readable = jobs.filter(viewer.lists([PODS], "pods"), uid=OuterRef("job"))
-        return cls.objects.filter(Exists(readable))
-
-    @classmethod
-    def node_failures(
-        cls, viewer: "Viewer", since: datetime | None, until: datetime | None = None
-    ) -> "models.QuerySet[Attempt]":
-        rows = cls.visible_to(viewer).filter(ended_by=EndedBy.NODE_FAILURE.value)
-        rows = rows.filter(at__gte=since.timestamp()) if since else rows
-        return rows.filter(at__lt=until.timestamp()) if until else rows
-
-
-class Use(models.Model):
-    """How busy the GPUs of a job and its children were, within one hour of the clock."""
-
-    job = models.ForeignKey(Job, models.CASCADE, related_name="uses")
-    start = models.FloatField()
-    end = models.FloatField()
-    gpu_type = _text()
-    # In GPU-seconds: with a sample, weighted by utilization, and with a sample that shows no work.
-    measured = models.FloatField()
-    busy = models.FloatField()
-    idle = models.FloatField()
-
-    class Meta:
-        indexes = [models.Index(name="uses_by_job", fields=["job", "start"])]
