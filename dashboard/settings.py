@@ -111,6 +111,7 @@ TIME_ZONE = "UTC"
 # allauth runs the code flow only. No Django user exists, so no backend can sign one in.
 AUTHENTICATION_BACKENDS = ["django.contrib.auth.backends.BaseBackend"]
 LOGIN_URL = "sign-in"
+SESSION_ENGINE = "tenants.signin.session_store"
 SESSION_COOKIE_AGE = max(OIDC.session_seconds, 600)  # time to finish signing in
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_UNIQUE_EMAIL = False

@@ -19,11 +19,13 @@ BLIND_SECONDS = 30
 
 # Access decisions. LIFETIME is under the promised 60 s, since a page takes time to reach a screen.
 LIFETIME = 50
-BACKED_LIFETIME = 300  # while a watched binding explains the decision
+BACKED_LIFETIME = 300  # while the watched bindings explain the decision
+AUTHORIZERS_SECONDS = 60  # between looks for a webhook authorizer
 SHORT_LIFETIME = 1  # while the authorizer and the watch disagree
 RENEW_WITHIN_SECONDS = 15  # a decision is renewed this long before it lapses
 RENEWAL_SECONDS = 15  # one round of everyone's renewals
 ACTIVE_SECONDS = 90  # renewals go on this long after a person's request
+NOTED_EVERY_SECONDS = 15  # the time of that request is rounded down to this
 # For all of one request's calls together, so that a 503 comes within 10 s. The request's own work
 # between them does not count.
 DEADLINE_SECONDS = 6

@@ -14,10 +14,12 @@ from dashboard.jobs.failures.causes import stories
 from dashboard.jobs.ledger.models import Membership
 from dashboard.jobs.queryset import TOTALS
 from dashboard.jobs.resources import ACCOUNTED, JOB_RESOURCES
+from dashboard.jobs.sql import Listed
 from dashboard.queues import waiting
 from dashboard.ui.api import check_query, list_route, page_response, window
 from dashboard.ui.filters import Rows
 from tenants.access.viewer import Viewer, ViewerRequest
+from tenants.compiled import Given, prepare_once
 
 router = Router(tags=["jobs"])
 
@@ -36,13 +38,17 @@ def job_items(
     viewer: Viewer, jobs: list[Any], survivors: Container[str] = ()
 ) -> list[dict[str, Any]]:
     waits, told = waiting.for_jobs(viewer, jobs), stories(viewer, jobs)
-    members = Membership.unscoped.filter(pk__in={job.namespace_uid for job in jobs})
-    teams = dict(members.exclude(team="").values_list("pk", "team"))
+    teams = dict(prepare_once(_teams).plain(namespaces=[*{job.namespace_uid for job in jobs}]))
     return [
         job_facts(job, told[job.uid], waits.get(job.uid))
         | {"team": teams.get(job.namespace_uid), "counted_in_owner": job.uid in survivors}
         for job in jobs
     ]
+
+
+def _teams() -> Rows:
+    members = Membership.unscoped.filter(pk__in=Listed(Given("namespaces")))
+    return members.exclude(team="").values_list("pk", "team")
 
 
 @router.get("/jobs", **list_route(Job, JobListFilter, JobList))

@@ -26,9 +26,10 @@ from dashboard.queues.blocked import blocked_uids
 from dashboard.ui.clusters import address
 from dashboard.ui.filters import Rows
 from tenants.access.cluster_viewer import ClusterViewer, once_for_a_viewer
-from tenants.access.prepared import Given, prepared
+from tenants.access.prepared import prepared
 from tenants.access.viewer import Viewer, ViewerRequest
 from tenants.clusters import several_clusters
+from tenants.compiled import Given
 from tenants.kube.resources import ROLE_BINDINGS
 
 _JOBS = re.compile("jobs? (is |are )?")

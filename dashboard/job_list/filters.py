@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping
 from contextlib import nullcontext
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from operator import itemgetter
 from typing import Any, Self
 
@@ -53,8 +53,8 @@ from dashboard.ui.filters import (
     search_terms,
     switched_on,
 )
-from tenants.access.prepared import Prepared, prepare
 from tenants.access.viewer import ViewerRequest
+from tenants.compiled import Prepared, prepare
 
 
 def _column(*names: str) -> "itemgetter[Any]":
@@ -145,7 +145,7 @@ class JobFilter(FilterSet):
         """The filter over the jobs that the viewer may see."""
         query = request.GET if query is None else query
         history = switched_on(query, "include_deleted")
-        jobs = Job.visible_to(request.viewer, history=history, summed=cls.by_copies)
+        jobs = partial(Job.visible_to, request.viewer, history=history, summed=cls.by_copies)
         return cls(query, jobs, request=request)
 
     @property

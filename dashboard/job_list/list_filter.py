@@ -24,8 +24,9 @@ from dashboard.ui.filters import (
     Rows,
     switched_on,
 )
-from tenants.access.prepared import Prepared, prepared
+from tenants.access.prepared import prepared
 from tenants.access.viewer import Viewer, ViewerRequest
+from tenants.compiled import Prepared
 from tenants.redis import digest
 
 # Their SQL follows from their values alone. Other filters look rows up, or depend on the time.

@@ -4,14 +4,19 @@ from functools import cached_property
 from typing import Any, cast
 
 from django.core.paginator import Page, Paginator
+from django.utils.functional import SimpleLazyObject
 
 from dashboard.job_list.list_filter import JobListFilter
 from dashboard.job_list.tables import JobTable
+from dashboard.ui.filters import Rows
 from dashboard.ui.listing import PAGE_SIZE, Listing
 
 
 class JobListing(Listing):
     filters: JobListFilter
+
+    def filtered(self) -> Rows:
+        return SimpleLazyObject(super().filtered)  # a prepared query needs none
 
     @cached_property
     def page(self) -> Page[Any]:

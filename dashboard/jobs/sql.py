@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from itertools import chain
 from typing import Any
 
 import orjson
@@ -20,8 +19,8 @@ from django.db.models import (
     Value,
 )
 
-from tenants.access.prepared import Given
 from tenants.batches import BATCH, batched
+from tenants.compiled import Given
 
 
 class Seconds(Func):
@@ -137,12 +136,6 @@ class Joined(Aggregate):
 
 def whole_numbers(texts: Iterable[str | None]) -> list[int]:
     return list(orjson.loads(f"[{','.join(filter(None, texts))}]"))
-
-
-def plain_rows(rows: QuerySet[Any]) -> list[tuple[Any, ...]]:
-    """Of a `values_list` of text and numbers. Django's conversions would only take time."""
-    batches: Any = rows.query.get_compiler(rows.db).execute_sql()
-    return list(chain.from_iterable(batches))
 
 
 @contextmanager

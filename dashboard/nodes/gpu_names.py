@@ -10,12 +10,13 @@ from threading import local
 from typing import Any
 
 from django.core.signals import request_finished, request_started
-from django.db.models import Case, F, Q, TextField, Value, When
+from django.db.models import Case, F, Q, QuerySet, TextField, Value, When
 from django.db.models.functions import Left, Lower, StrIndex
 from django.dispatch import receiver
 
 from dashboard.kinds import devices
 from dashboard.nodes.models import GpuName
+from tenants.compiled import prepare_once
 
 _request = local()
 
@@ -48,12 +49,16 @@ def other_names() -> dict[str, str]:
     if (known := vars(_request).get("models")) is not None:
         return known
     models = defaultdict(set)
-    for name, model in GpuName.unscoped.values_list("name", "model"):
+    for name, model in prepare_once(_names).plain():
         models[name].add(model or name)
     found = {name: its.pop() if len(its) == 1 else name for name, its in models.items()}
     if vars(_request):
         _request.models = found
     return found
+
+
+def _names() -> QuerySet[Any]:
+    return GpuName.unscoped.values_list("name", "model")
 
 
 def shown(gpu_type: str) -> str:

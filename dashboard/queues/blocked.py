@@ -16,7 +16,8 @@ from dashboard.queues.verdicts import OVERDUE, stuck_among
 from dashboard.queues.workloads import WAITING
 from dashboard.ui.filters import Flag, Rows
 from tenants.access.cluster_viewer import ClusterViewer
-from tenants.access.prepared import Given, prepared
+from tenants.access.prepared import prepared
+from tenants.compiled import Given
 
 
 class Blocked(Flag):

@@ -14,7 +14,7 @@ from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from dashboard.jobs.sql import Listed, plain_rows
+from dashboard.jobs.sql import Listed
 from dashboard.kinds.devices import gpus_in
 from dashboard.queues import amounts, sentences
 from dashboard.queues.findings import Finding, Obstacle
@@ -24,6 +24,7 @@ from dashboard.queues.reasons import Basis, queue_trouble
 from dashboard.queues.sentences import STUCK, Code, Reason
 from dashboard.queues.surroundings import RESOURCES, TRIED, Surroundings
 from tenants.access.cluster_viewer import ClusterViewer
+from tenants.compiled import plain_rows
 
 # Kueue makes a Workload, and resumes an admitted job, within seconds.
 OVERDUE = timedelta(minutes=2)

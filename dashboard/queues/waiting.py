@@ -23,8 +23,9 @@ from dashboard.queues.sentences import STUCK, Code, Reason
 from dashboard.queues.verdicts import is_overdue, reasons_for, stuck_among
 from dashboard.queues.workloads import WAITING, Stage
 from tenants.access.cluster_viewer import ClusterViewer, once_for_a_viewer
-from tenants.access.prepared import Given, prepared
+from tenants.access.prepared import prepared
 from tenants.access.viewer import Viewer
+from tenants.compiled import Given
 from tenants.kube.resources import Right
 
 RESOURCES = [WORKLOADS, POD_GROUPS, *surroundings.RESOURCES]

@@ -7,7 +7,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
 from datetime import datetime
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
@@ -156,9 +155,10 @@ class Filter(django_filters.Filter):
         super().__init__(field_name, **options)
         self.hidden, self.only = hidden, only
 
-    def __deepcopy__(self, _memo: object) -> Self:
-        # django-filter copies every filter for every FilterSet, and a shallow copy is enough.
-        clone = copy(self)
+    def bound_to(self, parent: "FilterSet") -> Self:
+        """A copy for one request. django-filter's deep copy of every filter would be slow."""
+        clone = object.__new__(type(self))
+        vars(clone).update(vars(self), parent=parent)
         clone.method = self.method  # binds it to the clone
         return clone
 
@@ -379,12 +379,8 @@ class ClusterChoice(Choice):
         return rows
 
 
-class ListedRows(list[Any]):
-    model = None  # django-filter asks its rows for one
-
-
 class FilterSet(django_filters.FilterSet):
-    """Takes rows that are already limited to what the viewer may see."""
+    """Takes rows that are already limited to what the viewer may see, or a function for them."""
 
     # Parameters that arrange the page and do not narrow it. "Clear" keeps them.
     arranging: tuple[str, ...] = ("sort",)
@@ -392,16 +388,29 @@ class FilterSet(django_filters.FilterSet):
     cluster = ClusterChoice(label="Cluster", help_text="Only this cluster's rows.")
 
     def __init__(self, data: QueryDict, rows: Rows, *, request: ViewerRequest) -> None:
-        super().__init__(data, rows if isinstance(rows, QuerySet) else ListedRows(rows))
+        self._source = rows
         self.data, self.request, self.now = data, request, timezone.now()
         in_api = request.resolver_match and request.resolver_match.namespace == "api"
         other = "page" if in_api else "api"
         self.filters: dict[str, Any] = {
-            name: one for name, one in self.filters.items() if one.only != other
+            name: one.bound_to(self) for name, one in self.base_filters.items() if one.only != other
         }
         self.filters["cluster"].bind(request)
         if isinstance(request.viewer, ClusterViewer):  # the header has the switch
             self.arranging = (*self.arranging, "cluster")
+
+    @cached_property
+    def queryset(self) -> Rows:
+        """Built on demand: with prepared queries, most requests never need it."""
+        rows = self._source() if callable(self._source) else self._source
+        return rows if isinstance(rows, QuerySet) else list(rows)
+
+    @cached_property
+    def form(self) -> forms.Form:
+        """Of the filters that the query names. django-filter would make a class of them all."""
+        form = forms.Form(self.data)
+        form.fields = {name: one.field for name, one in self.filters.items() if name in self.data}
+        return form
 
     @cached_property
     def problems(self) -> list[str]:

@@ -42,13 +42,16 @@ class Listing:
         self.problems: list[str] = []
         if self.filters:
             self.problems += self.filters.problems + misspelt(self.query, [*self.filters.filters])
-        self.table = table(self.filters.qs if self.filters else rows, request=request)
+        self.table = table(self.filtered() if self.filters else rows, request=request)
         if sort := self.query.get(self.sort_name, "").strip().lower():
             sortable = [column.name for column in self.table.columns.iterall() if column.orderable]
             if sort.removeprefix("-") in sortable:
                 self.table.sort(sort)
             else:
                 self.problems.append(f"Sort: choose one of {', '.join(sortable)}.")
+
+    def filtered(self) -> Rows:
+        return self.filters and self.filters.qs
 
     @cached_property
     def page(self) -> Page[Any]:

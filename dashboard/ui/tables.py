@@ -5,7 +5,6 @@ runs a template for it.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from copy import copy
 from functools import cache
 from inspect import signature
 from operator import attrgetter, itemgetter
@@ -42,7 +41,9 @@ class Column(django_tables2.Column):
 
     def __deepcopy__(self, _memo: object) -> Self:
         # django-tables2 copies every column for every request, and a shallow copy is enough.
-        return copy(self)
+        clone = object.__new__(type(self))
+        vars(clone).update(vars(self))
+        return clone
 
     def render(self, value: Any) -> Any:
         return self.spell(value) if self.spell else value

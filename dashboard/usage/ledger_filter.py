@@ -15,10 +15,10 @@ from dashboard.jobs.ledger.models import MonthSum, MonthSumQuerySet
 from dashboard.jobs.ledger.reach import Reach
 from dashboard.jobs.models import label_counts
 from dashboard.jobs.selectors import read_selector
-from dashboard.jobs.sql import plain_rows
 from dashboard.ui.caveats import Caveat
 from dashboard.usage.figures import Period
 from dashboard.usage.groupings import LABEL
+from tenants.compiled import plain_rows
 
 # The filters that choose among the ledger's rows, and those that its reader applies.
 IN_LEDGER = (

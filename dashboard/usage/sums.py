@@ -17,10 +17,11 @@ from django.utils import timezone
 
 from dashboard.jobs.ledger.calendar import DAY, Calendar
 from dashboard.jobs.models import Job, JobQuerySet
-from dashboard.jobs.sql import Listed, MonthNumber, Seconds, WholeNumbers, plain_rows
+from dashboard.jobs.sql import Listed, MonthNumber, Seconds, WholeNumbers
 from dashboard.kinds.summary import State
 from dashboard.usage.amounts import ENDING, GPU_TYPE, SPAN_TYPES, USE_TYPES, USES, Amounts
 from dashboard.usage.figures import Period
+from tenants.compiled import plain_rows
 
 SETTLED_AFTER = timedelta(minutes=10)  # its pods have gone too, so a deleted job stays as it is
 Group = dict[str, Any]

@@ -46,7 +46,7 @@ class Decision(NamedTuple):
     namespace_uid: str  # the UID that the namespace had at the time of the review
     asked: float  # when, by the database's clock
     lifetime: float
-    backed: bool  # a cached binding explains it, so the watch would show its removal
+    backed: bool  # the cached bindings explain it, so the watch would show a change
 
 
 class Decider:
@@ -126,7 +126,7 @@ class Decider:
         def ask_one(review: AccessReview) -> None:
             try:
                 if not failures:
-                    answers[review] = self._decision(review, deadline, live_uid)
+                    answers[review] = self._decision(review, deadline, live_uid, rbac_alone)
                     if renew:
                         deadline.renew()
             except Exception as error:
@@ -134,7 +134,8 @@ class Decider:
 
         try:
             with deadline.waiting(), self.cluster.breaker.guard():
-                self.cluster.connect(deadline)  # so that only this thread uses the database
+                # Connecting here leaves the database to this thread.
+                rbac_alone = self.cluster.connect(deadline).has_rbac_alone(deadline)
                 with ThreadPoolExecutor(PARALLEL_REVIEWS) as pool:
                     pool.map(ask_one, reviews)
                 if failures:
@@ -157,7 +158,11 @@ class Decider:
         return [found[review] for review in reviews]
 
     def _decision(
-        self, review: AccessReview, deadline: Deadline, live_uid: Callable[[str], str]
+        self,
+        review: AccessReview,
+        deadline: Deadline,
+        live_uid: Callable[[str], str],
+        rbac_alone: bool,
     ) -> Decision:
         asked = self._now()
         verdict = self.cluster.connect(deadline).review(
@@ -175,7 +180,10 @@ class Decider:
         if verdict.allowed and review.namespace and not (uid and watched):
             uid = live_uid(review.namespace)
         lagging = self._disagrees_for_now(review, verdict.allowed, verdict.reason)
-        backed = verdict.allowed and watched and uid == review.namespace_uid
+        if verdict.allowed:
+            backed = watched and uid == review.namespace_uid
+        else:  # only a new binding or rule could allow it, and that would change the review's key
+            backed = rbac_alone and self.rbac_current and not review.binding_versions
         lifetime = SHORT_LIFETIME if lagging else LIFETIME
         return Decision(verdict.allowed, verdict.reason, uid, asked, lifetime, backed)
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 
 import orjson
 from redis import RedisError
@@ -12,16 +13,22 @@ from tenants import clock
 from tenants.clusters import Cluster
 from tenants.identity import Identity
 from tenants.redis import key, redis
-from tenants.timers import ACTIVE_SECONDS
+from tenants.timers import ACTIVE_SECONDS, NOTED_EVERY_SECONDS
 
 
 def note(
     cluster: Cluster, identity: Identity, resource_keys: Iterable[str], now: datetime | None = None
 ) -> None:
     """`now` is the database's time, if the caller has it."""
-    entry = orjson.dumps([identity.username, identity.groups, sorted(resource_keys)])
     with suppress(RedisError):
-        redis().zadd(_key(cluster), {entry: (now or clock.now()).timestamp()})
+        period = (now or clock.now()).timestamp() // NOTED_EVERY_SECONDS
+        _note(_key(cluster), identity, frozenset(resource_keys), period * NOTED_EVERY_SECONDS)
+
+
+@lru_cache(maxsize=4096)  # so that a person's other polls in that period send nothing
+def _note(name: str, identity: Identity, resource_keys: frozenset[str], at: float) -> None:
+    entry = orjson.dumps([identity.username, identity.groups, sorted(resource_keys)])
+    redis().zadd(name, {entry: at})
 
 
 def active(cluster: Cluster) -> dict[Identity, set[str]]:

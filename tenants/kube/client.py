@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
+from math import inf
 from urllib.parse import urlencode
 
 import orjson
@@ -21,7 +22,7 @@ from tenants.kube.deadline import TIMED_OUT, Deadline
 from tenants.kube.decoding import decode
 from tenants.kube.kubeconfig import load
 from tenants.kube.resources import ACCESS_REVIEWS, Resource, Right
-from tenants.timers import LONGEST_RETRY_AFTER
+from tenants.timers import AUTHORIZERS_SECONDS, LONGEST_RETRY_AFTER
 
 Params = Mapping[str, str | int]
 
@@ -69,6 +70,7 @@ class Client:
         self._pool = RESTClientObject(configuration).pool_manager
         self.host: str = configuration.host.rstrip("/")
         self._dated = ("", 0.0)  # the latest Date header, and when it came
+        self._rbac_alone = (False, -inf)  # the latest answer, and when it came
 
     def server_time(self) -> datetime | None:
         """The API server's clock, by its latest answer. It errs early, by a second or so."""
@@ -178,6 +180,16 @@ class Client:
         """Porthole's own RBAC rules in a namespace, with the cluster-wide ones."""
         status = self._ask(SELF_RULES_REVIEWS, {"namespace": namespace}, deadline)
         return raw.records(status, "resourceRules")
+
+    def has_rbac_alone(self, deadline: Deadline) -> bool:
+        """False beside a webhook authorizer, which makes every rules review incomplete."""
+        if time.monotonic() - self._rbac_alone[1] > AUTHORIZERS_SECONDS:
+            try:
+                status = self._ask(SELF_RULES_REVIEWS, {"namespace": "default"}, deadline)
+            except (errors.Forbidden, errors.NotFound, errors.Rejected):
+                status = {}
+            self._rbac_alone = status.get("incomplete") is False, time.monotonic()
+        return self._rbac_alone[0]
 
     def _require(self, review: Resource, what: str, spec: raw.Json, deadline: Deadline) -> raw.Json:
         """Sends a review that is needed to confirm anyone's access."""

@@ -9,12 +9,15 @@ import time
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.core.cache import cache
+from django.db.models import QuerySet
 from django.utils import timezone
 from redis import RedisError
 
+from tenants.compiled import Given, prepare_once
 from tenants.redis import digest
 from tenants.signin.models import RetiredToken
 
@@ -46,7 +49,11 @@ def retire_token(token: str) -> None:
 
 
 def token_is_retired(token: str) -> bool:
-    return has_ended(token) or RetiredToken.objects.filter(pk=digest(token)).exists()
+    return has_ended(token) or bool(prepare_once(_retired).plain(name=digest(token)))
+
+
+def _retired() -> QuerySet[Any]:
+    return RetiredToken.objects.filter(pk=Given("name")).values_list("pk")
 
 
 def forget_old() -> None:

@@ -84,10 +84,24 @@ class Freshness:
         )
 
 
+_TIMES = ("first_listed", "confirmed", "changed", "forgotten_until")
+# As an expression, a time comes from SQLite as text, and is parsed only if its row has changed.
+_COLUMNS = ", ".join(
+    f"COALESCE({name}, NULL)" if name in _TIMES else name for name in SourceState.__match_args__
+)
+Row = tuple[Any, ...]
+
+
 @lru_cache(maxsize=2048)
-def _source_state(row: tuple[Any, ...]) -> SourceState:
-    values: list[Any] = [clock.parse(v) if isinstance(v, datetime) else v for v in row]
-    return SourceState(*values)
+def _source_state(row: Row) -> SourceState:
+    values = dict(zip(SourceState.__match_args__, row, strict=True))
+    return SourceState(**values | {at: values[at] and clock.parse(values[at]) for at in _TIMES})
+
+
+@lru_cache(maxsize=64)
+def _worked_out(_rows: tuple[Row, ...], _lagging: Row) -> dict[frozenset[str], Freshness]:
+    """By resource keys. Requests that find the sources in the same state share it."""
+    return {}
 
 
 class CacheState:
@@ -96,17 +110,18 @@ class CacheState:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         # In SQL, since every request does this and the ORM takes several times as long.
-        columns = ", ".join(SourceState.__match_args__)
         with connection.cursor() as cursor:
             cursor.execute(
-                f"SELECT {clock.sql()}, {columns} FROM {SyncState._meta.db_table} "
+                f"SELECT {clock.sql()}, {_COLUMNS} FROM {SyncState._meta.db_table} "
                 f"WHERE cluster_id = {cluster.id:d}"
             )
             rows = cursor.fetchall()
         self.now = clock.parse(rows[0][0]) if rows else clock.now()  # by the database's clock
-        self.states = {row[1]: _source_state(row[1:]) for row in rows}
+        stored = tuple(row[1:] for row in rows)
+        self.states = {row[0]: _source_state(row) for row in stored}
         self._read = time.monotonic()
-        self._freshness: dict[frozenset[str], Freshness] = {}
+        lagging = tuple(name for name, one in self.states.items() if not one.current(self.now))
+        self._freshness = _worked_out(stored, lagging)
 
     def age(self) -> float:
         return time.monotonic() - self._read

@@ -153,7 +153,7 @@ def test_the_audit_log_shows_only_reads_and_reviews(stack, cluster):
         for event in ours()
         if event["verb"] not in ("get", "list", "watch")
     }
-    assert writes == {("create", "subjectaccessreviews")}
+    assert writes - {("create", "selfsubjectrulesreviews")} == {("create", "subjectaccessreviews")}
     inside = [
         event
         for event in ours()

@@ -12,11 +12,12 @@ from dashboard.job_list.folding.keys import FoldKey, opened_from
 from dashboard.job_list.list_filter import JobListFilter
 from dashboard.jobs.models import LISTED, JobQuerySet, in_earlier_namespace
 from dashboard.jobs.queryset import TOTALS
-from dashboard.jobs.sql import Listed, plain_rows
+from dashboard.jobs.sql import Listed
 from dashboard.ui.batches import with_keys
 from dashboard.ui.filters import url_with
 from dashboard.ui.listing import PAGE_SIZE, Listing
 from tenants.clusters import cluster_with, several_clusters
+from tenants.compiled import plain_rows
 
 MOST_FOLDED = 20_000
 

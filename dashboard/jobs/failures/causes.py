@@ -17,8 +17,9 @@ from dashboard.kinds.endings import EndedBy, Ending
 from dashboard.kinds.pod_status import KNOCK_ON, OUT_OF_MEMORY, ContainerRun
 from dashboard.kinds.summary import State
 from dashboard.kinds.units import to_time
-from tenants.access.prepared import Given, prepared
+from tenants.access.prepared import prepared
 from tenants.access.viewer import Viewer
+from tenants.compiled import Given, prepare_once
 from tenants.kube.resources import PODS
 
 _STATES = {
@@ -36,7 +37,7 @@ class Story(NamedTuple):
 def stories(viewer: Viewer, jobs: Iterable[Job]) -> dict[str, Story]:
     """By job UID, for a page of jobs that the viewer may see. At most three queries."""
     by_uid, attempts = {job.uid: job for job in jobs}, defaultdict(list)
-    for row in prepared(viewer, _attempts, _attempts).rows(jobs=[*by_uid]):
+    for row in prepare_once(_attempts).rows(jobs=[*by_uid]):
         attempts[row.job_id].append(row)
     viewer.prepare([PODS])
     pods = {one.cluster.id: one.scope(PODS) for one in viewer.clusters}
@@ -83,15 +84,12 @@ def _from_containers(viewer: Viewer, jobs: Sequence[Job]) -> dict[str, Container
         return {}
     covering = defaultdict(list, {job.uid: [job] for job in jobs})
     by_uid = {job.uid: job for job in jobs}
-    uids = Listed(Given("jobs"))
-
-    def children() -> QuerySet[Any]:
-        return JobAncestor.objects.filter(owner__in=uids).values_list("job", "owner")
 
     def failed_pods() -> QuerySet[Any]:
-        return FailedPod.visible_to(viewer, history=True).filter(job_uid__in=uids).values_list()
+        rows = FailedPod.visible_to(viewer, history=True)
+        return rows.filter(job_uid__in=Listed(Given("jobs"))).values_list()
 
-    for child, owner in prepared(viewer, "children", children).plain(jobs=[*by_uid]):
+    for child, owner in prepare_once(_children).plain(jobs=[*by_uid]):
         covering[child].append(by_uid[owner])
     failures: dict[str, list[ContainerRun]] = defaultdict(list)
     rows = prepared(viewer, "failed pods", failed_pods).rows(jobs=[*covering])
@@ -104,6 +102,10 @@ def _from_containers(viewer: Viewer, jobs: Sequence[Job]) -> dict[str, Container
         for uid, its in failures.items()
         if its
     }
+
+
+def _children() -> QuerySet[Any]:
+    return JobAncestor.objects.filter(owner__in=Listed(Given("jobs"))).values_list("job", "owner")
 
 
 def first_failure(failures: list[ContainerRun], *, gang: bool) -> ContainerRun:

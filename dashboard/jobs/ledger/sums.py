@@ -19,8 +19,8 @@ from dashboard.jobs.ledger.calendar import (
 )
 from dashboard.jobs.ledger.models import HELD, LASTING, USED, Book, DaySum, MonthSumQuerySet
 from dashboard.jobs.ledger.tariffs import Tariff, in_force
-from dashboard.jobs.sql import Joined, plain_rows
-from tenants.access.prepared import prepare
+from dashboard.jobs.sql import Joined
+from tenants.compiled import plain_rows, prepare
 from tenants.redis import digest
 
 Group = dict[str, Any]

@@ -14,7 +14,7 @@ from dashboard.ownership.pages.tables import DatedTable
 from dashboard.ui.caveats import Caveat
 from dashboard.ui.clusters import address
 from dashboard.ui.dates import ONE_EACH, BadDate, read_date
-from dashboard.ui.filters import Filter, FilterSet, ListedRows, Rows, url_with
+from dashboard.ui.filters import Filter, FilterSet, Rows, url_with
 from dashboard.ui.listing import Listing
 from tenants.access.cluster_viewer import ClusterRequest
 
@@ -81,7 +81,7 @@ class DatedFilter(TimedFilter):
     ) -> None:
         super().__init__(data, [], request=request)
         self.past: Past | None = self.early("at")
-        self.queryset, self._rows = ListedRows(rows(self.past)), rows
+        self.queryset, self._rows = list(rows(self.past)), rows
 
     @cached_property
     def other_rows(self) -> list[Any]:

@@ -21,7 +21,7 @@ from dashboard.ui.api import as_json, list_route
 from dashboard.ui.caveats import Caveat
 from dashboard.ui.cluster_lists import ClusterList, each_cluster
 from dashboard.ui.components import badge
-from dashboard.ui.filters import Choice, ListedRows, Moment, Search
+from dashboard.ui.filters import Choice, Moment, Search
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
 from dashboard.ui.tables import Column
@@ -69,7 +69,7 @@ class DifferenceFilter(TimedFilter):
         since = min(max(asked, begins), until)
         self.compared = since, until
         self.pasts = [Past(viewer, moment) for moment in (asked, since, until)]
-        self.queryset = ListedRows(differences(*self.pasts[1:]))
+        self.queryset = list(differences(*self.pasts[1:]))
 
     @property
     def caveats(self) -> list[Caveat]:

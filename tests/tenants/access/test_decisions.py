@@ -150,14 +150,31 @@ def test_workers_renew_an_open_pages_decisions_before_they_lapse(site, tenant, r
     _, user, _ = tenant
     client = site.client(user)
     client.get("/api/v1/jobs")
-    later(40)
+    later(200)
     reviews.clear()
     tasks.renew_scopes()
-    assert len(reviews) == len({*JOB_RESOURCES, *waiting.RESOURCES})  # the noes; the yes is backed
-    later(70)
+    assert reviews == []
+    later(220)
+    tasks.renew_scopes()
+    assert len(reviews) == len({*JOB_RESOURCES, *waiting.RESOURCES}) + 1  # the noes, and the yes
+    later(310)
     reviews.clear()
     assert client.get("/api/v1/jobs").json()["count"] == 1
     assert reviews == []
+
+
+def test_a_denial_outlasts_a_minute_only_while_rbac_is_current(site, tenant, later):
+    _, user, _ = tenant
+    other = new_namespace(site.admin, "eval")
+    site.sync()
+    assert (other, "eval") not in visible_jobs(site.viewer(user))
+    grant(site.admin, "", reads(APPWRAPPERS), users=[user])
+    path = "/apis/workload.codeflare.dev/v1beta2/appwrappers?limit=1"
+    wait_until(lambda: site.admin.request("GET", path, as_user=user).status == 200, "the grant")
+    later(55)
+    assert (other, "eval") not in visible_jobs(site.viewer(user))
+    stop_workers()
+    assert (other, "eval") in visible_jobs(site.viewer(user))
 
 
 def test_without_redis_the_api_server_is_asked_every_time(site, tenant, settings, tmp_path):

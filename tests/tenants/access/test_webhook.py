@@ -69,6 +69,14 @@ def test_a_cluster_wide_right_needs_no_naming(site, iam, tenant):
     assert {"train", "not-theirs"} == {name for _, name in visible_jobs(site.viewer(admin))}
 
 
+def test_a_new_right_shows_within_a_minute(site, iam, tenant, later):
+    admin = unique("omar")
+    assert visible_jobs(site.viewer(admin)) == set()
+    iam.add((admin, ""))
+    later(55)
+    assert {"train", "not-theirs"} == {name for _, name in visible_jobs(site.viewer(admin))}
+
+
 def test_a_named_namespace_is_asked_about_and_remembered(site, tenant, redis):
     namespace, user = tenant
     client = site.client(user)

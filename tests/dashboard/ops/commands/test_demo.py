@@ -42,4 +42,4 @@ def test_a_preview_shows_anyones_view_and_writes_nothing(tmp_path, own_cluster, 
         for event in own_cluster.audit_events()[before:]
         if event["user"]["username"] == "admin" and event["verb"] not in ("get", "list", "watch")
     }
-    assert others == {("create", "subjectaccessreviews")}
+    assert others == {("create", "subjectaccessreviews"), ("create", "selfsubjectrulesreviews")}
