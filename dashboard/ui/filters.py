@@ -158,7 +158,7 @@ class Filter(django_filters.Filter):
     def bound_to(self, parent: "FilterSet") -> Self:
         """A copy for one request. django-filter's deep copy of every filter would be slow."""
         clone = object.__new__(type(self))
-        vars(clone).update(vars(self), parent=parent)
+        clone.__dict__ = {**vars(self), "parent": parent}
         clone.method = self.method  # binds it to the clone
         return clone
 

@@ -42,7 +42,7 @@ class Column(django_tables2.Column):
     def __deepcopy__(self, _memo: object) -> Self:
         # django-tables2 copies every column for every request, and a shallow copy is enough.
         clone = object.__new__(type(self))
-        vars(clone).update(vars(self))
+        clone.__dict__ = vars(self).copy()
         return clone
 
     def render(self, value: Any) -> Any:
