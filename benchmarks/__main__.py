@@ -17,7 +17,11 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", choices=world.SIZES, default=["usual", "large"])
     parser.add_argument("--databases", nargs="+", choices=DATABASES, default=list(DATABASES))
     parser.add_argument(
-        "--parts", nargs="+", choices=PARTS, default=PARTS, help="the large size runs only lists"
+        "--parts",
+        nargs="+",
+        choices=PARTS,
+        default=PARTS,
+        help="the large size runs only the first two",
     )
     parser.add_argument(
         "--history",
@@ -28,7 +32,7 @@ def main() -> None:
     options = parser.parse_args()
     plan = []
     for size in (world.SIZES[name] for name in options.sizes):
-        parts = set(options.parts) & ({"lists"} if size.name == "large" else set(PARTS))
+        parts = set(options.parts) & ({"lists", "routes"} if size.name == "large" else set(PARTS))
         all_jobs = size.scaled(ALL_JOBS) if options.history is None else options.history
         if all_jobs < size.jobs and parts & {"history", "ledger", "scattered"}:
             parser.error(f"--history counts the {size.jobs:,} live jobs too, so it cannot be less")
@@ -45,7 +49,7 @@ def main() -> None:
         for size, parts, all_jobs in plan:
             benchmark.measure(size, parts, all_jobs)
     finally:
-        print(report.table(benchmark.results))
+        print(report.table(benchmark.results), report.slowest_routes(benchmark.results), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -28,16 +28,7 @@ def measure(run: Run, *, scattered: bool) -> Figures:
         postgres = bool(stack.postgres)
         history.add_labels_and_uses(database.execute, postgres=postgres, scattered=scattered)
         database.commit()
-    teams = {
-        world.group(team): {
-            "namespaces": world.namespaces_of(team),
-            "budget": {"cost": 10**9, "per": "quarter"},
-        }
-        for team in range(run.size.teams)
-    }
-    for name, content in (("PRICES", PRICES), ("TEAMS", teams)):
-        (path := stack.sqlite_file.with_name(f"{name}.json")).write_bytes(orjson.dumps(content))
-        stack.env[f"PORTHOLE_{name}_FILE"] = str(path)
+    set_prices_and_teams(run)
     upgrade.start_again(run)
     figures = _usage(run, "released")
     began = time.perf_counter()
@@ -52,6 +43,21 @@ def measure(run: Run, *, scattered: bool) -> Figures:
     pages = {"lead's jobs": load.PAGE, "team": f"/teams/{world.group(1)}/"}
     figures |= race({name: partial(lead.get, path) for name, path in pages.items()}, rounds=7)
     return figures | _years(run)
+
+
+def set_prices_and_teams(run: Run) -> None:
+    """For the processes that start from now on."""
+    stack = run.stack
+    teams = {
+        world.group(team): {
+            "namespaces": world.namespaces_of(team),
+            "budget": {"cost": 10**9, "per": "quarter"},
+        }
+        for team in range(run.size.teams)
+    }
+    for name, content in (("PRICES", PRICES), ("TEAMS", teams)):
+        (path := stack.sqlite_file.with_name(f"{name}.json")).write_bytes(orjson.dumps(content))
+        stack.env[f"PORTHOLE_{name}_FILE"] = str(path)
 
 
 def _usage(run: Run, name: str) -> Figures:

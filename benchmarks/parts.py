@@ -12,15 +12,16 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-from benchmarks import history, ledger, load, report, strain, tabs, upgrade, world
+from benchmarks import history, ledger, load, report, routes, strain, tabs, upgrade, world
 from benchmarks.run import Figures, Run
 from dashboard.demo.crds import install_crds
 from tenants.timers import ACTIVE_SECONDS
 from tests.support.cluster import LocalCluster
+from tests.support.etcd import removing_new_objects
 from tests.support.provider import Provider
 from tests.support.stack import Stack
 
-PARTS = ("lists", "history", "tabs", "ledger", "scattered", "relist", "pods", "capacity")
+PARTS = ("lists", "routes", "history", "tabs", "ledger", "scattered", "relist", "pods", "capacity")
 DATABASES = {"sqlite": "SQLite", "postgresql": "PostgreSQL"}
 BEGAN = time.monotonic()
 NewStack = Callable[..., Stack]
@@ -76,7 +77,7 @@ class Benchmark:
 
     def _pages(self, new_stack: NewStack, size: world.Size, parts: set[str], all_jobs: int) -> None:
         with ExitStack() as with_history, ExitStack() as without_history:
-            if parts & {"lists", "history", "tabs"}:
+            if parts & {"lists", "routes", "history", "tabs"}:
                 plain = Run(without_history.enter_context(new_stack()), size)
                 if "lists" in parts:
                     self._lists(plain)
@@ -84,6 +85,9 @@ class Benchmark:
                     plain.sync()
                 if "tabs" in parts:
                     self._tabs(plain)
+                if "routes" in parts:
+                    with_history.enter_context(removing_new_objects(plain.cluster))
+                    self._step(plain, "Every route", routes.measure)
             if "history" not in parts:
                 return
             say(f"Loading {all_jobs - size.jobs:,} deleted jobs")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from math import isclose
 
-from benchmarks import ledger
+from benchmarks import ledger, routes
 from benchmarks.history import RELEASE
 from benchmarks.run import PAGES, Figures
 from benchmarks.world import SIZES
@@ -185,4 +185,33 @@ def table(databases: dict[str, Figures]) -> str:
         if any((what, target) in column for column in columns):
             texts = (column.get((what, target), "not measured") for column in columns)
             lines.append([what, target, *texts])
+    return _markdown(lines)
+
+
+def slowest_routes(databases: dict[str, Figures]) -> str:
+    """Every route that was timed, the slowest first."""
+    columns = {
+        f"{who.capitalize()}, {size.strip() or 'usual'}, {database}": found
+        for database, got in databases.items()
+        for who in ("tenant", "admin")
+        for size in ("", LARGE)
+        if (found := _without(f"{size}{routes.PREFIX}{who} ", got))
+    }
+    slowest = {
+        name: max(one.get(name, 0) for one in columns.values())
+        for its in columns.values()
+        for name in its
+    }
+    lines = [["Route", *columns], ["---"] * (len(columns) + 1)]
+    for name in sorted(slowest, key=slowest.__getitem__, reverse=True):
+        times = (duration(one[name]) if name in one else "" for one in columns.values())
+        lines.append([f"`{name}`", *times])
+    return _markdown(lines) if columns else ""
+
+
+def _without(prefix: str, got: Figures) -> Figures:
+    return {name.removeprefix(prefix): got[name] for name in got if name.startswith(prefix)}
+
+
+def _markdown(lines: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -18,6 +18,10 @@ class Answer(NamedTuple):
     headers: http.client.HTTPMessage
 
 
+class Refused(RuntimeError):
+    """Status 403 or 404."""
+
+
 class Connection:
     """Kept alive, as a browser's is."""
 
@@ -44,7 +48,8 @@ class Connection:
     def get(self, path: str) -> bytes:
         status, body, _ = self.request(path)
         if status != 200:
-            raise RuntimeError(f"GET {path} gave {status}: {body[:300]!r}")
+            error = Refused if status in (403, 404) else RuntimeError
+            raise error(f"GET {path} gave {status}: {body[:300]!r}")
         return body
 
 
