@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from benchmarks import ledger, upgrade, world
+from benchmarks import ledger, load, upgrade, world
 from benchmarks.run import Figures, Run
 from benchmarks.timing import Connection, Refused, median_within, milliseconds
 from dashboard.demo.scenario import manifests as build
@@ -30,50 +30,19 @@ NO_QUOTA = (
     "couldn't assign flavors to pod set main: "
     "insufficient unused quota for nvidia.com/gpu in flavor a100, 4 more needed"
 )
-PAGES = [
-    "/?mine=false",
-    "/?mine=true",
-    "/?mine=false&q=resnet",
-    "/?mine=false&sort=-gpu_hours",
-    "/?mine=false&fold=group",
-    "/?mine=false&page=7",
-    "/?mine=false&include_deleted=true",
-    "/?mine=false&namespace={namespace}",
-    "/?mine=false&state=failed&since=7d",
-    "{job}",
-    "{job}cause/",
-    "{job}images/",
-    "{job}steps/",
-    "{job}pods/",
-    "{job}events/",
-    "{job}manifest/",
-    "{job}logs/",
-    "/usage/",
-    "/usage/?by=submitter&since=90d",
-    "/usage/?by=day",
-    "/usage/?by=namespace&then_by=kind",
-    "/usage/statement/",
-    "/teams/",
-    "/teams/{team}/",
-    "/queues/",
-    "/queues/cluster/",
-    "/queues/where/?gpus=4",
-    "/capacity/",
-    "/capacity/fleet/",
-    "/capacity/nodes/{node}/",
-    "/namespaces/",
-    "/namespaces/{namespace}/",
-    "/namespaces/-/people/",
-    "/namespaces/-/person/?user={person}",
-    "/namespaces/-/review/",
-    "/namespaces/-/why/",
-    "/namespaces/-/changes/",
-    "/namespaces/-/differences/",
-    "/profiles/",
-    "/findings/",
-    "/access/",
-    "/notifications/",
-]
+JOB_QUERIES = ("q=resnet", "sort=-gpu_hours", "fold=group", "page=7", "include_deleted=true")
+PAGES = (
+    *(load.PAGE, "/?mine=true", "/?namespace={namespace}", "/?state=failed&since=7d"),
+    *(f"{load.PAGE}&{query}" for query in JOB_QUERIES),
+    *(f"{{job}}{part}" for part in ("", "cause/", "images/", "steps/", "pods/", "events/")),
+    *("{job}manifest/", "{job}logs/", "/usage/", "/usage/?by=day", "/usage/?since=90d"),
+    *("/usage/?by=namespace&then_by=kind", "/usage/statement/", "/teams/", "/teams/{team}/"),
+    *("/queues/", "/queues/cluster/", "/queues/where/?gpus=4"),
+    *("/capacity/", "/capacity/fleet/", "/capacity/nodes/{node}/"),
+    *("/namespaces/", "/namespaces/{namespace}/", "/namespaces/-/person/?user={person}"),
+    *(f"/namespaces/-/{page}/" for page in ("people", "review", "why", "changes", "differences")),
+    *("/profiles/", "/findings/", "/access/", "/notifications/"),
+)
 LINKED_EXPORT = re.compile(r'href="(\?[^"]*format=csv[^"]*)"')
 COMMANDS = ("jobs", "jobs --state=failed", "job {name}", "usage", "teams")
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 FORMULA_START = r"[=+\-@＝＋－＠]"
@@ -18,18 +19,23 @@ CONVERTED = re.compile(
 
 def cell(value: Any) -> Any:
     """Numbers and times stay what they are. Text that would not stay text gets an apostrophe."""
-    if isinstance(value, datetime):
-        return f"{value.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
-    if isinstance(value, timedelta):
-        return round(value.total_seconds())
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, str):
+        return _as_text(value)
     if isinstance(value, float):
         return f"{value:.4f}".rstrip("0").rstrip(".")
-    if isinstance(value, list | tuple):
-        value = ", ".join(map(str, value))
-    if not isinstance(value, str):
-        return value
-    mark = "'" if FORMULA.match(value) or CONVERTED.fullmatch(value) else ""
-    return mark + INNER_FORMULA.sub(r"\1'", value)
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat(" ")[:19]
+    if isinstance(value, timedelta):
+        return round(value.total_seconds())
+    return _as_text(", ".join(map(str, value))) if isinstance(value, list | tuple) else value
+
+
+@lru_cache(maxsize=4096)  # most cells repeat those of other rows
+def _as_text(text: str) -> str:
+    mark = "'" if FORMULA.match(text) or CONVERTED.fullmatch(text) else ""
+    return mark + INNER_FORMULA.sub(r"\1'", text)
 
 
 def caveat_codes(codes: Iterable[str]) -> str:

@@ -4,7 +4,7 @@ That measures 10x faster than the library's own renderer, which inspects every c
 runs a template for it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from inspect import signature
 from operator import attrgetter, itemgetter
@@ -158,12 +158,18 @@ class Table(django_tables2.Table):
     def exported(self) -> list[BoundColumn]:
         return [one for one in self.columns.iterall() if not one.column.exclude_from_export]
 
-    def values(self, records: Iterable[Any]) -> Iterator[list[Any]]:
-        readers = [
-            _reader(column, getattr(self, f"value_{column.name}", column.column.text), None)
-            for column in self.exported()
-        ]
-        return ([read(record) for read in readers] for record in records)
+    def values(self, records: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+        """The CSV's rows."""
+        return zip(*(self._values_of(column, records) for column in self.exported()), strict=True)
+
+    def _values_of(self, column: BoundColumn, records: Sequence[Any]) -> Iterable[Any]:
+        method = getattr(self, f"value_{column.name}", column.column.text)
+        stored = records and column.accessor in getattr(records[0], "_fields", ())
+        if (
+            stored and getattr(method, "__func__", None) is Column.text
+        ):  # a named tuple's field needs no reader
+            return map(attrgetter(column.accessor), records)
+        return map(_reader(column, method, None), records)
 
 
 def held_by(request: Any) -> set[str]:
