@@ -15,6 +15,8 @@ from django.db import connection
 from django.db.models import Expression, QuerySet, TextField
 from django.db.models.utils import create_namedtuple_class
 
+from tenants import clock
+
 
 class Given(Expression):
     """Stands for a value that each run gives by this name. A list is given as JSON."""
@@ -35,7 +37,7 @@ class Prepared(NamedTuple):
     sql: str = ""  # empty if no row can match
     params: Sequence[Any] = ()
     names: Sequence[str] = ()
-    converters: Sequence[tuple[int, Callable[..., Any]]] = ()
+    converters: Sequence[tuple[int, Callable[[Any], Any]]] = ()
 
     def plain(self, **given: Any) -> list[tuple[Any, ...]]:
         """As the database gives them, which is enough for text and numbers."""
@@ -53,8 +55,7 @@ class Prepared(NamedTuple):
             return []
         columns: list[Any] = list(zip(*found, strict=True))
         for place, convert in self.converters:
-            # Of Django's converters, only that of a JSON key reads its expression.
-            columns[place] = [convert(value, None, connection) for value in columns[place]]
+            columns[place] = map(convert, columns[place])
         return list(map(create_namedtuple_class(*self.names)._make, zip(*columns, strict=True)))
 
     def count(self, **given: Any) -> int:  # type: ignore[override]
@@ -76,7 +77,7 @@ def prepare(rows: QuerySet[Any], now: datetime | None = None) -> Prepared:
         sys.intern(sql),
         [_Gap("now") if one == seconds else one for one in params],
         [alias or column.target.attname for column, _, alias in selected],
-        [(place, one) for place, (its, _) in converters.items() for one in its],
+        [(at, _quick(one)) for at, (its, _) in converters.items() for one in its],
     )
 
 
@@ -89,6 +90,17 @@ def plain_rows(rows: QuerySet[Any]) -> list[tuple[Any, ...]]:
 def prepare_once(build: Callable[[], QuerySet[Any]]) -> Prepared:
     """For a module's own function, which builds the same query for everyone."""
     return prepare(build())
+
+
+def _quick(convert: Callable[..., Any]) -> Callable[[Any], Any]:
+    """Of Django's converters, only that of a JSON key reads its expression."""
+    if convert.__name__ == "convert_datetimefield_value":  # SQLite's reads a setting for each value
+        return _in_utc
+    return lambda value: convert(value, None, connection)
+
+
+def _in_utc(value: datetime | str | None) -> datetime | None:
+    return clock.parse(value) if value else None
 
 
 def _adapted(value: object) -> object:
