@@ -74,7 +74,7 @@ def add_queues_and_teams(run: Run) -> None:
 def _queues(run: Run) -> Iterator[Json]:
     """A full ClusterQueue for each team, in one cohort. Its batch Jobs have Workloads."""
     yield from (build.resource_flavor(), build.cohort("all"))
-    quota, teams = build.amounts(gpus=64, cpus=512, memory_gib=4096), {}
+    quota, teams = build.amounts(gpus=64, cpus=512, memory_gib=4096), dict[str, str]()
     for team in range(run.size.teams):
         name = world.group(team)
         yield build.cluster_queue(name, quota=quota, used=quota, cohort="all")

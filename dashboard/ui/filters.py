@@ -277,10 +277,10 @@ class Choice(Filter):
 
     def has(self, value: str) -> bool:
         """Whether a row has exactly this value. Cheaper than `known`, which reads every row."""
-        rows = self.parent.queryset
-        if self.choices is not None or self.method or not isinstance(rows, QuerySet):
+        if self.choices is not None or self.method:
             return False
-        return self.filter(rows, [value]).exists()
+        rows = self.parent.queryset
+        return isinstance(rows, QuerySet) and self.filter(rows, [value]).exists()
 
     def tally(self, rows: Rows) -> Mapping[str, int]:
         if isinstance(rows, QuerySet):

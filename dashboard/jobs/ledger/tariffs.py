@@ -8,16 +8,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 from django.conf import settings
-from django.db.models import Min
+from django.db.models import IntegerField, Min, QuerySet
 
 from dashboard.jobs.ledger.calendar import EPOCH, day_at, first_of, first_open_month, month_of
 from dashboard.jobs.ledger.models import MonthPrices, MonthSum
 from dashboard.jobs.prices import GPUS, SPOT, Item, PriceList, Prices
 from dashboard.nodes.gpu_names import other_names
+from tenants.compiled import Given, prepare_once
 from tenants.sync.bulk import upsert
 
 ALWAYS = range(-(10**6), 10**7)  # days
@@ -111,9 +112,8 @@ def in_force(now: datetime, days: range = ALWAYS) -> list[InForce]:
     if not (prices := settings.JOBS.prices):
         return []
     file, parts, start = Kept.of(prices), list[InForce](), ALWAYS.start
-    closed = MonthPrices.objects.filter(month__lt=first_open_month(now)).order_by("month")
     # The first month's prices also stand for any before it.
-    for month, text in closed.values_list("month", "prices"):
+    for month, text in prepare_once(_closed_months).plain(first_open=first_open_month(now)):
         stop = first_of(month + 1)
         parts += _from_json(text).amended(file, month).during(range(start, stop))
         start = stop
@@ -125,6 +125,11 @@ def in_force(now: datetime, days: range = ALWAYS) -> list[InForce]:
                 shared = range(found.pop().days.start, shared.stop)
             found.append(InForce(shared, tariff))
     return found
+
+
+def _closed_months() -> QuerySet[Any]:
+    closed = MonthPrices.objects.filter(month__lt=Given("first_open", IntegerField()))
+    return closed.order_by("month").values_list("month", "prices")
 
 
 def record(now: datetime) -> None:

@@ -80,6 +80,7 @@ class Server(BaseApplication):
         # Imported before the fork, so that processes share it and the first request is fast.
         import_module(settings.ROOT_URLCONF)
         gc.freeze()
+        gc.set_threshold(20_000)  # or the collector keeps rescanning every visitor's scopes
         # At the default interval, each query of a poll waits 5 ms behind a page being drawn.
         sys.setswitchinterval(0.001)
         port = self.metrics_port
