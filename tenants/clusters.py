@@ -31,14 +31,14 @@ class ClusterConfig:
     name: str = ""
     context: str = ""  # what people's own kubeconfigs call it
     kubeconfig: str = ""  # if empty, KUBECONFIG or the pod's ServiceAccount
-    uid: str = ""  # that of kube-system, to accept in place of the recorded one
-    line: int = 0  # in the file
+    uid: str = ""  # kube-system's UID, to accept in place of the recorded one
+    line: int = 0  # in the clusters file; 0 without one
     typed: Mapping[str, str] = field(default_factory=dict)  # its own variables
     overrides: Mapping[str, Any] = field(default_factory=dict)  # the Django settings that they give
 
     @property
     def unchecked_client(self) -> Client:
-        """It may lead to any cluster. A forked child gets connections of its own."""
+        """A client that may lead to any cluster. A forked child gets connections of its own."""
         try:
             return _client(self.kubeconfig or os.environ.get("KUBECONFIG", ""), os.getpid())
         except ImproperlyConfigured as error:
@@ -79,7 +79,7 @@ class Cluster:
         # Django's settings, as they are for this cluster.
         self.settings = cast("_DjangoConfLazyObject", _Settings(config.overrides))
         self.breaker = Breaker()
-        # Apart, since access reviews still work without the right to review tokens.
+        # A breaker of its own, since access reviews work without the right to review tokens.
         self.token_breaker = Breaker()
         self._checked_host = ""
 
@@ -101,11 +101,11 @@ class Cluster:
         return f"{self.name}: {sentence}" if several_clusters() else sentence
 
     def key(self, text: str) -> str:
-        """Makes a stored key unique among clusters. Those of the first are as they always were."""
+        """Makes a stored key unique among clusters. The first cluster's keys have no prefix."""
         return text if self.id == FIRST else f"{self.id}/{text}"
 
     def connect(self, deadline: Deadline) -> Client:
-        """The client, once it is known to lead to this cluster. That may use the database."""
+        """The client, once it is known to lead to this cluster. The check may use the database."""
         client = self.config.unchecked_client
         if client.host != self._checked_host:
             try:
@@ -118,7 +118,7 @@ class Cluster:
         return client
 
     def check(self, deadline: Deadline) -> None:
-        from tenants.enrolment import recognize  # importing it needs the models
+        from tenants.enrolment import recognize  # importing enrolment needs the models
 
         database.release()
         if not recognize(self, self.config.read_uid(deadline)):
@@ -128,7 +128,7 @@ class Cluster:
 
 
 def clusters() -> list[Cluster]:
-    """In the order of the file. One that was removed from it is not among them."""
+    """The served clusters, in the order of the file."""
     return list(_served(settings.CLUSTERS).values())
 
 

@@ -6,8 +6,8 @@ WAIT_SECONDS = 5  # for a free connection, or for a database that is down
 
 
 def use_pool(size: int) -> None:
-    """Call it after the checks at start, since a pool hides why a connection fails."""
-    connection.close()  # nor may a forked process inherit it
+    """Call this after the checks at start, since a pool hides why a connection fails."""
+    connection.close()  # a forked process must not inherit the connection
     if connection.vendor == "postgresql":
         waits = {"timeout": WAIT_SECONDS, "reconnect_timeout": WAIT_SECONDS}
         connection.settings_dict["OPTIONS"]["pool"] = {"min_size": 1, "max_size": size, **waits}

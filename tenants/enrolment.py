@@ -18,7 +18,7 @@ class KnownCluster(models.Model):
 
 
 def enrol(configs: Sequence[ClusterConfig], uids: Mapping[ClusterConfig, str]) -> list[int]:
-    """The id of each. `uids` are of those that answered. A refusal changes nothing."""
+    """Each cluster's id. `uids` has the clusters that answered. A refusal changes nothing."""
     with transaction.atomic():
         rows = _locked_rows()
         chosen: dict[ClusterConfig, KnownCluster] = {}
@@ -56,7 +56,7 @@ def problem_with(cluster: Cluster, uid: str) -> str:
 
 
 def _locked_rows() -> list[KnownCluster]:
-    """Processes that start together take turns."""
+    """Locks the table's first row, so that processes that start together take turns."""
     KnownCluster.objects.select_for_update().get_or_create(id=FIRST)
     return list(KnownCluster.objects.order_by("id"))
 
@@ -71,7 +71,7 @@ def _row_for(
     listed = {one.name for one in configs}
     renamed = next((row for row in rows if uid and row.uid == uid and row.name not in listed), None)
     if renamed and not (named and named.uid):
-        if named:  # it was added while the cluster did not answer, and has no rows
+        if named:  # the row was added while its cluster did not answer, and has no data
             named.name = f"{named.name} (unused)"
             named.save()
         return renamed

@@ -9,7 +9,7 @@ from tenants.sync.rows import WithMetadata
 
 
 class Namespace(WithMetadata):
-    """Its `namespace_uid` is its own UID, since rights to it are granted inside it."""
+    """A Namespace's `namespace_uid` is its own UID, since rights to it are granted inside it."""
 
     terminating = models.BooleanField(default=False)
 
@@ -52,7 +52,7 @@ class Subject(InCluster):
     binding = models.ForeignKey(Binding, models.CASCADE, related_name="named")
     kind = models.CharField(max_length=16)
     name = models.TextField()
-    since = models.DateTimeField(null=True)  # at the latest. Null in rows of earlier releases
+    since = models.DateTimeField(null=True)  # named from then at the latest; null in old rows
 
     class Meta:
         indexes = [models.Index(fields=["kind", "name"])]

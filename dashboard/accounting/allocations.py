@@ -32,12 +32,14 @@ from tenants.clusters import Cluster
 NOTICED_WITHIN = 60
 # After a fault, a job can hang until its collectives time out.
 HANGS_FOR = 3600
-# Watches are not ordered, so a node's news of a pod's last moments can come after the pod's own.
+# Watches are not ordered, so a node's fault can be stored after the end of a pod that it caused.
 LATE_NEWS = timedelta(minutes=5)
-_MAY_BE_A_NODES_DOING = (EndedBy.ERROR, EndedBy.EVICTION, EndedBy.DELETION, EndedBy.UNKNOWN)
+_NODE_MAY_CAUSE = (EndedBy.ERROR, EndedBy.EVICTION, EndedBy.DELETION, EndedBy.UNKNOWN)
 
 
 class _Silence(NamedTuple):
+    """A time in which a node did not answer, or was gone."""
+
     start: float
     end: float | None
     by: str
@@ -45,12 +47,12 @@ class _Silence(NamedTuple):
 
 
 def apply_node_history(cluster: Cluster, pods: Sequence[Pod], now: datetime) -> None:
-    pods = [p for p in pods if p.name and p.node and (p.just_ended or _is_open(p, now))]
-    if not pods:
+    recent = (p for p in pods if p.just_ended or not p.ended or p.ended > now - LATE_NEWS)
+    if not (pods := [pod for pod in recent if pod.name and pod.node]):
         return
     rows = NodeInterval.in_cluster(cluster).filter(
         Q(silent=True) | Q(state=NodeState.FAULTY.value) | Q(reason=SHUTTING_DOWN),
-        Q(end=None) | Q(end__gt=min(map(_start, pods))),
+        Q(end=None) | Q(end__gt=min(pod.placed for pod in pods)),
     )
     troubles = defaultdict(list)
     for interval in among(rows.order_by("start", "pk"), "name", {pod.node for pod in pods}):
@@ -64,24 +66,16 @@ def apply_node_history(cluster: Cluster, pods: Sequence[Pod], now: datetime) -> 
             pod.ending = list(
                 _lost(pod, ending, pod.ended.timestamp())
                 or _given_up(pod, ending, troubles[pod.node])
-                or _caused(pod, ending, troubles[pod.node])
+                or _blamed_on_node(pod, ending, troubles[pod.node])
                 or ending
             )
-
-
-def _is_open(pod: Pod, now: datetime) -> bool:
-    return not pod.ended or pod.ended > now - LATE_NEWS
-
-
-def _start(pod: Pod) -> float:
-    return (pod.scheduled or pod.created).timestamp()
 
 
 def _silences(intervals: list[NodeInterval], placed: float) -> Iterator[_Silence]:
     silence = None
     for one in intervals:
         gone = one.state == NodeState.GONE
-        if not one.silent or (gone and one.start < placed):  # that was an earlier namesake
+        if not one.silent or (gone and one.start < placed):  # an earlier node of that name
             continue
         if silence and silence.end == one.start:
             silence = silence._replace(end=one.end, kept_running=one.kept_running)
@@ -97,7 +91,7 @@ def _silences(intervals: list[NodeInterval], placed: float) -> Iterator[_Silence
 def _note_absences(pod: Pod, intervals: list[NodeInterval]) -> None:
     absences = {absence[0]: absence for absence in pod.absences}
     end = pod.ended.timestamp() if pod.ended else OPEN
-    for start, until, by, kept_running in _silences(intervals, _start(pod)):
+    for start, until, by, kept_running in _silences(intervals, pod.placed):
         if kept_running:
             absences.pop(start, None)
         elif start in absences or (pod.heard or 0) <= start < min(end, until or OPEN):
@@ -106,7 +100,7 @@ def _note_absences(pod: Pod, intervals: list[NodeInterval]) -> None:
 
 
 def _lost(pod: Pod, ending: Ending, end: float) -> Ending | None:
-    """It never came back from its last absence."""
+    """The ending of a pod that never came back from its last absence."""
     if not pod.absences:
         return None
     start, until, by = pod.absences[-1]
@@ -121,29 +115,29 @@ def _lost(pod: Pod, ending: Ending, end: float) -> Ending | None:
 
 
 def _given_up(pod: Pod, ending: Ending, intervals: list[NodeInterval]) -> Ending | None:
-    """It ran on through its node's silence, as in a partition, but was told to stop meanwhile."""
+    """The ending of a pod that was told to stop while its node was cut off, and still ran."""
     if ending.by not in (EndedBy.EVICTION, EndedBy.DELETION):
         return None
-    silences = _silences(intervals, _start(pod))
+    silences = _silences(intervals, pod.placed)
     during = (one for one in silences if one.start <= ending.at <= (one.end or OPEN))
     return next((lost_in(one.by, one.start) for one in during), None)
 
 
 def lost_in(by: str, start: float) -> Ending:
-    """The ending that an absence is."""
+    """The ending of a pod whose absence began at `start`."""
     return Ending(by, start, {"node-failure": NODE_LOST, "node-shutdown": NODE_REMOVED}.get(by, ""))
 
 
-def _caused(pod: Pod, ending: Ending, intervals: list[NodeInterval]) -> Ending | None:
-    """By a fault or a shutdown that began while the pod ran, and not long before it ended."""
-    if ending.by not in _MAY_BE_A_NODES_DOING:
+def _blamed_on_node(pod: Pod, ending: Ending, intervals: list[NodeInterval]) -> Ending | None:
+    """The ending, if a fault or shutdown began while the pod ran and shortly before its end."""
+    if ending.by not in _NODE_MAY_CAUSE:
         return None
     crashed = ending.by == EndedBy.ERROR and ending.code not in STOP_CODES
     for one in intervals:
         faulty = one.state == NodeState.FAULTY
         latest = ending.at + (NOTICED_WITHIN if crashed else SAME_MOMENT)
         earliest = 0 if ending.by == EndedBy.EVICTION else ending.at - HANGS_FOR
-        in_time = max(_start(pod), earliest) <= one.start <= latest
+        in_time = max(pod.placed, earliest) <= one.start <= latest
         if one.silent or not in_time or (one.end or OPEN) < ending.at - NOTICED_WITHIN:
             continue
         if faulty:

@@ -19,7 +19,7 @@ from dashboard.kinds.summary import ENDED, State
 # A controller can replace a pod this long before its peers fail for want of it.
 KNOCK_ON = 120
 # How much earlier than it is reported each kind of ending may have begun.
-_LEADS = {
+_LEADS: dict[str, float] = {
     EndedBy.OUT_OF_MEMORY: KNOCK_ON,  # the kernel takes its time to free a large process
     EndedBy.NODE_FAILURE: NOTICED_WITHIN,
     EndedBy.NODE_SHUTDOWN: NOTICED_WITHIN,
@@ -48,10 +48,10 @@ class AttemptValues(NamedTuple):
 
 
 class Evictions(NamedTuple):
-    """What Kueue did to a job. A Workload tells only of its latest, and goes with the job."""
+    """Kueue's evictions of a job. A Workload shows only the latest, and goes with the job."""
 
     preemptions: int = 0
-    seen: Sequence[Sequence[Any]] = ()  # of Ending
+    seen: Sequence[Sequence[Any]] = ()  # each an Ending, as a list
 
     def plus(self, other: "Evictions") -> "Evictions":
         by_time = {ending[1]: list(ending) for ending in (*self.seen, *other.seen)}
@@ -62,7 +62,7 @@ class Evictions(NamedTuple):
 def of_job(
     job: Job, record: Record, estimated: Iterable[Interval], evictions: Evictions
 ) -> list[AttemptValues]:
-    """Pods that follow a success, as a workflow's steps do, carry its attempt on."""
+    """Pods that follow a success, as a workflow's steps do, continue the same attempt."""
     stretches, failures = list(record.stretches), list(record.failures)
     shown = union((one.start, one.end) for one in stretches)
     for start, end in without(union([*record.runs, *estimated]), shown):
@@ -76,7 +76,7 @@ def of_job(
         attempt = AttemptValues(stretch.start, stretch.end, _cause(stretch, failures))
         if attempts and not stretch.last_start:
             attempts[-1] = attempts[-1]._replace(ended=max(attempts[-1].ended, stretch.end))
-        elif attempts and _carries_on(attempts[-1], stretch):
+        elif attempts and _continues(attempts[-1], stretch):
             attempts[-1] = attempt._replace(started=attempts[-1].started)
         else:
             attempts.append(attempt)
@@ -85,37 +85,36 @@ def of_job(
     return _with_evictions(attempts, evictions)
 
 
-def _carries_on(attempt: AttemptValues, stretch: Stretch) -> bool:
+def _continues(attempt: AttemptValues, stretch: Stretch) -> bool:
     unbroken = attempt.ended_by == EndedBy.UNKNOWN and stretch.start <= attempt.ended + SAME_MOMENT
     return attempt.ended_by == EndedBy.SUCCESS or unbroken
 
 
 def _cause(stretch: Stretch, failures: list[Failure]) -> Failure | None:
-    """Failures after which new pods started, and went on, were got over."""
+    """Why a stretch ended. A failure is no cause if new pods started after it, and went on."""
     if stretch.stop == OPEN:
         return None
     since = max(stretch.start, stretch.last_start - KNOCK_ON)
     own = [one for one in failures if since <= one.ending.at <= stretch.stop]
-    if stretch.stop > stretch.start:  # else it is that of the attempt which this one replaced
+    if stretch.stop > stretch.start:  # a failure at its very start ended the attempt before
         own = [one for one in own if one.ending.at > stretch.start]
     if not (own := [one for one in own if not one.exit_handler]):
         return Failure(Ending(EndedBy.SUCCESS.value, stretch.stop))
-    return _first(own)
+    return _root_cause(own)
 
 
-def _first(failures: list[Failure]) -> Failure:
-    """Of the last burst."""
+def _root_cause(failures: list[Failure]) -> Failure:
+    """The failure that began the last burst of failures."""
     burst = [one for one in failures if one.ending.at >= failures[-1].ending.at - HANGS_FOR]
-    leads: dict[Any, float] = _LEADS
     return min(
-        burst, key=lambda one: (one.ending.at - leads.get(one.ending.by, SAME_MOMENT), one.pod)
+        burst, key=lambda one: (one.ending.at - _LEADS.get(one.ending.by, SAME_MOMENT), one.pod)
     )
 
 
 def _last_cause(job: Job, attempt: AttemptValues, failures: list[Failure]) -> Failure | None:
     """The engine has the last word on whether the job succeeded, and knows why it stopped pods."""
     cause = attempt.cause
-    at = cause.ending.at if cause else (job.finished or job.deleted or job.created).timestamp()
+    at = cause.ending.at if cause else job.end_time
 
     def by(ended_by: EndedBy) -> Failure:
         return Failure(Ending(ended_by.value, at))
@@ -126,7 +125,7 @@ def _last_cause(job: Job, attempt: AttemptValues, failures: list[Failure]) -> Fa
     if stopped and job.state == State.FAILED:
         own = [one for one in failures if one.ending.at >= attempt.started]
         own = [one for one in own if not one.exit_handler] or own
-        cause = _first(own) if own else by(EndedBy.UNKNOWN)
+        cause = _root_cause(own) if own else by(EndedBy.UNKNOWN)
     elif stopped and job.state == State.CANCELLED:
         return by(EndedBy.DELETION)
     elif stopped:

@@ -1,6 +1,5 @@
 """Settles a job whenever one of its facts is stored."""
 
-from copy import copy
 from datetime import datetime, timedelta
 from itertools import chain
 
@@ -26,7 +25,7 @@ from tenants.sync.registry import Change
 
 
 def read_pod(cluster: Cluster, obj: Json) -> PodReading | None:
-    """None for a pod that is no job's, wants no GPU and has no node to take room on."""
+    """None for a pod that belongs to no job, wants no GPU and has no node yet."""
     reading = readers.read_pod(obj, cluster.settings.JOBS)
     return reading if reading.identity["name"] or reading.facts["node"] else None
 
@@ -43,10 +42,10 @@ def jobs_stored(cluster: Cluster, changes: list[Change], now: datetime) -> None:
         if not change.before or _may_have_gained_pods(change.before, change.after)
     ]
     first_seen = [change.after for change in changes if not change.before]
-    _count_copies_once(cluster, first_seen)
+    _count_restored_once(cluster, first_seen)
     emptied, moved = stand_ins.hand_over(cluster, first_seen, now)
-    early = {pod.uid: Change(pod, copy(pod)) for pod in _pods_awaiting(cluster, new, now)}
-    changed = list((early | {change.after.uid: change for change in moved}).values())
+    early = pods.as_changes(_pods_awaiting(cluster, new, now))
+    changed = list({change.after.uid: change for change in (*early, *moved)}.values())
     pods.attach(cluster, changed, now)
     former_owners = {change.before.owner_uid for change in changes if change.before}
     known = [change.after for change in changes]
@@ -59,7 +58,7 @@ def _may_have_gained_pods(before: Job, after: Job) -> bool:
     return moved or retried or before.kind != after.kind
 
 
-def _count_copies_once(cluster: Cluster, jobs: list[Job]) -> None:
+def _count_restored_once(cluster: Cluster, jobs: list[Job]) -> None:
     """A saved job that is applied again, or restored from a backup, brings its status with it."""
     older_than_itself = [
         job for job in jobs if job.engine_history.get("start", OPEN) < job.created.timestamp()
@@ -73,36 +72,28 @@ def _count_copies_once(cluster: Cluster, jobs: list[Job]) -> None:
     ):
         run = (*name, history.get("start"))
         first_made[run] = min(created, first_made.get(run, created))
-    copies = []
+    restored = []
     for job in older_than_itself:
         history = EngineHistory.from_json(job.engine_history)
         run = job.pod_selector, job.namespace, job.resource, history.start
         if first_made.get(run, job.created) < job.created:
             history.begin_after(job.created.timestamp())
             job.engine_history = history.to_json()
-            copies.append(job)
-    upsert(Job, copies)
+            restored.append(job)
+    upsert(Job, restored)
 
 
 def _pods_awaiting(cluster: Cluster, jobs: list[Job], now: datetime) -> list[Pod]:
-    """Those that came before their job."""
+    """The pods that were stored before their job."""
     uids, selectors = {job.uid for job in jobs}, {job.pod_selector for job in jobs}
-    named = (
-        Pod.in_cluster(cluster)
-        .filter(namespace_uid__in={job.namespace_uid for job in jobs})
-        .exclude(name="")
-    )
-    named_rows = named.values_list("uid", "job_uid", "owner_uid", "selectors")
-    recent = chain(
-        named_rows.filter(deleted=None), named_rows.filter(deleted__gt=now - KEEP_UNCLAIMED)
-    )
+    nearby = Pod.in_cluster(cluster).filter(namespace_uid__in={job.namespace_uid for job in jobs})
+    rows = nearby.exclude(name="").values_list("uid", "job_uid", "owner_uid", "selectors")
+    recent = chain(rows.filter(deleted=None), rows.filter(deleted__gt=now - KEEP_UNCLAIMED))
     wanted = [
         uid
         for uid, job_uid, owner_uid, labels in recent
-        if (
-            owner_uid in uids
-            or ((not job_uid or job_uid != owner_uid) and not selectors.isdisjoint(labels.split()))
-        )
+        if owner_uid in uids
+        or ((not job_uid or job_uid != owner_uid) and not selectors.isdisjoint(labels.split()))
     ]
     return list(among(Pod.in_cluster(cluster), "uid", wanted))
 
@@ -142,16 +133,10 @@ def workloads_stored(cluster: Cluster, changes: list[Change], now: datetime) -> 
         or change.after.evictions
         or Stage.ADMITTED in (change.after.stage, change.before and change.before.stage)
     ]
+    facts = ("flavor", "stage", "worker", "evictions", "past_evictions", "deleted")
     for what, of_pods in ((Recheck.What.JOB, False), (Recheck.What.POD, True)):
         owned = [change for change in admitted if (change.after.owner_kind == "Pod") == of_pods]
-        _recheck(
-            cluster,
-            what,
-            owned,
-            "owner_uid",
-            ("flavor", "stage", "worker", "evictions", "past_evictions", "deleted"),
-            now,
-        )
+        _recheck(cluster, what, owned, "owner_uid", facts, now)
 
 
 def _recheck(
@@ -162,6 +147,7 @@ def _recheck(
     fields: tuple[str, ...],
     now: datetime,
 ) -> None:
+    """Queues the `key` of each row in which one of these fields changed."""
     keys = (
         getattr(change.after, key)
         for change in changes

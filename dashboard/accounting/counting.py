@@ -15,7 +15,7 @@ from tenants.clusters import Cluster
 
 
 def count_gpus(cluster: Cluster, pods: Sequence[Pod]) -> None:
-    """What a node or a claim told is kept, since both can change or go before the pod's row does.
+    """A pod keeps what its node and claims showed, since those can change or go before it.
 
     An ended pod is counted again only to fill in what was unknown.
     """
@@ -23,17 +23,17 @@ def count_gpus(cluster: Cluster, pods: Sequence[Pod]) -> None:
         if not (pod.controller or pod.ended):  # the rules or the settings may have changed
             pod.gpus, pod.job_uid = 0, pod.job_uid if pod.name else ""
     pods = [pod for pod in pods if pod.name and not _is_final(pod)]
-    _ask_nodes(cluster, [pod for pod in pods if pod.node and not _is_told(pod)])
+    _copy_from_nodes(cluster, [pod for pod in pods if pod.node and not _knows_its_node(pod)])
     pods = [pod for pod in pods if pod.controller]
-    _ask_claims(cluster, pods)
+    _copy_from_claims(cluster, pods)
     for pod in pods:
-        hardware = Hardware.from_json(pod.hardware) if pod.hardware else _without_its_node(pod)
+        hardware = Hardware.from_json(pod.hardware) if pod.hardware else _guessed_hardware(pod)
         gpus = hardware.held(pod.devices, pod.parts, settings.JOBS.gpu_resources)
         pod.gpus = None if gpus is None or pod.claimed is None else gpus + pod.claimed
 
 
-def _without_its_node(pod: Pod) -> Hardware:
-    """Its node selector may name a MIG slice, and release 0.2.0 kept its node's replicas."""
+def _guessed_hardware(pod: Pod) -> Hardware:
+    """Without a Node, a selector may name a MIG slice, and release 0.2.0 kept the replicas."""
     if (pod.replicas or 1) == 1 and not devices.MIG_PROFILE.search(pod.gpu_type):
         return Hardware()
     labels = {devices.TYPE_LABELS[0]: pod.gpu_type, devices.REPLICA_LABELS[0]: str(pod.replicas)}
@@ -47,13 +47,13 @@ def _is_final(pod: Pod) -> bool:
     return bool(pod.ended) and counted and (as_released or not pod.just_ended)
 
 
-def _is_told(pod: Pod) -> bool:
+def _knows_its_node(pod: Pod) -> bool:
     if not pod.controller:
         return pod.replicas is not None
     return bool(pod.hardware and pod.gpu_type) and pod.gpus is not None
 
 
-def _ask_nodes(cluster: Cluster, pods: Sequence[Pod]) -> None:
+def _copy_from_nodes(cluster: Cluster, pods: Sequence[Pod]) -> None:
     rows = Node.in_cluster(cluster).only("name", "gpu_type", "spot", "hardware")
     nodes = {node.name: node for node in among(rows, "name", {pod.node for pod in pods})}
     hardware = {
@@ -67,7 +67,7 @@ def _ask_nodes(cluster: Cluster, pods: Sequence[Pod]) -> None:
                 pod.hardware = hardware[pod.node].for_pod(pod.parts).to_json()
 
 
-def _ask_claims(cluster: Cluster, pods: Sequence[Pod]) -> None:
+def _copy_from_claims(cluster: Cluster, pods: Sequence[Pod]) -> None:
     claiming = [pod for pod in pods if pod.claims]
     allocated = Claim.in_cluster(cluster).filter(
         allocated=True,
@@ -78,12 +78,12 @@ def _ask_claims(cluster: Cluster, pods: Sequence[Pod]) -> None:
     nodes = {pod.node for pod in claiming}
     offered = slices.by_node(among(ResourceSlice.in_cluster(cluster), "node", nodes))
     for pod in pods:
-        its = [claims.get((pod.namespace_uid, name)) for name in pod.claims]
-        gpu_type, cards = offered.get(pod.node, ("", 0)) if any(its) else ("", 0)
+        claimed_devices = [claims.get((pod.namespace_uid, name)) for name in pod.claims]
+        gpu_type, cards = offered.get(pod.node, ("", 0)) if any(claimed_devices) else ("", 0)
         pod.gpu_type = pod.gpu_type or gpu_type
         parts = [
             None if one is None or (one and cards is None) else _weighed(one, pod.gpu_type)
-            for one in its
+            for one in claimed_devices
         ]
         if None not in parts:
             # Each pod's share of a claim only shrinks, so that no GPU is counted twice.

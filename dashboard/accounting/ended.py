@@ -14,14 +14,12 @@ from tenants.redis import digest
 from tenants.sync.registry import Change
 
 _counted = attrgetter(
-    *("job_uid", "scheduled", "ended", "ending", "absences", "gpus", "gpu_type", "spot")
+    "job_uid", "scheduled", "ended", "ending", "absences", "gpus", "gpu_type", "spot"
 )
 
 
-class Records:
-    """A record is added up anew after a gap in the watch, and if news of one of its pods comes
-    late, such as its job or its GPU type.
-    """
+class EndedPods:
+    """A record is added up anew after a gap in the watch, or when an ended pod of it changes."""
 
     def __init__(
         self,
@@ -37,9 +35,9 @@ class Records:
         }
         self._added: dict[str, list[Pod]] = defaultdict(list)
         for before, after in ((change.before, change.after) for change in changes):
-            if before and before.ended and _counted(before) == _counted(after):
-                continue
             if before and before.ended:
+                if _counted(before) == _counted(after):
+                    continue
                 self._anew.add(before.job_uid)
             if after.ended:
                 self._added[after.job_uid].append(after)

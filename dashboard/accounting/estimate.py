@@ -7,15 +7,15 @@ from dashboard.accounting.record import Record
 from dashboard.kinds.engine_history import EngineHistory
 from dashboard.kinds.intervals import OPEN, Interval, union, within, without
 from dashboard.kinds.kind import Kind
-from dashboard.kinds.spans import Closed, flatten
+from dashboard.kinds.spans import RawSpan, flatten
 
-# Engines notice a pod's start and end some seconds late. That is no use that we missed.
+# Engines notice a pod's start and end some seconds late, so a shorter difference is ignored.
 ENGINE_LAG = 30
 
 
 @dataclass
 class Estimate:
-    spans: list[Closed] = field(default_factory=list)
+    spans: list[RawSpan] = field(default_factory=list)
     runs: list[Interval] = field(default_factory=list)
     incomplete: bool = False
     ready_pods: int = 0
@@ -71,15 +71,15 @@ def unseen(
         )
         if estimate.spans and not (most_gpus or most_cpus):
             return Estimate()
-    engine_spans: list[Closed] = [
+    engine_spans: list[RawSpan] = [
         (low, high, gpus, cpus)
         for start, end, gpus, cpus in estimate.spans
         for low, high in within(blind, start, end)
     ]
-    pod_spans: list[Closed] = [
+    pod_spans: list[RawSpan] = [
         (start, end, -gpus, -cpus) for start, end, gpus, cpus in record.explained
     ]
-    spans: list[Closed] = [
+    spans: list[RawSpan] = [
         (start, end, min(round(gpus, 9), most_gpus), min(round(cpus, 9), most_cpus))
         for start, end, gpus, cpus in flatten(engine_spans + pod_spans)
         if end - start >= ENGINE_LAG and round(gpus + cpus, 9)

@@ -7,6 +7,7 @@ from django.db.models import Q
 from dashboard.accounting.models import Recheck
 from dashboard.jobs.models import Job
 from dashboard.kinds.intervals import Interval, union
+from dashboard.kinds.units import to_time
 from tenants.clusters import Cluster
 from tenants.kube.resources import PODS
 from tenants.sync.state import Gap, Status, SyncState
@@ -28,8 +29,8 @@ def after_list(cluster: Cluster, since: datetime, until: datetime) -> None:
         _recheck_jobs(cluster, since, until)
 
 
-def follow_right(state: SyncState, now: datetime) -> None:
-    """Jobs go on changing while Porthole may not watch pods, and are then estimated."""
+def note_permission(state: SyncState, now: datetime) -> None:
+    """Keeps a gap open while Porthole may not watch pods, so that jobs are estimated."""
     cluster = state.cluster
     lasting = Gap.in_cluster(cluster).filter(source=PODS.key, end=None)
     if not state.confirmed:
@@ -39,7 +40,7 @@ def follow_right(state: SyncState, now: datetime) -> None:
         _recheck_jobs(cluster, state.confirmed, now)
     elif state.status == Status.FOLLOWING and (gap := lasting.first()):
         gap.delete()
-        _recheck_jobs(cluster, datetime.fromtimestamp(gap.start, now.tzinfo), now)
+        _recheck_jobs(cluster, to_time(gap.start), now)
 
 
 def _recheck_jobs(cluster: Cluster, active_since: datetime, at: datetime) -> None:
@@ -48,12 +49,8 @@ def _recheck_jobs(cluster: Cluster, active_since: datetime, at: datetime) -> Non
 
 
 def watched_until(cluster: Cluster, now: datetime) -> datetime:
-    """Until when a pod that had not ended is known to have been there."""
-    confirmed = (
-        SyncState.in_cluster(cluster)
-        .filter(source=PODS.key)
-        .values_list("confirmed", flat=True)
-        .first()
-    )
+    """The time until which an unfinished pod is known to have been there."""
+    state = SyncState.in_cluster(cluster).filter(source=PODS.key)
+    confirmed = state.values_list("confirmed", flat=True).first()
     behind = confirmed and (now - confirmed).total_seconds() >= BLIND_SECONDS
     return confirmed if confirmed and behind else now

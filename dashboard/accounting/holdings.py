@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
 
 from dashboard.jobs.pods import Pod
 from dashboard.kinds.devices import SHARED
@@ -12,10 +14,8 @@ from dashboard.kinds.shares import Share
 from dashboard.kinds.units import to_time
 from tenants.clusters import Cluster
 
-_READ = (
-    *("uid", "namespace", "name", "job_uid", "node", "created", "scheduled", "ended"),
-    *("gpus", "gpu_type", "devices", "claimed", "replicas", "shares"),
-)
+_READ = ("gpus", "gpu_type", "devices", "claimed", "replicas", "shares")
+_OF_EVERY_POD = ("uid", "namespace", "name", "job_uid", "node", "created", "scheduled", "ended")
 
 
 class Holding(NamedTuple):
@@ -34,36 +34,39 @@ class Holding(NamedTuple):
     claims_a_part: bool = False  # its claims are for a MIG slice, or are shared with other pods
 
 
+def on_nodes(
+    pods: QuerySet[Pod], fields: Iterable[str], start: float, end: float
+) -> Iterator[tuple[Any, float, float]]:
+    """Each pod that had a node between these times, as a named tuple, with its start and end."""
+    rows = pods.values_list(*_OF_EVERY_POD, *fields, named=True)
+    # Two queries, so that each reads an index. A pod that ends between the two is found twice.
+    found: Any = chain(rows.filter(ended=None), rows.filter(ended__gt=to_time(start)))
+    for pod in {pod.uid: pod for pod in found}.values():
+        if pod.node and (placed := (pod.scheduled or pod.created).timestamp()) < end:
+            yield pod, placed, pod.ended.timestamp() if pod.ended else OPEN
+
+
 def between(cluster: Cluster, start: float, end: float) -> list[Holding]:
-    pods = Pod.in_cluster(cluster)
-    with_gpus = pods.filter(controller__isnull=False).values_list(*_READ, named=True)
-    # Apart, so that each reads an index. A pod that ends between the two is found twice.
-    unended, ended = with_gpus.filter(ended=None), with_gpus.filter(ended__gt=to_time(start))
-    found = {one.uid: one for one in _of_pods(chain(unended, ended))}
-    return [one for one in found.values() if one.start < end]
+    with_gpus = Pod.in_cluster(cluster).filter(controller__isnull=False)
+    found = on_nodes(with_gpus, _READ, start, end)
+    return [_holding(pod, *period) for pod, *period in found if pod.gpus != 0]
 
 
-def _of_pods(pods: Iterable[Pod]) -> Iterator[Holding]:
-    for pod in pods:
-        if not pod.node or pod.gpus == 0:
-            continue
-        sliced = _is_time_sliced(pod)
-        # Several time-sliced shares may be of one GPU, and a claim tells only their sum.
-        whole = round(pod.gpus or 1, 6) if sliced else sum(filter(None, pod.devices.values()))
-        claimed = 0 if sliced else round(pod.claimed or 0, 6)
-        yield Holding(
-            *(pod.uid, pod.namespace, pod.name, pod.job_uid),
-            start=(pod.scheduled or pod.created).timestamp(),
-            end=pod.ended.timestamp() if pod.ended else OPEN,
-            gpus=pod.gpus,
-            devices=max(1, ceil(whole) + ceil(claimed)),
-            time_sliced=sliced,
-            gpu_type=pod.gpu_type,
-            node=pod.node,
-            # Other vendors' exporters may give a series for each core or tile.
-            devices_known=not claimed and all(key.startswith("nvidia.com/") for key in pod.devices),
-            claims_a_part=claimed % 1 != 0,
-        )
+def _holding(pod: Pod, start: float, end: float) -> Holding:
+    sliced = _is_time_sliced(pod)
+    # Several time-sliced shares may be of one GPU, and a claim tells only their sum.
+    whole = round(pod.gpus or 1, 6) if sliced else sum(filter(None, pod.devices.values()))
+    claimed = 0 if sliced else round(pod.claimed or 0, 6)
+    return Holding(
+        *(pod.uid, pod.namespace, pod.name, pod.job_uid, start, end, pod.gpus),
+        devices=max(1, ceil(whole) + ceil(claimed)),
+        time_sliced=sliced,
+        gpu_type=pod.gpu_type,
+        node=pod.node,
+        # Other vendors' exporters may give a series for each core or tile.
+        devices_known=not claimed and all(key.startswith("nvidia.com/") for key in pod.devices),
+        claims_a_part=claimed % 1 != 0,
+    )
 
 
 def _is_time_sliced(pod: Pod) -> bool:
@@ -71,7 +74,7 @@ def _is_time_sliced(pod: Pod) -> bool:
         return True
     if not pod.shares:
         return False
-    # Its shares may add up to whole GPUs, as two halves do, but not to all the cards that it is on.
+    # Two halves add up to one GPU, but a pod that has them is on two cards.
     in_shares = sum(Share(*stored).cards or 0 for stored in pod.shares)
     cards = sum(filter(None, pod.devices.values())) or in_shares
     return pod.gpus is None or round(pod.gpus, 6) < cards

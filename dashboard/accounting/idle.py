@@ -12,13 +12,13 @@ from dashboard.kinds.summary import ENDED, Trouble
 
 # A missed scrape does not end an idle period. After this long without samples, it is unknown.
 LONGEST_GAP = 600
-# The last of some work can show in samples this much later.
+# Samples can show work this long after it has stopped.
 _SAMPLE_LAG = 300
 _YEAR = 365 * 86400
 
 
 class IdleGpus(NamedTuple):
-    """None of them did any work from `since` to `until`."""
+    """GPUs that did no work from `since` to `until`."""
 
     since: float
     until: float
@@ -45,11 +45,11 @@ def decide(
     sampled = sampled or Idleness()
     worked, signs = sampled.worked or 0, []
 
-    # This says nothing of the GPU, since a script in the background leaves no Jupyter activity.
+    # Jupyter's activity says nothing of the GPU, since a script in the background leaves none.
     active = job.last_activity.timestamp() if job.last_activity else OPEN
     if worked < active + _SAMPLE_LAG and active < now + _YEAR:
-        ripe = max(active, worked, held_since) + patience
-        signs.append(Sign(Trouble.NO_ACTIVITY.value, ripe - PATIENCE_SECONDS))
+        due = max(active, worked, held_since) + patience
+        signs.append(Sign(Trouble.NO_ACTIVITY.value, due - PATIENCE_SECONDS))
 
     whole = IdleGpus(max(sampled.since or OPEN, held_since), sampled.until or 0, job.gpus_held)
     all_seen = not any(span.estimated and span.end == OPEN for span in spans)
@@ -57,10 +57,10 @@ def decide(
         signs.append(Sign(Trouble.IDLE.value, whole.since))
         return Idle(whole.amount, whole.since, signs, expiry)
 
-    ended = (job.finished or job.deleted or job.created).timestamp()
+    ended = job.end_time
     if job.state in ENDED and worked < ended + _SAMPLE_LAG:
-        ripe = ended + PATIENCE_SECONDS
-        return Idle(job.gpus_held, ended) if now >= ripe else Idle(again=ripe)
+        due = ended + PATIENCE_SECONDS
+        return Idle(job.gpus_held, ended) if now >= due else Idle(again=due)
 
     part = IdleGpus(*sampled.part) if sampled.part else None
     if part and now < (expiry := part.until + LONGEST_GAP):

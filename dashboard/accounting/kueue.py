@@ -13,21 +13,13 @@ from dashboard.queues.models import Workload
 from tenants.clusters import Cluster
 
 _READ = (
-    "namespace_uid",
-    "owner_uid",
-    "name",
-    "worker",
-    "flavor",
-    "stage",
-    "since",
-    "code",
-    "evictions",
-    "past_evictions",
+    *("namespace_uid", "owner_uid", "name", "worker", "flavor"),
+    *("stage", "since", "code", "evictions", "past_evictions"),
 )
 
 
 class Workloads:
-    """The latest of each of these jobs and pods."""
+    """The latest Workload of each of these jobs and pods."""
 
     def __init__(self, cluster: Cluster, job_uids: Iterable[str], pods: Iterable[Pod]) -> None:
         # Kueue makes a Workload for each pod of a workflow. Its flavor stands in for a GPU type.

@@ -9,7 +9,7 @@ from django.conf import settings
 
 from dashboard.accounting import pod_rows
 from dashboard.accounting.models import Recheck
-from dashboard.accounting.trees import came_after
+from dashboard.accounting.trees import had_long_ended
 from dashboard.jobs.models import Job
 from dashboard.jobs.pods import Pod
 from dashboard.kinds import KINDS
@@ -43,16 +43,8 @@ def find_jobs(cluster: Cluster, pods: Sequence[Pod], now: datetime) -> None:
 class _Candidates:
     def __init__(self, cluster: Cluster, pods: Sequence[Pod]) -> None:
         kinds = [key for key in settings.JOBS.kinds if key != POD_KIND.key]
-        jobs = Job.in_cluster(cluster).values_list(
-            "uid",
-            "kind",
-            "namespace_uid",
-            "pod_selector",
-            "created",
-            "finished",
-            "deleted",
-            named=True,
-        )
+        columns = ("uid", "kind", "namespace_uid", "pod_selector", "created", "finished", "deleted")
+        jobs = Job.in_cluster(cluster).values_list(*columns, named=True)
         uids = {uid for pod in pods for uid in (pod.owner_uid, pod.job_uid) if uid}
         # The kind is checked here, so that the database picks the narrow index.
         self.by_uid = {job.uid: job for job in jobs.filter(uid__in=uids) if job.kind in kinds}
@@ -78,7 +70,7 @@ class _Candidates:
         return known.uid if known and known.namespace_uid == pod.namespace_uid else ""
 
     def _labelled(self, pod: Pod) -> Iterator[tuple[int, bool, float, str]]:
-        """Sort keys: the innermost job first, and of namesakes the one of the pod's time."""
+        """Sort keys: the innermost job first, then of same-named jobs the one of the pod's time."""
         owner = KINDS[pod.owner_kind]
         for selector in pod.selectors.split():
             for job in self.by_selector[pod.namespace_uid, selector]:
@@ -90,11 +82,11 @@ class _Candidates:
 
 
 def _may_own(job: Any, pod: Pod) -> bool:
-    return pod.job_uid == job.uid or not came_after(job, pod.created)
+    return pod.job_uid == job.uid or not had_long_ended(job, pod.created)
 
 
 def _holds_or_wants_gpus(pod: Pod) -> bool:
-    # A claim may well be for something else, and says so only once it is allocated.
+    # A claim need not be for a GPU, and shows what it is for only once it is allocated.
     return bool(pod.devices or pod.gpus or (pod.gpus is None and (pod.node or pod.shares)))
 
 

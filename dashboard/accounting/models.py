@@ -27,16 +27,16 @@ class Idleness(models.Model):
     """What samples show of the GPUs of a job and its children, in seconds since 1970."""
 
     job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="+")
-    worked = models.FloatField(null=True)  # the last time that any of them did
+    worked = models.FloatField(null=True)  # the last time that any GPU worked
     # The latest period in which all were idle, unless one has worked since.
     since = models.FloatField(null=True)
     until = models.FloatField(null=True)
-    complete = models.FloatField(null=True)  # the last time that each had a sample
-    part = models.JSONField(null=True)  # an IdleGpus: those that have each been idle long enough
+    complete = models.FloatField(null=True)  # the last time that every GPU had a sample
+    part = models.JSONField(null=True)  # an IdleGpus, of the GPUs idle long enough
 
 
 class Recheck(InCluster):
-    """Something whose accounts a periodic task works out again at a set time.
+    """A job, pod, node or namespace whose accounts a periodic task works out again at `at`.
 
     Followers that are not `writing_jobs` leave their changes here.
     """

@@ -15,6 +15,7 @@ from dashboard.accounting.estimate import Estimate
 from dashboard.accounting.kueue import Workloads
 from dashboard.accounting.models import Recheck
 from dashboard.jobs.attribution import recent_attributor
+from dashboard.jobs.ledger.models import USED
 from dashboard.jobs.models import Job, Span
 from dashboard.jobs.spans import SpanValues
 from dashboard.jobs.sql import among
@@ -28,10 +29,9 @@ from tenants.clusters import Cluster, is_served, several_clusters
 from tenants.signin.claims import username_prefix
 from tenants.sync.registry import Change
 
-# Two clusters that store their halves at the same moment each miss the other's.
+# An original and a copy that are stored at the same moment each miss the other.
 SECOND_LOOK = timedelta(seconds=30)
 SYNC_SECONDS = 120  # a manager learns late that a copy has started or gone
-_MEASURED = ("measured_gpu_seconds", "busy_gpu_seconds", "idle_gpu_seconds")
 
 
 class Counterparts:
@@ -61,25 +61,25 @@ class Counterparts:
             return copies
         return []
 
-    def tell(self, changes: Iterable[Change], now: datetime) -> None:
-        """Has the other halves settled too."""
+    def queue_rechecks(self, changes: Iterable[Change], now: datetime) -> None:
+        """Has the changed jobs' originals and copies settled too."""
         due: dict[tuple[Cluster, datetime], set[str]] = defaultdict(set)
         for before, job in ((change.before, change.after) for change in changes):
             if not (job.workload_name and several_clusters()):
                 continue
-            news = not before.accounted_at or job.workload_name != before.workload_name
+            is_new = not before.accounted_at or job.workload_name != before.workload_name
             others = self._found.get(_key(job), [])
-            if news and not others:
+            if is_new and not others:
                 due[self.cluster, now + SECOND_LOOK].add(job.uid)
             for other in others:
-                wanted = other.uid == job.original_uid or (news and job.multikueue != Role.COPY)
+                wanted = other.uid == job.original_uid or (is_new and job.multikueue != Role.COPY)
                 if wanted and is_served(other.cluster_id):
                     due[other.cluster, now].add(other.uid)
         for (cluster, at), uids in due.items():
             Recheck.add(cluster, Recheck.What.JOB, uids, at)
 
     def _take_submitter(self, job: Job, original: Job) -> None:
-        """Kueue's own account makes a copy. Where admission saw a person do so, that stands."""
+        """A copy gets its original's submitter, unless admission saw a person create it."""
         if job.submitter_trust == Trust.ADMISSION or not is_served(original.cluster_id):
             return
         theirs, ours = (one.cluster.settings.OIDC for one in (original, job))
@@ -105,23 +105,23 @@ def spans_of(copies: list[Job]) -> list[SpanValues]:
 
 
 def show_copies(job: Job, copies: list[Job], by_engine: Estimate) -> None:
-    """Call it once the job's totals are those of their spans."""
+    """Shows the copies' figures on their original, whose totals are from the copies' spans."""
     latest = copies[-1]
-    for name in _MEASURED:
+    for name in USED:
         setattr(job, name, sum(getattr(one, name) for one in copies))
     job.estimated = any(one.estimated for one in copies)
-    job.several_types = False  # no spans of its own could tell them
+    job.several_types = False  # an original has no spans that could tell the types
     job.gpu_type, job.trouble = latest.gpu_type, latest.trouble
     job.idle_gpus, job.idle_since = latest.idle_gpus, latest.idle_since
     if latest.gpus_held is None:
         job.gpus_held = None
-    if latest.last_state in ENDED:  # else Kueue took it away, and the original knows why
+    if latest.last_state in ENDED:  # else Kueue removed the copy, and the original knows why
         job.ended_by = latest.ended_by
     lives = union(
         (one.created.timestamp(), one.deleted.timestamp() if one.deleted else OPEN)
         for one in copies
     )
-    # It also ran in a worker that this install does not serve.
+    # Runs that no copy explains were in a worker that this install does not serve.
     elsewhere = [
         run for run in without(union(by_engine.runs), lives) if run[1] - run[0] > SYNC_SECONDS
     ]
@@ -150,5 +150,5 @@ def _key(job: Job) -> tuple[object, ...]:
 
 def _is_original_of(original: Job, copy: Job) -> bool:
     lead = (original.created - copy.created).total_seconds()
-    in_time = lead < SYNC_SECONDS and not trees.came_after(original, copy.created)
+    in_time = lead < SYNC_SECONDS and not trees.had_long_ended(original, copy.created)
     return original.multikueue != Role.COPY and in_time

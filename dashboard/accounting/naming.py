@@ -11,7 +11,7 @@ from tenants.clusters import Cluster
 
 
 def learn(cluster: Cluster) -> None:
-    """What was seen is kept, since nodes come and go. A second model undoes a name."""
+    """Sightings are kept, since nodes come and go. A name seen with two models stands for none."""
     rows = Node.in_cluster(cluster).exclude(gpu_type="").values_list("gpu_type", "labels")
     nodes = [(model_of(name), labels) for name, labels in rows]
     flavors = {one.name: one.labels for one in ResourceFlavor.in_cluster(cluster)}

@@ -24,15 +24,16 @@ from tenants.kube.resources import PODS
 
 
 def uid_for(pod: Pod) -> str:
-    """Never the UID in an ownerReference, which could be forged to match another's row."""
+    """The UID of the pod's row. Never an ownerReference's, which could be forged."""
     controller = pod.controller or {}
     if not controller["kind"]:
         return pod.uid
-    return uid_of(pod.namespace_uid, controller["kind"], controller["name"], controller["uid"])
+    return controller_row_uid(
+        pod.namespace_uid, controller["kind"], controller["name"], controller["uid"]
+    )
 
 
-def uid_of(namespace_uid: str, kind: str, name: str, uid: str) -> str:
-    """Of the row for that controller."""
+def controller_row_uid(namespace_uid: str, kind: str, name: str, uid: str) -> str:
     return str(uuid5(NAMESPACE_URL, "/".join((namespace_uid, kind, name, uid))))
 
 
@@ -68,7 +69,7 @@ def newest_pods(job_uids: Iterable[str]) -> dict[str, Newest]:
 
 
 def describe(job: Job, newest: Newest, unfinished: Unfinished, own: Record, now: datetime) -> None:
-    """What a reader would tell of a job, from its pods."""
+    """Fills in from a row's pods what a kind's reader would give a job."""
     pod = newest.pod
     alike = [(group.like, group.pods) for group in unfinished.groups]
     alike += [(likeness_of(single), 1) for single in unfinished.singles]
@@ -88,7 +89,7 @@ def describe(job: Job, newest: Newest, unfinished: Unfinished, own: Record, now:
     else:
         job.engine_state = pod.outcome or (State.RUNNING if pod.node else State.QUEUED).value
     leaving, ending = not (alike or pod.outcome), pod.how_it_ended
-    # It waits only while one of its pods does.
+    # The row waits only while one of its pods does.
     history = EngineHistory(paused=job.created.timestamp(), leaving=leaving)
     if leaving and job.finished and ending and ending.reason == VANISHED:
         history.vanished, history.floor, job.finished = True, job.finished.timestamp(), None

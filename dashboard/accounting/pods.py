@@ -11,9 +11,9 @@ from tenants.clusters import Cluster
 from tenants.sync.bulk import upsert
 from tenants.sync.registry import Change
 
-SHARED = (
+_COPIED_TO_FAILURES = (
     *("cluster_id", "uid", "resource", "namespace", "namespace_uid", "name"),
-    *("created", "deleted", "job_uid"),
+    *("created", "deleted", "job_uid", "node"),
 )
 
 
@@ -45,7 +45,7 @@ def _keep_failures(cluster: Cluster, pods: Sequence[Pod], now: datetime) -> None
     for pod in pods:
         if pod.uid in kept or pod.failures:
             row = kept.get(pod.uid) or FailedPod()
-            for field in (*SHARED, "node"):
+            for field in _COPIED_TO_FAILURES:
                 setattr(row, field, getattr(pod, field))
             for reading in pod.failures:
                 row.absorb(reading, min(pod.ended or now, now))

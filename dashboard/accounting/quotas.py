@@ -35,7 +35,7 @@ class Quotas:
         if job.state not in ACTIVE or held_back or kind.workflow or kind is POD_KIND:
             return
         if job.state == State.RUNNING and not pods_ever:
-            return  # its engine knows of pods that Porthole does not
+            return  # the engine knows of pods that Porthole does not
         had = pods_now if job.state == State.QUEUED else pods_ever
         if _lacks_pods(job, had) and any(
             _refuses(one, job, had) for one in self._of_namespace(job.namespace_uid)
@@ -62,7 +62,7 @@ def _refuses(quota: Quota, job: Job, pods: int) -> bool:
 def _fits(quota: Quota, pod: Component) -> bool:
     asked = {"cpu": pod.cpus, "memory": pod.memory, "pods": 1, "count/pods": 1}
     resources = {name: name.removeprefix("requests.") for name in quota.hard}
-    # A job's summary does not name its devices, so only a quota's one kind of whole GPU is theirs.
+    # A summary does not name devices, so a pod's GPUs count only if the quota has one kind.
     whole = {
         one for one in resources.values() if devices.weight(one, settings.JOBS.gpu_resources) == 1
     }

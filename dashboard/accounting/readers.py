@@ -11,9 +11,10 @@ from dashboard.jobs.config import JobsConfig
 from dashboard.jobs.failures.readers import pod_selectors, read_failures
 from dashboard.jobs.pods import PodReading
 from dashboard.jobs.submitters.evidence import evidence
-from dashboard.kinds import common, demand, devices, images, pod, shares
+from dashboard.kinds import common, demand, devices, images, shares
 from dashboard.kinds.kind import kind_of
 from dashboard.kinds.labels import read_labels
+from dashboard.kinds.pod_end import PodEnd
 from dashboard.kinds.pod_life import PodLife
 from dashboard.kinds.pod_status import is_exit_handler
 from dashboard.kinds.pod_troubles import PodTrouble, read_trouble
@@ -27,19 +28,17 @@ from tenants.raw import Json
 OUTCOMES = {"Succeeded": State.SUCCEEDED.value, "Failed": State.FAILED.value}
 MOST_DEVICE_KINDS = MOST_CLAIMS = 16
 TEMPLATE_HASH = "pod-template-hash"
-# The first of these that a pod has finds its controller's pods again. Else any label will do.
-TELLING_LABELS = (TEMPLATE_HASH, "controller-revision-hash", "app.kubernetes.io/instance", "app")
+# The first of these labels that a pod has selects its controller's pods. Else any will do.
+SELECTOR_LABELS = (TEMPLATE_HASH, "controller-revision-hash", "app.kubernetes.io/instance", "app")
 
 
 def read_pod(obj: Json, config: JobsConfig) -> PodReading:
     spec, life = raw.mapping(obj, "spec"), PodLife(obj)
-    node, owner = (
-        common.name(spec, "nodeName"),
-        next(filter(kind_of, common.owner_references(obj)), {}),
-    )
+    node, end = common.name(spec, "nodeName"), PodEnd(life)
+    owner = next(filter(kind_of, common.owner_references(obj)), {})
     asked = demand.pod_demand(_as_granted(spec, life.status), ())
     trouble = PodTrouble() if life.finished else read_trouble(life)
-    # Such a pod holds a card for those that share it, and they count instead.
+    # A reservation pod holds a card for the pods that share it, and those count instead.
     reserves = raw.text(obj, "metadata", "namespace") in config.reservation_namespaces
     facts: dict[str, Any] = {
         "node": node,
@@ -63,7 +62,7 @@ def read_pod(obj: Json, config: JobsConfig) -> PodReading:
         "owner_kind": kind.key if (kind := kind_of(owner)) else "",
         "controller": _controller(obj, config) if wants_gpus else None,
     }
-    # The others matter only for the room that they take on a node.
+    # Any other pod matters only for the room that it takes on a node.
     of_interest = wants_gpus or identity["selectors"] or identity["owner_uid"]
     identity["name"] = common.name(obj, "metadata", "name") if of_interest else ""
     facts["images"] = images.of_pod(obj) if of_interest else None
@@ -75,10 +74,10 @@ def read_pod(obj: Json, config: JobsConfig) -> PodReading:
         facts,
         wanted_type=devices.gpu_type(spec.get("nodeSelector")),
         failures=[replace(one, message="") for one in failures],  # a message can quote the log
-        ending=life.ending,
+        ending=end.ending,
         finished=life.finished,
-        last_exit=life.last_exit if life.finished else None,
-        last_sign=life.last_sign if life.finished else None,
+        last_exit=end.last_exit if life.finished else None,
+        last_sign=end.last_sign if life.finished else None,
         alive=life.alive if of_interest else None,
         running_since=life.running_since,
     )
@@ -126,7 +125,7 @@ def _devices(obj: Json, gpu_resources: devices.GpuResources) -> dict[str, Any]:
 
 
 def _asked_shares(containers: list[Json]) -> list[Share]:
-    """Empty unless one asks for a share. Any other container's cards are then whole shares."""
+    """Empty unless a container asks for a share. Other containers' cards are then whole shares."""
     asked = [demand.asked(one.get("resources")) for one in containers]
     parts = [shares.asked_by_container(one) for one in asked]
     if not any(parts):
@@ -137,7 +136,7 @@ def _asked_shares(containers: list[Json]) -> list[Share]:
 
 
 def _claims(spec: Json, status: Json) -> list[str]:
-    """Their names. One that is made from a template has none until the status gives it."""
+    """The names of the pod's claims. One from a template has none until the status gives it."""
     made = {
         common.name(one, "name"): common.name(one, "resourceClaimName")
         for one in raw.records(status, "resourceClaimStatuses")
@@ -152,7 +151,7 @@ def _claims(spec: Json, status: Json) -> list[str]:
 
 
 def _controller(obj: Json, config: JobsConfig) -> Json:
-    """What its row of kind `pod` would be, should no job turn out to own it."""
+    """The facts of the pod's row of kind `pod`, in case no job turns out to own it."""
     labels = raw.mapping(obj, "metadata", "labels")
     controller = next(iter(common.owner_references(obj)), {})
     kind, name = common.word(controller, "kind"), common.name(controller, "name")
@@ -162,14 +161,14 @@ def _controller(obj: Json, config: JobsConfig) -> Json:
         kind, name, identity = "Deployment", name.removesuffix(suffix), ""
     if not re.fullmatch(DNS_NAME, name):  # the API server accepts any text in an ownerReference
         name = identity = ""
-    selectors = (common.selector(key, labels.get(key)) for key in (*TELLING_LABELS, *labels))
+    selectors = (common.selector(key, labels.get(key)) for key in (*SELECTOR_LABELS, *labels))
     return {
         "kind": kind if name else "",
         "name": name,
         "uid": identity,
         "selector": common.name(next(filter(None, selectors), "")),
         "labels": read_labels(obj, config.billing_labels),
-        "queue": pod.read(obj, config).queue,
+        "queue": common.name(labels, common.QUEUE_LABEL),
         **_pod_group(raw.mapping(obj, "metadata")),
         "evidence": orjson.dumps(
             evidence(obj | {"apiVersion": "v1", "kind": "Pod"}, config)
@@ -178,7 +177,7 @@ def _controller(obj: Json, config: JobsConfig) -> Json:
 
 
 def _pod_group(metadata: Json) -> Json:
-    """The name and size of its group under Kueue, which takes the name as a label too."""
+    """The name and size of the pod's group under Kueue, which also takes the name as a label."""
     marks = raw.mapping(metadata, "labels") | raw.mapping(metadata, "annotations")
     name = common.name(marks, "kueue.x-k8s.io/pod-group-name")
     size = raw.text(marks, "kueue.x-k8s.io/pod-group-total-count")

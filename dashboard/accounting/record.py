@@ -15,11 +15,12 @@ from dashboard.kinds.intervals import (
     OPEN,
     Interval,
     bounded,
+    lasts,
     union,
     within,
     without,
 )
-from dashboard.kinds.spans import Closed, compact
+from dashboard.kinds.spans import RawSpan, compact
 from dashboard.kinds.summary import State
 from dashboard.kinds.units import GIB
 from tenants.raw import Json
@@ -46,7 +47,7 @@ class Failure(NamedTuple):
 
 
 def joined(stretches: Iterable[Sequence[float]]) -> list[Stretch]:
-    """A pod that starts while its predecessor is being stopped begins a new one."""
+    """Merges stretches. A pod that starts while the last one is stopping begins a new one."""
     found: list[Stretch] = []
     for one in sorted(Stretch(*each) for each in stretches):
         if found and (one.start < found[-1].stop or one.start == found[-1].start):
@@ -58,23 +59,24 @@ def joined(stretches: Iterable[Sequence[float]]) -> list[Stretch]:
 
 @dataclass
 class Record:
-    """Of any number of pods. Adding is cheap: nothing is merged until it is stored."""
+    """The sums of any number of pods. Adding is cheap: nothing is merged until it is stored."""
 
     pods: int = 0
-    spans: dict[str, list[Closed]] = field(default_factory=lambda: defaultdict(list))  # by GPU type
+    # By GPU type.
+    spans: dict[str, list[RawSpan]] = field(default_factory=lambda: defaultdict(list))
     runs: list[Interval] = field(default_factory=list)  # while a pod had a node
     lives: list[Interval] = field(default_factory=list)  # from a pod's creation to its end
     stretches: list[Stretch] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
-    # Requests over those lives, during gaps in the watch. The estimate leaves them out.
-    explained: list[Closed] = field(default_factory=list)
+    # The pods' requests during gaps in the watch, which the estimate leaves out.
+    explained: list[RawSpan] = field(default_factory=list)
     # The GPUs and CPUs of all pods whose end is known, and of those that vanished in a gap.
     known: Sequence[float] = (0.0, 0.0)
     vanished: Sequence[float] = (0.0, 0.0)
     incomplete: bool = False  # some pod held what could not be counted
     holds_unknown: bool = False  # such a pod still does
-    memory_unknown: bool = False  # that of some pod
-    gaps: str = ""  # a digest of those that `explained` was worked out with
+    memory_unknown: bool = False  # some pod's memory is unknown
+    gaps: str = ""  # a digest of the gaps that `explained` was worked out with
 
     @classmethod
     def from_json(cls, stored: Json | None) -> "Record":
@@ -88,7 +90,7 @@ class Record:
         return record
 
     def to_json(self) -> Json:
-        """Of a bounded size, with the same totals. Only for pods that have ended."""
+        """The same totals in a bounded size. Only for pods that have ended."""
         stretches = _few(joined(self.stretches))
         fields: dict[str, Any] = vars(self) | {
             "spans": {key: _lists(compact(spans)) for key, spans in self.spans.items()},
@@ -125,7 +127,7 @@ class Record:
         self._add_lives(like, 1, without([(born(pod), end)], absences), gaps, vanished=vanished)
         if not pod.node:
             return
-        start = (pod.scheduled or pod.created).timestamp()
+        start = pod.placed
         held = without([(start, end)], absences) or [(start, start)]
         since = start
         for until, cpus, memory in [*pod.resizes, (OPEN, pod.cpus, pod.memory)]:
@@ -146,7 +148,7 @@ class Record:
         if group.first is None or group.last is None or group.total is None:
             return
         if group.first < (last := min(group.last, end)):
-            # They got their nodes within one hour, over which this spreads their sum evenly.
+            # These pods got their nodes within one hour, over which their use is spread evenly.
             mean = (group.pods * group.last - group.total) / (group.last - group.first)
             self._add_span(like, mean, group.first, last)
         self._add_span(like, group.pods, group.last, end)
@@ -200,7 +202,7 @@ def _ending_of(pod: Pod) -> Ending | None:
 
 def _last_known(gaps: list[Interval]) -> float:
     """While the watch is down, a pod is known to have lasted only until the watch ended."""
-    return gaps[-1][0] if gaps and gaps[-1][1] == OPEN else OPEN
+    return gaps[-1][0] if lasts(gaps) else OPEN
 
 
 def _few(stretches: list[Stretch]) -> list[Stretch]:
@@ -211,7 +213,7 @@ def _few(stretches: list[Stretch]) -> list[Stretch]:
 
 
 def _firsts(failures: list[Failure], stretches: list[Stretch]) -> list[Failure]:
-    """Of the latest failures, the first of each kind in each minute of each stretch."""
+    """The first failure of each kind in each minute of each stretch, up to a limit."""
     firsts: dict[object, Failure] = {}
     starts = [stretch.start for stretch in stretches]
     for one in sorted(failures, key=lambda one: (one.ending.at, one.pod)):

@@ -1,6 +1,5 @@
 """Stores what settling worked out, and writes only the rows that differ."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,6 +12,7 @@ from dashboard.jobs.ledger.models import Booking
 from dashboard.jobs.models import Attempt, Job, JobAncestor, Span
 from dashboard.jobs.spans import SpanValues
 from dashboard.jobs.sql import among
+from dashboard.kinds.endings import Ending
 from dashboard.kinds.intervals import OPEN
 from dashboard.kinds.units import to_time
 from dashboard.notifications import outbox
@@ -20,25 +20,14 @@ from tenants.batches import batched
 from tenants.clusters import Cluster
 from tenants.sync.bulk import insert, upsert
 from tenants.sync.registry import Change
-from tenants.sync.state import touch
+from tenants.sync.state import touch_each
 
-_ATTEMPT = (
-    "started",
-    "ended",
-    "ended_by",
-    "at",
-    "reason",
-    "container",
-    "code",
-    "preemptor",
-    "pod",
-    "node",
-)
+_ATTEMPT = ("started", "ended", "ended_by", *Ending._fields[1:], "pod", "node")
 
 
 @dataclass
 class Results:
-    """By job. A job that is in none of these keeps the rows that it has."""
+    """Each field is by job UID. A job that a field lacks keeps the rows that it has."""
 
     spans: dict[str, list[SpanValues]] = field(default_factory=dict)
     attempts: dict[str, list[AttemptValues]] = field(default_factory=dict)
@@ -63,11 +52,8 @@ class Results:
         others = _replace(Span, SpanValues._fields, spans) | _replace(Attempt, _ATTEMPT, attempts)
         _replace(JobAncestor, ("owner",), {uid: zip(its) for uid, its in self.ancestors.items()})
         self._plan_rechecks(cluster, now)
-        touched = defaultdict(set)
-        for job in chain(changed, unused, map(jobs.__getitem__, others)):
-            touched[job.resource].add(job.namespace_uid)
-        for resource, namespace_uids in sorted(touched.items()):
-            touch(cluster, resource, namespace_uids)
+        touched = chain(changed, unused, map(jobs.__getitem__, others))
+        touch_each(cluster, ((job.resource, job.namespace_uid) for job in touched))
         Booking.note(cluster, chain(jobs.values(), unused), now)
         outbox.note_changes(cluster, changes, now)
 
@@ -93,7 +79,7 @@ def _attempt_row(attempt: AttemptValues) -> tuple[Any, ...]:
 def _replace(
     model: Any, fields: Sequence[str], wanted: Mapping[str, Iterable[Sequence[Any]]]
 ) -> set[str]:
-    """Returns the jobs whose rows changed."""
+    """Makes each job's rows the `wanted` ones. Returns the jobs whose rows changed."""
     stored: dict[tuple[Any, ...], list[int]] = {}
     for pk, *values in among(model.objects.values_list("pk", "job", *fields), "job", wanted):
         stored.setdefault(tuple(values), []).append(pk)

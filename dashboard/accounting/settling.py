@@ -36,7 +36,7 @@ from dashboard.jobs.queryset import Clock
 from dashboard.jobs.sql import among
 from dashboard.kinds import KINDS
 from dashboard.kinds.engine_history import EngineHistory
-from dashboard.kinds.intervals import OPEN
+from dashboard.kinds.intervals import OPEN, lasts
 from dashboard.kinds.multikueue import Role
 from dashboard.kinds.pod import KIND as POD_KIND
 from dashboard.kinds.summary import ENDED, Trouble
@@ -50,7 +50,7 @@ RETRY_SECONDS = 60
 
 
 @dataclass
-class _Covered:
+class _Subtotal:
     """What a job passes up to its owner."""
 
     record: Record
@@ -81,7 +81,7 @@ class _Settlement:
         self.cluster = cluster
         self.jobs, self.now, self.gaps = jobs, now, gaps.load(cluster, now)
         self.before = {uid: copy(job) for uid, job in jobs.items()}
-        self.records = ended.Records(cluster, jobs, pods, self.gaps)
+        self.ended_pods = ended.EndedPods(cluster, jobs, pods, self.gaps)
         self.unfinished = unfinished.load(jobs)
         self.newest = pod_rows.newest_pods(
             uid for uid, job in jobs.items() if job.kind == POD_KIND.key
@@ -98,8 +98,8 @@ class _Settlement:
         roots: list[Job] = []
         for job in self.jobs.values():
             owner = self.jobs.get(job.owner_uid)
-            owned = owner is not None and trees.names_truly(job, owner)
-            if owner and owned and trees.is_its_own(job, owner):
+            owned = owner is not None and trees.is_valid_owner(job, owner)
+            if owner and owned and trees.stands_alone(job, owner):
                 job.owner_uid = job.owner_kind = ""
             (self.children[job.owner_uid] if owned and job.owner_uid else roots).append(job)
         for job in roots:
@@ -118,10 +118,10 @@ class _Settlement:
             self.results.drop(job.uid)
         changes = [Change(self.before[uid], job) for uid, job in self.jobs.items()]
         self.results.save(self.cluster, changes, unused, self.now)
-        self.counterparts.tell(changes, self.now)
+        self.counterparts.queue_rechecks(changes, self.now)
 
     def _set_aside(self, uid: str) -> None:
-        """Its figures stop, and read as incomplete, until a later try succeeds."""
+        """Stops a job's figures, which read as incomplete until a later try succeeds."""
         job = self.jobs[uid] = copy(self.before[uid])
         at = job.accounted_at or job.created.timestamp()
         job.record, job.gpus_held, job.clock, job.usage_incomplete = None, None, Clock.STOPPED, True
@@ -131,9 +131,9 @@ class _Settlement:
         for child in self.children[uid]:
             self._set_aside(child.uid)
 
-    def _settle(self, job: Job, owners: tuple[Job, ...]) -> _Covered:
+    def _settle(self, job: Job, owners: tuple[Job, ...]) -> _Subtotal:
         kind, pods = KINDS[job.kind], self.unfinished[job.uid]
-        self.records.update(job)
+        self.ended_pods.update(job)
         record = Record.from_json(job.record)
         record.add(Record.from_json(job.held))
         if job.uid in self.newest:
@@ -150,14 +150,14 @@ class _Settlement:
             record.add_group(group, self.gaps)
         for pod in pods.singles:
             record.add_pod(pod, self.gaps)
-        workload, watching = self.workloads.of(job), not (self.gaps and self.gaps[-1][1] == OPEN)
+        workload, watching = self.workloads.of(job), not lasts(self.gaps)
         signs = list(troubles.of_engine(job, history, workload))
         signs += troubles.of_pods(pods) if watching else ()
-        for child, covered in children:
-            record.add(covered.record)
+        for child, subtotal in children:
+            record.add(subtotal.record)
             lasting = child.state not in ENDED
             signs += [
-                one for one in covered.signs if lasting or one.trouble == Trouble.NOT_STOPPING
+                one for one in subtotal.signs if lasting or one.trouble == Trouble.NOT_STOPPING
             ]
         _take_request(job, [child for child, _ in children if child.kind == kind.delegates_to])
 
@@ -167,7 +167,7 @@ class _Settlement:
         life = job.created.timestamp(), job.finished.timestamp() if job.finished else OPEN
         unseen = estimate.unseen(by_engine, record, self.gaps, life, gang=not kind.workflow)
         if job.deleted and job.active_until and not (job.engine_state or record.pods):
-            return _Covered(record, by_engine, [])  # stored by 0.1.0, and kept as it is
+            return _Subtotal(record, by_engine, [])  # stored by 0.1.0, and kept as it is
         set_state(job, history, record, unseen)
         evictions = Evictions(*job.evictions or ())
         tries = self.results.attempts[job.uid] = attempts.of_job(
@@ -177,7 +177,7 @@ class _Settlement:
             set_totals(job, history, record, unseen, tries, multikueue.spans_of(copies))
             multikueue.show_copies(job, copies, by_engine)
             self.results.spans[job.uid], self.results.attempts[job.uid] = [], []
-            return _Covered(record, estimate.Estimate(), [])
+            return _Subtotal(record, estimate.Estimate(), [])
         self.results.spans[job.uid] = set_totals(job, history, record, unseen, tries)
         wanted = (group.like.gpu_type for group in pods.groups)
         job.gpu_type = job.gpu_type or next(filter(None, wanted), "")
@@ -185,7 +185,7 @@ class _Settlement:
             present = sum(group.pods for group in pods.groups) + len(pods.singles)
             signs += self.quotas.signs(job, history, workload, record.pods, present)
         self._set_trouble(job, signs)
-        return _Covered(record, by_engine, signs)
+        return _Subtotal(record, by_engine, signs)
 
     def _set_trouble(self, job: Job, signs: list[troubles.Sign]) -> None:
         now, patience = self.now.timestamp(), settings.MEASURED.idle_seconds
@@ -199,6 +199,7 @@ class _Settlement:
 
 
 def _take_request(job: Job, delegates: list[Job]) -> None:
+    """A job such as a RayJob takes its request from the latest child that runs it."""
     if delegates and KINDS[job.kind].request_in_child:
         latest = max(delegates, key=lambda child: (child.created, child.uid))
         if latest.gpus is not None or job.gpus is None:

@@ -10,8 +10,9 @@ from datetime import datetime
 from dashboard.accounting import pod_rows
 from dashboard.accounting.matching import CLOCK_SKEW, WAIT_FOR_JOB
 from dashboard.accounting.record import Record
-from dashboard.accounting.trees import came_after
+from dashboard.accounting.trees import had_long_ended
 from dashboard.jobs.failures.models import FailedPod
+from dashboard.jobs.ledger.models import USED
 from dashboard.jobs.models import Job, Use
 from dashboard.jobs.pods import Pod
 from dashboard.kinds import KINDS
@@ -20,8 +21,6 @@ from dashboard.notifications.models import Watch
 from tenants.clusters import Cluster
 from tenants.sync.bulk import upsert
 from tenants.sync.registry import Change
-
-MEASURED = ("measured_gpu_seconds", "busy_gpu_seconds", "idle_gpu_seconds")
 
 
 def hand_over(cluster: Cluster, new: Sequence[Job], now: datetime) -> tuple[set[str], list[Change]]:
@@ -46,7 +45,7 @@ def hand_over(cluster: Cluster, new: Sequence[Job], now: datetime) -> tuple[set[
 
 def _stand_ins(cluster: Cluster, jobs: Sequence[Job]) -> Iterator[tuple[Job, Job]]:
     by_uid = {
-        pod_rows.uid_of(job.namespace_uid, resource.kind, job.name, job.uid): job
+        pod_rows.controller_row_uid(job.namespace_uid, resource.kind, job.name, job.uid): job
         for job in jobs
         for resource in KINDS[job.kind].resources
     }
@@ -64,24 +63,24 @@ def _stand_ins(cluster: Cluster, jobs: Sequence[Job]) -> Iterator[tuple[Job, Job
             yield rows.get(uid=uid), job
         elif labelled and not _is_of_another_job(title, labelled):
             row = rows.get(uid=uid)
-            if not came_after(labelled, row.created):
+            if not had_long_ended(labelled, row.created):
                 yield row, labelled
 
 
 def _is_of_another_job(controller_kind: str, job: Job) -> bool:
-    """Its pods name an owner that labels its pods as this job does, and is not this job."""
+    """Whether a row's controller is another job, of a kind with the same pod label."""
     own = KINDS[job.kind]
     alike = (kind for kind in KINDS.values() if kind is own or kind.shares_label_with(own))
     return any(one.kind == controller_kind for kind in alike for one in kind.resources)
 
 
 def _move_sums(row: Job, job: Job) -> None:
-    """The row is then deleted when it is settled."""
+    """Leaves the row empty, so that settling deletes it."""
     if row.held:
         held = Record.from_json(job.held)
         held.add(Record.from_json(row.held))
         job.held, row.held = held.to_json(), None
-    for field in MEASURED:
+    for field in USED:
         setattr(job, field, getattr(job, field) + getattr(row, field))
     upsert(Job, [job, row])
     Use.objects.filter(job=row).update(job=job)

@@ -1,6 +1,5 @@
 """The accounting that time, or a change to a node, claim or Workload, calls for."""
 
-import time
 from collections import defaultdict
 from datetime import datetime, timedelta
 
@@ -20,26 +19,20 @@ from dashboard.jobs.sql import among
 from tenants.batches import BATCH
 from tenants.clusters import Cluster, clusters
 from tenants.kube.resources import PODS
-from tenants.periodic import task_for_each_cluster
+from tenants.periodic import take_turns, task_for_each_cluster
 from tenants.sync.state import SyncState, touch
 
 # A deleted pod that is no job's waits this long for a job that is seen late.
 KEEP_UNCLAIMED = timedelta(hours=1)
-TURN_SECONDS = 1.5  # so that runs do not pile up behind a backlog
 
 
 @shared_task
 def keep_accounts() -> None:
     states = list(SyncState.unscoped.filter(pk__in=[one.key(PODS.key) for one in clusters()]))
     for state in states:
-        gaps.follow_right(state, timezone.now())
-    end = time.monotonic() + TURN_SECONDS
-    # A batch for each in turn, so that one cluster's backlog holds up no other.
-    busy = [state.cluster for state in states]
-    while busy and time.monotonic() < end:
-        busy = [
-            one for one in busy if recheck(one, timezone.now()) | forget_pods(one, timezone.now())
-        ]
+        gaps.note_permission(state, timezone.now())
+    followed = [state.cluster for state in states]
+    take_turns(followed, lambda cluster, now: recheck(cluster, now) | forget_pods(cluster, now))
 
 
 @task_for_each_cluster
@@ -48,7 +41,7 @@ def learn_gpu_names(cluster: Cluster) -> None:
 
 
 def recheck(cluster: Cluster, now: datetime) -> bool:
-    """One batch. Says whether there was any."""
+    """Settles one batch of what is due. Says whether there was any."""
     due = Recheck.in_cluster(cluster).filter(at__lte=now).order_by("at")
     if not due.exists():
         return False
@@ -59,14 +52,14 @@ def recheck(cluster: Cluster, now: datetime) -> bool:
         for one in batch:
             keys[one.what].add(one.key)
         named = Pod.in_cluster(cluster).exclude(name="")
-        open_to_news = (
+        may_still_change = (
             Q(ended=None) | Q(ended__gt=now - LATE_NEWS) | Q(replicas=None) | Q(gpus=None)
         )
         found = {
             pod.uid: pod
             for rows, field, what in (
                 (named, "uid", Recheck.What.POD),
-                (named.filter(open_to_news), "node", Recheck.What.NODE),
+                (named.filter(may_still_change), "node", Recheck.What.NODE),
                 (named.live().exclude(claims=[]), "namespace_uid", Recheck.What.CLAIMS),
             )
             for pod in among(rows, field, keys[what])
@@ -87,7 +80,7 @@ def recheck(cluster: Cluster, now: datetime) -> bool:
 
 
 def forget_pods(cluster: Cluster, now: datetime) -> bool:
-    """One batch of the deleted pods that no job keeps. Says whether there was any."""
+    """Removes one batch of the deleted pods that no job keeps. Says whether there was any."""
     old = Q(deleted__lt=now - KEEP_UNCLAIMED) | Q(name="")
     rows = Pod.in_cluster(cluster).filter(old, job_uid="", deleted__lte=now)
     if not (uids := list(rows.values_list("uid", flat=True)[:BATCH])):

@@ -14,9 +14,9 @@ from dashboard.jobs.spans import SpanValues
 from dashboard.kinds import KINDS
 from dashboard.kinds.endings import EndedBy
 from dashboard.kinds.engine_history import EngineHistory
-from dashboard.kinds.intervals import OPEN, Interval, length, union, within, without
+from dashboard.kinds.intervals import OPEN, Interval, lasts, length, union, within, without
 from dashboard.kinds.pod import KIND as POD_KIND
-from dashboard.kinds.spans import Closed, few
+from dashboard.kinds.spans import RawSpan, compact_with_open
 from dashboard.kinds.summary import ENDED, State
 from dashboard.kinds.units import GIB, to_time
 
@@ -30,7 +30,7 @@ def set_state(job: Job, history: EngineHistory, record: Record, unseen: Estimate
     held_back = history.suspended or job.waiting_reason
     if record.pods and state == State.RUNNING and not runs:
         state = State.QUEUED.value
-    elif state == State.QUEUED and _lasts(union(record.runs)) and not history.suspended:
+    elif state == State.QUEUED and lasts(union(record.runs)) and not history.suspended:
         state = State.RUNNING.value
     elif state == State.QUEUED and job.last_state == State.RUNNING and record.runs:
         # An engine counts no ready pod between its last pod's exit and its own verdict.
@@ -67,15 +67,8 @@ def set_totals(
     periods = [*((span.start, span.end) for span in spans), *runs, *waits]
     moments = [time for period in periods for time in period if time != OPEN]
     job.accounted_at = at = max(moments, default=job.created.timestamp())
-    job.gpu_seconds = sum((min(s.end, at) - s.start) * s.gpus for s in spans)
-    job.cpu_seconds = sum((min(s.end, at) - s.start) * s.cpus for s in spans)
-    job.memory_seconds = None
-    if all(span.memory is not None for span in spans):
-        job.memory_seconds = sum((min(s.end, at) - s.start) * (s.memory or 0) for s in spans)
-    job.several_types = any(span.gpus and span.gpu_type != job.gpu_type for span in spans)
-    guessed = [span for span in spans if span.estimated]
-    job.estimated_gpu_seconds = sum((min(s.end, at) - s.start) * s.gpus for s in guessed)
-    job.estimated = bool(guessed or unseen.runs)
+    _add_up(job, spans, at)
+    job.estimated = bool(unseen.runs) or any(span.estimated for span in spans)
     # No engine stands in for the pods of a row of kind `pod`.
     unseen_end = history.vanished or (job.kind == POD_KIND.key and any(record.vanished))
     job.usage_incomplete = record.incomplete or unseen.incomplete or unseen_end
@@ -88,19 +81,29 @@ def set_totals(
 
     job.run_total = length(runs, at) if job.started else None
     job.wait_total = length(waits, at) if _wait_is_known(job, waits) else None
-    job.clock = Clock.RUN if _lasts(runs) else Clock.WAIT if _lasts(waits) else Clock.STOPPED
+    job.clock = Clock.RUN if lasts(runs) else Clock.WAIT if lasts(waits) else Clock.STOPPED
     job.resumed = to_time(history.resumed) if history.resumed else None
     job.active_until = None
     if not (held or (end is None and job.state != State.PAUSED)):
-        # One that vanished may have been active until it was found gone.
+        # A job that vanished may have been active until it was found gone.
         found_gone = job.deleted.timestamp() if history.vanished and job.deleted else None
         job.active_until = to_time(max(filter(None, (end, history.paused, found_gone, *moments))))
     return spans
 
 
+def _add_up(job: Job, spans: list[SpanValues], until: float) -> None:
+    timed = [(min(span.end, until) - span.start, span) for span in spans]
+    job.gpu_seconds = sum(seconds * span.gpus for seconds, span in timed)
+    job.cpu_seconds = sum(seconds * span.cpus for seconds, span in timed)
+    job.estimated_gpu_seconds = sum(seconds * s.gpus for seconds, s in timed if s.estimated)
+    memory = [seconds * span.memory for seconds, span in timed if span.memory is not None]
+    job.memory_seconds = sum(memory) if len(memory) == len(spans) else None
+    job.several_types = any(span.gpus and span.gpu_type != job.gpu_type for span in spans)
+
+
 def _spans(job: Job, record: Record, unseen: Estimate) -> Iterator[SpanValues]:
-    """Also sets the job's GPU type: the one that it has used most."""
-    by_type: dict[tuple[str, bool], list[Closed]] = defaultdict(list)
+    """Also sets the job's GPU type to the one that it has used most."""
+    by_type: dict[tuple[str, bool], list[RawSpan]] = defaultdict(list)
     for key, spans in record.spans.items():
         gpu_type, spot = key.removesuffix(SPOT) or job.flavor, key.endswith(SPOT)
         for span in spans:
@@ -114,16 +117,16 @@ def _spans(job: Job, record: Record, unseen: Estimate) -> Iterator[SpanValues]:
             )
     job.gpu_type = max(sorted(used), key=used.__getitem__, default=job.flavor)
     for (gpu_type, spot), spans in sorted(by_type.items()):
-        for start, end, gpus, cpus, memory in few(spans):
+        for start, end, gpus, cpus, memory in compact_with_open(spans):
             known = None if record.memory_unknown else memory
             yield SpanValues(start, end, gpus, cpus, gpu_type, False, known, spot)
-    for start, end, gpus, cpus in few(unseen.spans):
+    for start, end, gpus, cpus in compact_with_open(unseen.spans):
         likely = _estimated_memory(job, gpus, cpus)
         yield SpanValues(start, end, gpus, cpus, job.gpu_type if gpus else "", True, likely)
 
 
 def _by_attempt(spans: Iterable[SpanValues], attempts: list[AttemptValues]) -> Iterator[SpanValues]:
-    """Cut where an attempt begins. A pod's grace period can reach into the next attempt."""
+    """Cuts spans where an attempt begins. A pod's grace period can reach into the next one."""
     starts = [attempt.started for attempt in attempts[1:]]
     endings = [attempt.ended_by for attempt in attempts] or [EndedBy.UNKNOWN.value]
     for span in spans:
@@ -134,7 +137,7 @@ def _by_attempt(spans: Iterable[SpanValues], attempts: list[AttemptValues]) -> I
 
 
 def _estimated_memory(job: Job, gpus: float, cpus: float) -> float | None:
-    """The same share of its request as the span has. A workflow's steps differ too much."""
+    """The span's share of the job's request. A workflow's steps differ too much for that."""
     if job.memory is None or KINDS[job.kind].workflow or not (job.cpus or job.gpus):
         return None
     return job.memory / GIB * (cpus / job.cpus if job.cpus else gpus / (job.gpus or 1))
@@ -146,7 +149,7 @@ def _end(job: Job, history: EngineHistory, record: Record) -> float | None:
     if ended := job.finished or (job.deleted if job.last_state not in ENDED else None):
         return ended.timestamp()
     if job.state in ENDED:
-        # Its engine does not tell when.
+        # The engine does not tell when, so the last pod's end stands in.
         return max([job.created.timestamp(), *(end for _, end in record.runs if end != OPEN)])
     return None
 
@@ -154,15 +157,10 @@ def _end(job: Job, history: EngineHistory, record: Record) -> float | None:
 def _waits(
     job: Job, history: EngineHistory, record: Record, runs: list[Interval]
 ) -> list[Interval]:
-    """Whenever it neither ran nor was paused, and whenever it had only pods without a node."""
+    """The times when the job neither ran nor was paused, or had only pods without a node."""
     end = _end(job, history, record)
     submitted = min(job.created, job.started or job.created).timestamp()
-    pauses = union(
-        [
-            *history.pauses,
-            *([(history.paused, OPEN)] if history.paused else []),
-        ]
-    )
+    pauses = union([*history.pauses, (history.paused or OPEN, OPEN)])
     unpaused = without([(submitted, OPEN)], pauses) if job.last_state != State.UNKNOWN else []
     if record.runs and not (history.suspended or job.last_state == State.QUEUED):
         # After its last pod, a job waits only for its engine to notice.
@@ -177,11 +175,7 @@ def _waits(
 
 def _wait_is_known(job: Job, waits: list[Interval]) -> bool:
     if not job.started:
-        # Unless it ran before we watched, and its start is erased.
+        # A job that ran before it was watched may have had its start erased.
         return not (job.usage_incomplete and job.state in (State.SUCCEEDED, State.FAILED))
     # A restored job is younger than its own start, and a notebook may be far older.
     return bool(waits) or job.started == job.created
-
-
-def _lasts(intervals: list[Interval]) -> bool:
-    return bool(intervals) and intervals[-1][1] == OPEN

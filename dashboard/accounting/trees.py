@@ -30,15 +30,15 @@ def load(cluster: Cluster, jobs: dict[str, Job], wanted: Iterable[str]) -> None:
         jobs |= {job.uid: job for job in added}
 
 
-def names_truly(job: Job, owner: Job) -> bool:
+def is_valid_owner(job: Job, owner: Job) -> bool:
     """ownerReferences can be forged: match UID, kind and namespace."""
     if (owner.kind, owner.namespace_uid) != (job.owner_kind, job.namespace_uid):
         return False
     return owner.kind in settings.JOBS.kinds and KINDS[owner.kind].rank > KINDS[job.kind].rank
 
 
-def is_its_own(job: Job, owner: Job) -> bool:
-    """Whether it is charged to its own submitter, whatever owner it names."""
+def stands_alone(job: Job, owner: Job) -> bool:
+    """Whether the job is charged to its own submitter, whatever owner it names."""
     if job.submitter_trust in _PEOPLE and job.submitter != owner.submitter:
         # Two engines can spell one person differently, until that person is known.
         comparable = job.submitter_source == owner.submitter_source or (
@@ -49,10 +49,10 @@ def is_its_own(job: Job, owner: Job) -> bool:
             by_person and (owner.submitter_username or owner.submitter_trust not in _PEOPLE)
         ):
             return True
-    return not job.owner_resource and came_after(owner, job.created)
+    return not job.owner_resource and had_long_ended(owner, job.created)
 
 
-def came_after(job: Any, created: datetime) -> bool:
-    """Whether something was made when the job had long ended, and so cannot be part of it."""
+def had_long_ended(job: Any, created: datetime) -> bool:
+    """Whether the job ended well before `created`, so that what was made then is no part of it."""
     ended = job.finished or job.deleted
     return bool(ended) and created > max(ended, job.created) + _STRAGGLES

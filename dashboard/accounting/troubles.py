@@ -16,6 +16,8 @@ _OTHER_PATIENCE = {Trouble.NOT_STARTING.value: 15 * 60, Trouble.NODE_LOST.value:
 
 
 class Sign(NamedTuple):
+    """A trouble that a job, or one of its pods, shows between these times."""
+
     trouble: str
     since: float
     until: float = OPEN
@@ -27,7 +29,7 @@ def of_pods(pods: Unfinished) -> Iterator[Sign]:
             yield Sign(group.like.trouble, group.trouble_since, group.trouble_until or OPEN)
     for pod in pods.singles:
         if pod.absences and pod.absences[-1][1] is None:
-            if not pod.leaving:  # else its controller has given it up, and may have replaced it
+            if not pod.leaving:  # else its controller may have replaced the pod
                 yield Sign(Trouble.NODE_LOST.value, pod.absences[-1][0])
         elif pod.trouble:
             yield Sign(
@@ -40,21 +42,22 @@ def of_engine(job: Job, history: EngineHistory, workload: Any) -> Iterator[Sign]
         yield Sign(history.trouble, history.trouble_since)
     if history.suspended and workload and workload.stage == Stage.ADMITTED and workload.since:
         if workload.code and (job.started or "PodsReadyTimeout" not in workload.evictions):
-            return  # it was evicted, and keeps its quota until its pods are gone
+            return  # an evicted job keeps its quota until its pods are gone
         yield Sign(Trouble.NOT_RESUMED.value, workload.since.timestamp())
 
 
 def decide(job: Job, signs: Iterable[Sign], now: float) -> tuple[str, float | None]:
     """The job's trouble, and when to decide again."""
     if job.state in ENDED:
-        ended = (job.finished or job.deleted or job.created).timestamp()
         # A pod that is being deleted cannot be freed by deleting it.
         signs = [sign for sign in signs if sign.trouble == Trouble.NOT_STOPPING]
-        signs = signs or ([Sign(Trouble.STILL_HOLDING.value, ended)] if job.gpus_held else [])
+        signs = signs or (
+            [Sign(Trouble.STILL_HOLDING.value, job.end_time)] if job.gpus_held else []
+        )
     shown, changes = set(), []
     for trouble, since, until in signs:
-        ripe = since + _OTHER_PATIENCE.get(trouble, PATIENCE_SECONDS)
-        if ripe <= now < until:
+        due = since + _OTHER_PATIENCE.get(trouble, PATIENCE_SECONDS)
+        if due <= now < until:
             shown.add(trouble)
-        changes += [time for time in (ripe, until) if now < time < OPEN and ripe < until]
+        changes += [time for time in (due, until) if now < time < OPEN and due < until]
     return next((one.value for one in Trouble if one in shown), ""), min(changes, default=None)

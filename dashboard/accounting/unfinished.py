@@ -19,6 +19,8 @@ from dashboard.kinds.units import HOUR
 
 
 class Likeness(NamedTuple):
+    """The facts in which pods must agree to be added up as one group."""
+
     hour: int | None  # in which it got its node
     gpus: float | None
     cpus: float | None
@@ -33,13 +35,14 @@ class Likeness(NamedTuple):
 
 
 class Alike(NamedTuple):
-    """Times are seconds since 1970. Those from `first` on are of getting a node."""
+    """A group of pods with one likeness. Times are seconds since 1970."""
 
     like: Likeness
     pods: int
     born: float
     trouble_since: float | None
     trouble_until: float | None
+    # The earliest, the latest and the sum of the times at which they got their nodes.
     first: float | None
     last: float | None
     total: float | None
@@ -51,13 +54,13 @@ class Unfinished(NamedTuple):
 
 
 def born(pod: Pod) -> float:
+    """The earliest time at which the pod is known to have existed."""
     return min(filter(None, (pod.created, pod.scheduled, pod.waiting_since))).timestamp()
 
 
 def likeness_of(pod: Pod) -> Likeness:
-    placed = (pod.scheduled or pod.created).timestamp()
     return Likeness(
-        int(placed // HOUR) if pod.node else None,
+        int(pod.placed // HOUR) if pod.node else None,
         *(pod.gpus, pod.cpus, pod.memory),
         Hardware().held(pod.devices, pod.parts, settings.JOBS.gpu_resources) or 0.0,
         *(pod.gpu_type, pod.spot, pod.exit_handler),
@@ -71,7 +74,7 @@ def index(pod: Pod) -> None:
         pod.likeness, pod.born, pod.since = "", None, None
     else:
         pod.likeness, pod.born = orjson.dumps(tuple(likeness_of(pod))).decode(), born(pod)
-        pod.since = (pod.scheduled or pod.created).timestamp() if pod.node else None
+        pod.since = pod.placed if pod.node else None
 
 
 def load(job_uids: Iterable[str]) -> dict[str, Unfinished]:

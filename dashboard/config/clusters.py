@@ -1,6 +1,7 @@
 """The clusters that this install serves, and the installs that serve others."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -51,6 +52,12 @@ def file_stem(cluster_name: str, stem: str) -> str:
     """`stem` prefixed with the cluster's name, in characters safe in a header and on disk."""
     safe = "-".join(re.findall("[a-z0-9]+", cluster_name.lower()))
     return f"{safe}-{stem}" if safe else stem
+
+
+def unknown_cluster(name: str, served: Sequence[str]) -> str:
+    """The problem with a file that names a cluster which this install does not serve."""
+    known = ", ".join(filter(None, served)) or "one, which has no name"
+    return f"names the cluster {name!r}. This Porthole serves {known}."
 
 
 def _check_name(env: Env, setting: str, name: str) -> None:

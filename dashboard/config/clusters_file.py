@@ -19,7 +19,7 @@ from tenants.env import PREFIX, Env
 SETTING = "CLUSTERS_FILE"
 EXAMPLE = "- {name: east, kubeconfig: /etc/porthole/east}"
 KEYS = ("name", "kubeconfig", "context", "uid", "settings")
-# It goes into addresses, the names of Deployments, and `west/namespace`.
+# A cluster's name goes into addresses, the names of Deployments, and `west/namespace`.
 NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,28}[a-z0-9])?")
 MAY_DIFFER = (
     *("IMPERSONATE", "SWEEP_NAMESPACES", "PROMETHEUS_*", "EXEMPTIONS_FILE"),
@@ -33,11 +33,9 @@ ReadSettings = Callable[[Env], dict[str, Any]]  # gives the Django settings that
 
 
 def read_clusters(env: Env, read_settings: ReadSettings) -> tuple[ClusterConfig, ...]:
-    if not (path := env.file(SETTING)):
+    file = YamlFile(env, SETTING, if_empty=f"List clusters, each like {EXAMPLE}.")
+    if not (file.root and (path := env.file(SETTING))):
         return ()
-    file = YamlFile(env, SETTING)
-    if file.root is None:
-        env.refuse(SETTING, f"is empty. List clusters, each like {EXAMPLE}.")
     if not (isinstance(file.root, SequenceNode) and file.root.value):
         file.refuse(file.root, f"must list clusters, each like {EXAMPLE}.")
     found: list[ClusterConfig] = []

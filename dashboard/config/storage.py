@@ -81,7 +81,7 @@ def database(env: Env) -> dict[str, Any]:
 
 
 def redis_url(env: Env) -> str:
-    # `porthole up` leaves a link there, for other commands to find its private Redis.
+    # `porthole up` leaves a link in the data folder, for other commands to find its private Redis.
     private = os.path.realpath(data_dir(env) / REDIS_LINK)
     url = env.values.get("REDIS_URL", "").strip() or f"unix://{private}"
     if "sentinel" in url.partition("://")[0].lower():

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import NoReturn
 
 import yaml
-from yaml import MappingNode, Node, ScalarNode
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from tenants.env import Env
 
@@ -17,7 +17,7 @@ TWO_ADDRESSES = re.compile(r"@\S*[\s,;]+\S+@")
 DISTINGUISHED_NAME = re.compile(r"\S*\w=.*, ?\w+=.+")  # CN=ML,OU=Groups
 NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?", re.ASCII | re.IGNORECASE)
 # Helm writes a date as the midnight that begins it.
-DAY = re.compile(r"(2\d{3})-(\d\d?)-(\d\d?)(?:[T ]00:00:00Z?)?", re.ASCII)
+DATE = re.compile(r"(2\d{3})-(\d\d?)-(\d\d?)(?:[T ]00:00:00Z?)?", re.ASCII)
 HINTS = {  # keyed by words in the parser's error message
     "alias": " Put a value that begins with * in quotes.",
     "'\\t'": " Indent with spaces, not tabs.",
@@ -27,10 +27,18 @@ HINTS = {  # keyed by words in the parser's error message
 }
 
 
-class YamlFile:
-    """`root` is None if the setting is unset or the file is empty."""
+def as_list(node: Node) -> list[Node]:
+    """A list of one item is often written without the dash."""
+    return node.value if isinstance(node, SequenceNode) else [node]
 
-    def __init__(self, env: Env, setting: str) -> None:
+
+class YamlFile:
+    """`root` is None if the setting is unset or the file is empty.
+
+    With `if_empty`, an empty file is refused with that advice.
+    """
+
+    def __init__(self, env: Env, setting: str, *, if_empty: str = "") -> None:
         self.env, self.setting = env, setting
         self.root: Node | None = None
         if not (path := env.file(setting)):
@@ -49,12 +57,14 @@ class YamlFile:
             env.refuse(setting, f"is not valid YAML: {cause}. Save it as plain text in UTF-8.")
         if isinstance(self.root, ScalarNode) and not self.root.value:
             self.root = None  # only `---`
+        if self.root is None and if_empty:
+            env.refuse(setting, f"is empty. {if_empty}")
 
     def refuse(self, node: Node, problem: str) -> NoReturn:
         self.env.refuse(self.setting, f"{problem} See line {node.start_mark.line + 1}.")
 
     def entries(self, node: MappingNode, *, if_repeated: str) -> dict[str, Node]:
-        """YAML itself would silently keep the last of two equal keys."""
+        """A mapping's values by key. YAML itself would silently keep the last of two equal keys."""
         found: dict[str, Node] = {}
         for key, value in node.value:
             if (name := self.name(key)) in found:
@@ -97,7 +107,7 @@ class YamlFile:
 
     def day(self, node: Node) -> date:
         typed = node.value.strip() if isinstance(node, ScalarNode) else ""
-        parts = DAY.fullmatch(typed)
+        parts = DATE.fullmatch(typed)
         try:
             return date(*map(int, parts.groups() if parts else (0, 0, 0)))
         except ValueError:

@@ -23,7 +23,7 @@ class ApiError(Exception):
 
 
 @dataclass(frozen=True)
-class Resource:
+class ServedKind:
     plural: str
     namespaced: bool
     has_status: bool
@@ -39,7 +39,7 @@ class Admin:
         self._pool = urllib3.PoolManager(
             ca_certs=str(ca_file), maxsize=16, timeout=60, retries=retries
         )
-        self._resources: dict[tuple[str, str], Resource] = {}
+        self._resources: dict[tuple[str, str], ServedKind] = {}
 
     def request(
         self, method: str, path: str, body: object = None, **options: Any
@@ -119,21 +119,21 @@ class Admin:
         meta = obj["metadata"]
         return self.path(obj["apiVersion"], obj["kind"], meta["name"], meta.get("namespace", ""))
 
-    def _resource(self, api_version: str, kind: str) -> Resource:
+    def _resource(self, api_version: str, kind: str) -> ServedKind:
         if not (resource := self._resources.get((api_version, kind))):
             what = f"the cluster to serve {kind} in {api_version}"
             resource = wait_until(lambda: self._discover(api_version, kind), what, timeout=20)
             self._resources[api_version, kind] = resource
         return resource
 
-    def _discover(self, api_version: str, kind: str) -> Resource | None:
+    def _discover(self, api_version: str, kind: str) -> ServedKind | None:
         response = self.request("GET", _root(api_version))
         served = response.json()["resources"] if response.status == 200 else []
         names = {entry["name"] for entry in served}
         for entry in served:
             if entry["kind"] == kind and "/" not in entry["name"]:
                 plural = entry["name"]
-                return Resource(plural, entry["namespaced"], f"{plural}/status" in names)
+                return ServedKind(plural, entry["namespaced"], f"{plural}/status" in names)
         return None
 
 

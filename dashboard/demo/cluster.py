@@ -104,14 +104,14 @@ class LocalCluster:
             "--election-timeout=200",
         ]
         self.processes.start("etcd", [etcd, *etcd_flags]).wait_ready(lambda: is_listening(port))
-        # Asked politely, it waits a minute for open watches, and it has nothing to save.
+        # On SIGTERM the API server waits a minute for open watches, and it has nothing to save.
         self.processes.start(
             "apiserver", [apiserver, *self._apiserver_flags()], stop_signal=signal.SIGKILL
         )
         self.wait_ready()
 
     def _start_controllers(self) -> None:
-        """They aggregate roles, and finish the deletion of namespaces."""
+        """These controllers aggregate roles, and finish the deletion of namespaces."""
         flags = [
             f"--kubeconfig={self.admin_kubeconfig}",
             "--controllers=clusterrole-aggregation,namespace",

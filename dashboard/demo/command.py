@@ -4,7 +4,7 @@ import os
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from datetime import datetime
@@ -76,6 +76,10 @@ def say(*lines: str) -> None:
     print(*lines, sep="\n", flush=True)
 
 
+def _without(env: Mapping[str, str], *prefixes: str) -> dict[str, str]:
+    return {name: value for name, value in env.items() if not name.startswith(prefixes)}
+
+
 class Demo:
     """One run. All that it starts or writes is undone by `stack`."""
 
@@ -87,11 +91,7 @@ class Demo:
         self.processes = Supervisor(self.folder / "logs")
         bypass = ",".join(filter(None, [LOOPBACK, os.getenv("no_proxy") or os.getenv("NO_PROXY")]))
         self.env = {
-            **{
-                name: value
-                for name, value in os.environ.items()
-                if not name.startswith(OWN_SETTINGS)
-            },
+            **_without(os.environ, *OWN_SETTINGS),
             **self.provider.environment(),
             "PORTHOLE_URL": self.url,
             "PORTHOLE_DATA_DIR": str(self.folder / "data"),
@@ -159,7 +159,7 @@ class Demo:
         )
 
     def _start_prometheus(self, cluster: LocalCluster, replayed: threading.Event) -> Prometheus:
-        """It gets no samples until the history is in, as a job takes none older than its last."""
+        """Exports no samples until the history is in, as a job takes none older than its last."""
 
         def export(read: Callable[[list[Json], datetime], Sequence[Gpu | Container]]) -> list[str]:
             exporter = Exporter(
@@ -170,11 +170,7 @@ class Demo:
         prometheus = Prometheus(
             self.folder / "prometheus", export(gpus_at), kubelets=export(containers)
         )
-        self.env = {
-            name: value
-            for name, value in self.env.items()
-            if not name.startswith(PROMETHEUS_SETTINGS)
-        }
+        self.env = _without(self.env, PROMETHEUS_SETTINGS)
         self.env["PORTHOLE_PROMETHEUS_URL"] = prometheus.url
         return self.stack.enter_context(prometheus)
 

@@ -17,7 +17,7 @@ MOST_KEPT = 100
 
 
 class Inbox:
-    """Make it before the SignInPage, which turns every other path away."""
+    """Create an Inbox before the SignInPage, which turns every other path away."""
 
     def __init__(self, provider: Provider, dashboard_url: str) -> None:
         self.url, self.dashboard_url = provider.issuer + PATH, dashboard_url

@@ -11,7 +11,7 @@ import yaml
 from dashboard.ops.processes import LOOPBACK, Supervisor, free_port
 from dashboard.ops.programs import program
 
-# Service discovery names the exporter's own pod, so the holder's labels become `exported_...`.
+# Service discovery names the exporter's own pod, so a job's labels become `exported_...`.
 TARGET_LABELS = {"namespace": "gpu-operator", "pod": "dcgm-exporter-x7k2p", "container": "exporter"}
 
 

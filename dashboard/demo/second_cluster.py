@@ -15,7 +15,7 @@ from dashboard.demo.scenario.seeding import seeded_at, write_backdated
 
 @contextmanager
 def empty(folder: Path) -> Iterator[LocalCluster]:
-    """Nothing in it is deleted or aggregated, so it needs no controllers."""
+    """A cluster without controllers, since nothing in it is deleted or aggregated."""
     with LocalCluster(folder, controllers=False) as cluster:
         install_crds(cluster.admin, west.WEST_CRDS)
         yield cluster

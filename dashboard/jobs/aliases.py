@@ -2,9 +2,9 @@
 
 import re
 
-from yaml import MappingNode, ScalarNode, SequenceNode
+from yaml import MappingNode, ScalarNode
 
-from dashboard.config.yaml_file import YamlFile
+from dashboard.config.yaml_file import YamlFile, as_list
 from tenants.env import Env
 
 AS_A_LIST = "Write several names as [one, another]."
@@ -21,7 +21,7 @@ def read_aliases(env: Env, name: str) -> dict[str, tuple[str, ...]]:
     aliases, owners = {}, {username: username for username in entries}
     for username, listed in entries.items():
         names: list[str] = []
-        for node in listed.value if isinstance(listed, SequenceNode) else [listed]:
+        for node in as_list(listed):
             if not (isinstance(node, ScalarNode) and node.value.strip()):
                 file.refuse(node, f"must give {username!r} a name or a list of names.")
             alias = file.name(node, if_several=AS_A_LIST)

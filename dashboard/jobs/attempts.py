@@ -23,11 +23,11 @@ class Counted(NamedTuple):
 
 
 def attempts_of(uid: str, now: datetime, *, known: bool) -> list[Counted]:
-    """Oldest first. The job is one that the viewer may see. `known` says if its hours are."""
+    """The attempts of a job that the viewer may see, oldest first. Hours need to be `known`."""
     rows = list(Attempt.objects.filter(job=uid).order_by("started", "pk"))
     if not (rows and known):
         return [Counted(row, None) for row in rows]
-    # Spans are cut where an attempt begins.
+    # Each span lies within one attempt, since settling cuts them there.
     starts, hours = [row.started for row in rows[1:]], [0.0] * len(rows)
     for start, end, gpus in Span.objects.filter(job=uid).values_list("start", "end", "gpus"):
         hours[bisect_right(starts, start)] += max(0, (end or now.timestamp()) - start) * gpus / 3600

@@ -1,16 +1,17 @@
 """Keeping each job's submitter in step with the people who are known."""
 
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 import orjson
 from django.db import transaction
+from django.db.models import QuerySet
 
-from dashboard.jobs.known import Known, Recognized, read_known
+from dashboard.jobs.known import KnownPeople, Recognized, read_known
 from dashboard.jobs.ledger.models import Book, MonthSum
 from dashboard.jobs.lock import writing_jobs
 from dashboard.jobs.models import Job, JobQuerySet
@@ -22,10 +23,10 @@ from tenants.batches import batched
 from tenants.clusters import MOST_CLUSTERS, Cluster
 from tenants.redis import digest
 from tenants.sync.bulk import insert
-from tenants.sync.state import touch
+from tenants.sync.state import touch_each
 
 RELOAD_SECONDS = 2
-PART = 10_000  # deleted jobs
+PART = 10_000  # deleted jobs that are read at once
 COLUMNS = (
     "submitter",
     "submitter_username",
@@ -38,7 +39,7 @@ COLUMNS = (
 class Attributor:
     """A label names only its namespace's own people, or a tenant could test who else is known."""
 
-    def __init__(self, cluster: Cluster, known: Known, people: People) -> None:
+    def __init__(self, cluster: Cluster, known: KnownPeople, people: People) -> None:
         self.cluster, self.known, self.people = cluster, known, people
         self.members = Members(known.bound, known.signed_in)
         self.recognized = set(known.recognized)
@@ -58,7 +59,7 @@ class Attributor:
         return dict(zip(COLUMNS, values, strict=True))
 
     def remembering(self, named: Iterable[tuple[str, str, str]]) -> "Attributor":
-        """One that also goes on knowing each username for its evidence and namespace UID."""
+        """Stores each (evidence, namespace UID, username). Returns an Attributor with them."""
         rows = {(uid, digest(evidence), name) for evidence, uid, name in named if name}
         if not (new := rows - self.recognized):
             return self
@@ -95,7 +96,7 @@ def recent_attributor(cluster: Cluster) -> Attributor:
 
 
 def history_in_parts(cluster: Cluster) -> Iterator[JobQuerySet]:
-    """Reading it whole would fill the worker's memory, and hold up SQLite's checkpoints."""
+    """Deleted jobs. All at once, they would fill memory and hold up SQLite's checkpoints."""
     rest = deleted = Job.in_cluster(cluster).filter(deleted__isnull=False)
     while ends := list(rest.order_by("deleted").values_list("deleted", flat=True)[PART - 1 : PART]):
         yield rest.filter(deleted__lte=ends[0])
@@ -103,50 +104,44 @@ def history_in_parts(cluster: Cluster) -> Iterator[JobQuerySet]:
     yield rest
 
 
-def correct_submitters(attributor: Attributor, among: JobQuerySet) -> None:
-    stored = list(among.values_list("evidence", "namespace_uid", *COLUMNS).distinct())
-    attributor = attributor.remembering((row[0], row[1], row[3]) for row in stored)
-    stale = {
-        (evidence, namespace_uid)
-        for evidence, namespace_uid, *columns in stored
-        if columns != list(attributor.columns(evidence, namespace_uid).values())
-    }
-    if not stale:
-        return
-    rows = among.filter(evidence__in=Listed(sorted({evidence for evidence, _ in stale})))
-    found = rows.values_list("evidence", "namespace_uid", "resource", "uid")
-    for batch in batched(sorted(row for row in found if row[:2] in stale)):
-        uids, namespace_uids = defaultdict(list), defaultdict(set)
-        for evidence, namespace_uid, resource, uid in batch:
-            uids[evidence, namespace_uid].append(uid)
-            namespace_uids[resource].add(namespace_uid)
-        with writing_jobs(attributor.cluster):
-            for (evidence, namespace_uid), its_jobs in uids.items():
-                jobs = Job.in_cluster(attributor.cluster).filter(
-                    uid__in=its_jobs, evidence=evidence
+def correct_submitters(attributor: Attributor, jobs: JobQuerySet) -> None:
+    cluster = attributor.cluster
+    attributor, stale = _stale_rows(attributor, jobs, COLUMNS, "resource", "uid")
+    for batch in batched(stale):
+        with writing_jobs(cluster):
+            for (evidence, namespace_uid), rows in groupby(batch, itemgetter(0, 1)):
+                alike = Job.in_cluster(cluster).filter(uid__in=[row[-1] for row in rows])
+                alike.filter(evidence=evidence).update(
+                    **attributor.columns(evidence, namespace_uid)
                 )
-                jobs.update(**attributor.columns(evidence, namespace_uid))
-            for resource in sorted(namespace_uids):
-                touch(attributor.cluster, resource, namespace_uids[resource])
+            touch_each(cluster, map(itemgetter(2, 1), batch))
 
 
 def correct_ledger(attributor: Attributor, first_month: int = 0) -> None:
-    """Also in closed months, where the evidence stays and only its reading improves."""
-    rows = MonthSum.in_cluster(attributor.cluster).filter(month__gte=first_month)
-    names = COLUMNS[:2]
-    stored = list(rows.values_list("evidence", "namespace_uid", *names).distinct())
-    attributor = attributor.remembering((row[0], row[1], row[3]) for row in stored)
-
-    def right(evidence: str, namespace_uid: str) -> dict[str, str]:
-        return {name: attributor.columns(evidence, namespace_uid)[name] for name in names}
-
-    stale = {row[:2] for row in stored if row[2:] != tuple(right(*row[:2]).values())}
-    if not stale:
-        return
-    rows = rows.filter(evidence__in=Listed(sorted({evidence for evidence, _ in stale})))
-    found = rows.values_list("evidence", "namespace_uid", "pk")
-    for batch in batched(sorted(row for row in found if row[:2] in stale)):
+    """Closed months are corrected too: their evidence stays, and only the name changes."""
+    sums = MonthSum.in_cluster(attributor.cluster).filter(month__gte=first_month)
+    attributor, stale = _stale_rows(attributor, sums, COLUMNS[:2], "pk")
+    for batch in batched(stale):
         with writing_jobs(attributor.cluster):
             Book.touch(attributor.cluster)
-            for labelled, own in groupby(batch, itemgetter(0, 1)):
-                MonthSum.unscoped.filter(pk__in=[row[2] for row in own]).update(**right(*labelled))
+            for key, rows in groupby(batch, itemgetter(0, 1)):
+                right = {name: attributor.columns(*key)[name] for name in COLUMNS[:2]}
+                MonthSum.unscoped.filter(pk__in=[row[-1] for row in rows]).update(**right)
+
+
+def _stale_rows(
+    attributor: Attributor, rows: QuerySet[Any], columns: Sequence[str], *fields: str
+) -> tuple[Attributor, list[tuple[Any, ...]]]:
+    """The evidence, namespace UID and `fields` of each row whose `columns` are out of date.
+
+    The returned Attributor also remembers the people whom the rows name now.
+    """
+    stored = list(rows.values_list("evidence", "namespace_uid", *columns).distinct())
+    attributor = attributor.remembering(map(itemgetter(0, 1, 3), stored))
+    right = itemgetter(*columns)
+    stale = {row[:2] for row in stored if row[2:] != right(attributor.columns(*row[:2]))}
+    if not stale:
+        return attributor, []
+    rows = rows.filter(evidence__in=Listed(sorted({evidence for evidence, _ in stale})))
+    found = rows.values_list("evidence", "namespace_uid", *fields)
+    return attributor, sorted(row for row in found if row[:2] in stale)

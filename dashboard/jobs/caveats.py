@@ -1,7 +1,7 @@
 """Where the record of jobs is not whole."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 
@@ -10,6 +10,7 @@ from dashboard.jobs.resources import JOB_RESOURCES
 from dashboard.kinds import KINDS
 from dashboard.kinds.intervals import Interval, union, within
 from dashboard.kinds.summary import State
+from dashboard.kinds.units import to_time
 from dashboard.ui import formats
 from dashboard.ui.caveats import Caveat, Code, in_each, of_gaps
 from tenants.access.cluster_viewer import ClusterViewer
@@ -20,7 +21,7 @@ from tenants.timers import BLIND_SECONDS
 
 
 def recording_began(viewer: Viewer) -> datetime | None:
-    """In the cluster where it began last."""
+    """When jobs were first listed, in the viewer's cluster where that was latest."""
     return max(filter(None, map(_began_in, viewer.showing(JOB_RESOURCES))), default=None)
 
 
@@ -32,14 +33,14 @@ def _began_in(viewer: ClusterViewer) -> datetime | None:
 def of_history(
     viewer: Viewer, since: datetime | None, until: datetime, sums: Mapping[int, float] | None = None
 ) -> list[Caveat]:
-    """A period without a start asks for all that was recorded.
+    """Caveats if the period reaches past what is kept. Without `since`, it is all history.
 
     For an answer from the ledger, `sums` says from when each cluster's is whole.
     """
 
     def find(one: ClusterViewer) -> list[Caveat]:
         if sums and one.cluster.id in sums:
-            return _of_history(one, since, until, datetime.fromtimestamp(sums[one.cluster.id], UTC))
+            return _of_history(one, since, until, to_time(sums[one.cluster.id]))
         kept = one.cache.now - timedelta(days=settings.JOBS.history_days)
         # What a shorter setting has forgotten does not come back.
         return _of_history(one, since, until, max(kept, forgotten_until(one) or kept))
@@ -92,7 +93,7 @@ def of_job(viewer: ClusterViewer, job: Job) -> list[Caveat]:
         detail = "What it held after it was last seen is not counted."
         return [Caveat(Code.GAP, "It went while Porthole was not watching.", detail)]
     if not (job.estimated or job.usage_incomplete):
-        return []  # its pods account for all of its time
+        return []  # pods account for all of the job's time
     start = min(job.created, job.started or job.created)
     end = job.active_until or viewer.cache.now
     gaps = within(_gaps(viewer, KINDS[job.kind].resources), start.timestamp(), end.timestamp())
@@ -104,12 +105,12 @@ def of_job(viewer: ClusterViewer, job: Job) -> list[Caveat]:
 
 
 def has_vanished(job: Job) -> bool:
-    """Whether it went unfinished while nothing watched it."""
+    """Whether the job went unfinished while nothing watched it."""
     return bool(job.deleted and job.state == State.UNKNOWN and job.usage_incomplete)
 
 
 def _gaps(viewer: ClusterViewer, resources: Sequence[Resource]) -> list[Interval]:
-    """In the watches on these, and on pods, from which every job's hours come."""
+    """The gaps in the watches on these resources and on pods, from which all hours come."""
     gaps = Gap.of(viewer.cluster, (one.key for one in (*resources, PODS)))
     began, first_pods = recording_began(viewer), viewer.cache.of(PODS.key).first_listed
     if began and first_pods and (first_pods - began).total_seconds() >= BLIND_SECONDS:

@@ -19,6 +19,7 @@ from dashboard.kinds.options import (
 from tenants import raw
 from tenants.env import Env
 from tenants.kube.names import DNS_NAME, QUALIFIED_NAME
+from tenants.kube.resources import Resource
 
 BILLING_LABELS = ("project", "team", "cost-center")
 MOST_BILLING_LABELS = 8
@@ -38,14 +39,18 @@ class JobsConfig(ReadOptions):
     console_urls: dict[str, UrlTemplate] = field(default_factory=dict)  # by kind
     log_store_url: UrlTemplate = field(default_factory=UrlTemplate)
     disabled_kinds: tuple[str, ...] = ()
-    declarations: str = ""
+    declarations: str = ""  # a fingerprint of the kinds file, for the repr
     # Workers list everything again when the repr changes, and no stored row depends on a price.
     prices: Prices | None = field(default=None, repr=False)
 
     @property
     def kinds(self) -> dict[str, Kind]:
-        """Those that are turned on."""
+        """The kinds that are turned on."""
         return {key: kind for key, kind in KINDS.items() if key not in self.disabled_kinds}
+
+    @property
+    def resources(self) -> list[Resource]:
+        return [resource for kind in self.kinds.values() for resource in kind.resources]
 
     @classmethod
     def from_env(cls, env: Env) -> "JobsConfig":
@@ -56,13 +61,13 @@ class JobsConfig(ReadOptions):
                 "It is the creationTimestamp of the ValidatingAdmissionPolicy porthole-submitter.",
             )
         return cls(
-            history_days=env.number("HISTORY_DAYS", 90, least=0, most=3650),
+            history_days=env.number("HISTORY_DAYS", cls.history_days, least=0, most=3650),
             billing_labels=_read_billing_labels(env, "BILLING_LABELS"),
             gpu_resources=_read_weights(env, "GPU_WEIGHTS")
             + (read_keys(env, "GPU_RESOURCES", patterns=True) or GPU_RESOURCES),
             reservation_namespaces=env.words("GPU_RESERVATION_NAMESPACES")
             or RESERVATION_NAMESPACES,
-            flyte_annotation_prefix=read_prefix(env, "FLYTE_ANNOTATION_PREFIX"),
+            flyte_annotation_prefix=_read_prefix(env, "FLYTE_ANNOTATION_PREFIX"),
             submitter_keys=read_keys(env, "SUBMITTER_KEYS"),
             aliases=read_aliases(env, "ALIAS_FILE"),
             username_prefix=env.text("OIDC_USERNAME_PREFIX"),
@@ -70,7 +75,7 @@ class JobsConfig(ReadOptions):
             if env.text("APPWRAPPER_WEBHOOK")
             else None,
             stamp_policy_installed=env.flag("STAMP_POLICY_INSTALLED"),
-            stamp_policy_since=read_time(env, "STAMP_POLICY_SINCE"),
+            stamp_policy_since=_read_time(env, "STAMP_POLICY_SINCE"),
             console_urls={
                 "flyte": read_template(
                     env, "FLYTE_CONSOLE_URL", (*JOB_FIELDS, "project", "domain")
@@ -110,7 +115,7 @@ def _read_weights(env: Env, name: str) -> tuple[str, ...]:
 
 
 def _read_kinds(env: Env, name: str) -> tuple[str, ...]:
-    """Each by its key, or by its kind or plural as kubectl spells them. `Job` is batch's."""
+    """A kind is named by its key, or by kind or plural as in kubectl. `Job` means batch's."""
     keys = {
         spelling.lower(): kind.key
         for kind in reversed(KINDS.values())
@@ -123,14 +128,14 @@ def _read_kinds(env: Env, name: str) -> tuple[str, ...]:
     return tuple(sorted({keys[word.lower()] for word in env.words(name)}))
 
 
-def read_prefix(env: Env, name: str) -> str:
+def _read_prefix(env: Env, name: str) -> str:
     prefix = env.text(name, FLYTE_ANNOTATION_PREFIX).removesuffix("/")
     if not re.fullmatch(DNS_NAME, prefix):
         env.refuse(name, f"must be a domain such as flyte.org, not {prefix!r}.")
     return prefix
 
 
-def read_time(env: Env, name: str) -> datetime | None:
+def _read_time(env: Env, name: str) -> datetime | None:
     value = env.text(name)
     time = raw.moment(value)
     if value and not time:

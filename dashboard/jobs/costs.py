@@ -17,7 +17,7 @@ UNKNOWN = Value(None, FloatField())
 
 
 def gpu_price(tariff: Tariff, of: str = "", cluster: str = "cluster_id") -> Any:
-    """Null if there is none. `of` leads to the columns `gpu_type` and `spot`.
+    """A GPU's price, or null. `of` is the prefix of the columns `gpu_type` and `spot`.
 
     A spot price comes before any other, and a cluster's own before the common one.
     """
@@ -39,7 +39,7 @@ def _gpu_prices(tariff: Tariff, of: str, cluster: str) -> Iterator[Any]:
 
 
 class _ByType(Func):
-    """The price of the type in a column. One with no price of its own has its model's.
+    """The price of the GPU type in a column. A type without a price has its model's.
 
     In plain SQL, since Django would take longer to build this than the database to run it.
     """
@@ -70,7 +70,7 @@ class _ByType(Func):
 
 
 def plain_price(tariff: Tariff, what: str, cluster: str = "cluster_id") -> Any:
-    """Of CPU or MEMORY."""
+    """The price of CPU or MEMORY."""
     own = (
         When(Q((cluster, one.id)), then=Value(float(tariff.listed[item])))
         for one in clusters()
@@ -87,7 +87,6 @@ def parts(
     unknown_memory: Any = None,
     *,
     of: str = "",
-    cluster: str = "cluster_id",
 ) -> dict[str, Any]:
     """The known cost of the amounts in these columns, times 3600, and what it leaves out."""
     if tariff.currency != settings.JOBS.prices.currency:  # type: ignore[union-attr]
@@ -97,12 +96,12 @@ def parts(
             "unpriced_gpu_seconds": F(gpus),
             "unpriced_memory_seconds": everything,
         }
-    price, for_memory = gpu_price(tariff, of, cluster), plain_price(tariff, MEMORY, cluster)
+    price, for_memory = gpu_price(tariff, of), plain_price(tariff, MEMORY)
     if unknown_memory is None:
         unknown_memory = lacking_memory(gpus, cpus, memory)
     return {
         "cost_seconds": F(gpus) * Coalesce(price, 0.0)
-        + F(cpus) * plain_price(tariff, CPU, cluster)
+        + F(cpus) * plain_price(tariff, CPU)
         + Coalesce(memory, 0.0) * for_memory,
         "unpriced_gpu_seconds": Case(When(IsNull(price, True), then=gpus), default=0.0),
         "unpriced_memory_seconds": Case(
@@ -117,7 +116,7 @@ def lacking_memory(gpus: str, cpus: str, memory: str) -> Case:
 
 
 def cost_of(tariff: Tariff, gpus: str, cpus: str, memory: str, cluster: str = "cluster_id") -> Any:
-    """For an hour of the amounts in these columns. Null if a part of it is unknown."""
+    """The cost of an hour of the amounts in these columns. Null if a part of it is unknown."""
     if tariff.currency != settings.JOBS.prices.currency:  # type: ignore[union-attr]
         return UNKNOWN
     for_gpus = F(gpus) * gpu_price(tariff, cluster=cluster)

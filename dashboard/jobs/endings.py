@@ -132,5 +132,5 @@ def was_stopped(job: Job) -> bool:
 
 
 def engine_message(job: Job) -> str:
-    """A Job says the same of every failure, which adds nothing to a known ending."""
+    """Leaves out BackoffLimitExceeded, which a Job says of every failure, if the cause is known."""
     return "" if job.reason == "BackoffLimitExceeded" and job.ended_by in SETBACKS else job.message

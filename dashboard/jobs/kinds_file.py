@@ -4,7 +4,7 @@ from typing import Any
 
 from yaml import MappingNode, Node, SequenceNode
 
-from dashboard.config.yaml_file import YamlFile
+from dashboard.config.yaml_file import YamlFile, as_list
 from dashboard.kinds import KINDS
 from dashboard.kinds.declaration import BadDeclaration, Declarations, Place
 from dashboard.kinds.kind import Kind
@@ -20,16 +20,12 @@ RESERVED = (
 
 
 def read_kinds(env: Env, name: str) -> dict[str, Kind]:
-    file = YamlFile(env, name)
+    file = YamlFile(env, name, if_empty="Declare a kind, or unset it.")
     if (root := file.root) is None:
-        if env.text(name):
-            env.refuse(name, "is empty. Declare a kind, or unset it.")
         return {}
     if isinstance(root, MappingNode) and [key.value for key, _ in root.value] == ["kinds"]:
         root = root.value[0][1]  # as in the chart's values
-    # A file of one kind is often written without the dash.
-    entries = root.value if isinstance(root, SequenceNode) else [root]
-    if len(entries) > MOST_KINDS:
+    if len(entries := as_list(root)) > MOST_KINDS:
         file.refuse(root, f"lists over {MOST_KINDS} kinds.")
     declarations = Declarations({key: kind for key, kind in KINDS.items() if kind.built_in})
     kinds = {}
@@ -61,7 +57,7 @@ def _plain(file: YamlFile, node: Node, depth: int) -> Any:
 
 
 def _at(node: Node, place: Place) -> Node:
-    """As far as the place is in the file: a value may come from `like`."""
+    """The node at this place, or the nearest one above: a value may come from `like`."""
     for step in place:
         if isinstance(node, MappingNode):
             node = next((value for key, value in node.value if key.value == step), node)

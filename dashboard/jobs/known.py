@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.db import models
 
 from dashboard.jobs.resources import JOB_RESOURCES
-from dashboard.jobs.submitters.members import EVERY_NAMESPACE, Bound, SignedIn
+from dashboard.jobs.submitters.members import EVERY_NAMESPACE, BoundSubject, SignedIn
 from dashboard.jobs.submitters.people import KnownNames
 from tenants.access import rbac
 from tenants.clusters import Cluster
@@ -19,7 +19,7 @@ from tenants.signin.models import Person
 
 
 class Recognized(InCluster):
-    """Whom some evidence has named in a namespace, so that a leaver's jobs keep their name."""
+    """The person whom some evidence named in a namespace, so that a leaver's jobs keep the name."""
 
     namespace_uid = models.CharField(max_length=64)
     evidence = models.CharField(max_length=32)  # its digest
@@ -34,16 +34,16 @@ class Recognized(InCluster):
         ]
 
 
-class Known(NamedTuple):
-    """Sorted, so that it compares equal until something that counts has changed."""
+class KnownPeople(NamedTuple):
+    """The lists are sorted, so that two readings are equal until something has changed."""
 
     persons: list[KnownNames]
-    bound: list[Bound]
+    bound: list[BoundSubject]
     signed_in: list[SignedIn]
     recognized: list[tuple[str, str, str]]
 
 
-def read_known(cluster: Cluster) -> Known:
+def read_known(cluster: Cluster) -> KnownPeople:
     bound = sorted(set(_bound(cluster)))
     times = sorted({0.0, *(one.since for one in bound)})
     persons, signed_in = set(), set()
@@ -59,15 +59,16 @@ def read_known(cluster: Cluster) -> Known:
     recognized = Recognized.in_cluster(cluster).values_list("namespace_uid", "evidence", "username")
     named = {one.name for one in bound if one.kind == "User"} | {row[-1] for row in recognized}
     persons.update(map(KnownNames, named))
-    return Known(sorted(persons), bound, sorted(signed_in), sorted(recognized))
+    return KnownPeople(sorted(persons), bound, sorted(signed_in), sorted(recognized))
 
 
-def _bound(cluster: Cluster) -> Iterator[Bound]:
+def _bound(cluster: Cluster) -> Iterator[BoundSubject]:
     subjects = Subject.in_cluster(cluster)
     inside = subjects.exclude(binding__namespace_uid="")
     inside = inside.exclude(name__in=(AUTHENTICATED, OPENSHIFT_AUTHENTICATED))
-    for *subject, since in inside.values_list("binding__namespace_uid", "kind", "name", "since"):
-        yield Bound(subject[0], subject[1], subject[2], since.timestamp() if since else 0.0)
+    facts = inside.values_list("binding__namespace_uid", "kind", "name", "since")
+    for uid, kind, name, at in facts:
+        yield BoundSubject(uid, kind, name, at.timestamp() if at else 0.0)
 
     wide = subjects.filter(binding__namespace="")
     roles = Role.in_cluster(cluster).filter(
@@ -80,7 +81,7 @@ def _bound(cluster: Cluster) -> Iterator[Bound]:
         if any(rbac.allows(rules, right) for right in rights)
     ]
     for kind, name in wide.filter(binding__role_name__in=about_jobs).values_list("kind", "name"):
-        yield Bound(EVERY_NAMESPACE, kind, name, 0.0)
+        yield BoundSubject(EVERY_NAMESPACE, kind, name, 0.0)
 
     # Another authorizer's grants leave no binding.
     named = NamedNamespace.in_cluster(cluster)
@@ -88,4 +89,4 @@ def _bound(cluster: Cluster) -> Iterator[Bound]:
     uids = dict(namespaces.values_list("name", "uid"))
     for username, name in named.values_list("username", "namespace"):
         if name in uids:
-            yield Bound(uids[name], "User", username, 0.0)
+            yield BoundSubject(uids[name], "User", username, 0.0)

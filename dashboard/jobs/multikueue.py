@@ -13,7 +13,7 @@ MOST_SHOWN = 10
 
 
 def where_it_runs(job: Job) -> str:
-    """A sentence, for an original that a worker has admitted."""
+    """A sentence on an original that a worker has admitted. Empty for any other job."""
     if job.multikueue not in ORIGINALS:
         return ""
     if not (job.worker or (job.started and job.state not in (State.QUEUED, State.PAUSED))):
@@ -33,7 +33,7 @@ def counterparts(viewer: Viewer, job: Job) -> list[Job]:
 
 
 def of_hours_elsewhere(viewer: Viewer, chosen: JobQuerySet) -> list[Caveat]:
-    """For sums, which take a job's hours from its copies. `chosen` are the listed jobs."""
+    """A caveat for sums, if some `chosen` job's hours are in a copy that the viewer may not see."""
     # A cluster that the request left out, or that is down, is missed for another reason.
     left_out = {one.id for one in clusters() if viewer.chosen and one not in viewer.chosen}
     left_out |= {one.id for one in viewer.unreachable}

@@ -19,8 +19,8 @@ UNFINISHED = Q(ended=None)
 class PodReading(NamedTuple):
     """Times are seconds since 1970."""
 
-    identity: dict[str, Any]  # by field: what says whose it is, which may change after its end
-    facts: dict[str, Any]  # by field
+    identity: dict[str, Any]  # the fields that say whose pod it is, even after its end
+    facts: dict[str, Any]  # the other fields
     wanted_type: str  # the GPU type in its node selector
     failures: Sequence[Any]  # of pod_status.ContainerRun
     ending: Ending | None  # once it has finished, or is being deleted
@@ -39,7 +39,7 @@ class Pod(Cached):
     """
 
     keeps_history = True
-    HOLDING = Q(ended=None) & ~Q(node="")
+    HOLDING = UNFINISHED & ~Q(node="")
 
     owner_uid = models.TextField(default="")  # from an ownerReference to a kind of job
     owner_kind = models.TextField(default="")
@@ -67,7 +67,7 @@ class Pod(Cached):
     failure_mark = models.TextField(default="")  # changes with each new failure
     # Times that do not count, as while its node did not answer: [from, to or null, an EndedBy].
     absences = models.JSONField(default=list, db_default=[])
-    heard = models.FloatField(null=True)  # its kubelet has accounted for it until then
+    heard = models.FloatField(null=True)  # the last time that a container was known to run
 
     # From its job, its node and its claims.
     job_uid = models.TextField(default="")  # the innermost job that it belongs to
@@ -86,7 +86,7 @@ class Pod(Cached):
     # Not stored here: what was read since the row was loaded.
     failures: Sequence[Any] = ()
     just_ended = False
-    end_unproved = False  # no exit shows when, so it held for as long as it was seen to
+    end_unproved = False  # no exit dates its end, so it held for as long as it was watched
 
     class Meta:
         indexes = [
@@ -94,13 +94,8 @@ class Pod(Cached):
             models.Index(
                 name="unfinished_pods",
                 fields=[
-                    "job_uid",
-                    "likeness",
-                    "born",
-                    "since",
-                    "trouble_since",
-                    "trouble_until",
-                    "ended",
+                    *("job_uid", "likeness", "born", "since"),
+                    *("trouble_since", "trouble_until", "ended"),
                 ],
                 condition=UNFINISHED,
             ),
@@ -112,6 +107,11 @@ class Pod(Cached):
                 name="live_pods", fields=["job_uid", "deleted"], condition=Q(deleted=None)
             ),
         ]
+
+    @property
+    def placed(self) -> float:
+        """When the pod got its node, or else was created."""
+        return (self.scheduled or self.created).timestamp()
 
     @property
     def parts(self) -> list[Share]:
@@ -168,7 +168,7 @@ class Pod(Cached):
 
     def _end(self, end: datetime, *, unproved: bool) -> None:
         end = max(end, self.scheduled or end)
-        if self.ended:  # by release 0.2.0, and perhaps when it was last seen
+        if self.ended:  # release 0.2.0 ended it, perhaps at the time that it was last seen
             self.ended = max(end, self.ended) if unproved else end
         else:
             self.ended, self.end_unproved = end, unproved
@@ -205,9 +205,6 @@ class Pod(Cached):
         self.ended = self.ending = self.leaving = None
         self.outcome = ""
         return True
-
-    def values(self) -> list[Any]:
-        return [getattr(self, field.attname) for field in self._meta.concrete_fields]
 
 
 def _is_deletion(ending: Ending | None) -> bool:

@@ -31,7 +31,7 @@ PriceList = dict[Item, float]
 
 @dataclass(frozen=True)
 class Prices:
-    """For one hour. CPU and memory are not charged for unless they have a price."""
+    """Hourly prices. CPU and memory are not charged for unless they have a price."""
 
     currency: str
     gpus: dict[str, float] = field(default_factory=dict)
@@ -39,7 +39,7 @@ class Prices:
     memory: float = 0
     special: PriceList = field(default_factory=dict)  # on spot nodes, or in one cluster
     changes: dict[date, PriceList] = field(default_factory=dict)  # each from its day on
-    # Where the file names each cluster. The clusters file is read after it.
+    # The line that names each cluster, for a check once the clusters file has been read.
     cluster_lines: dict[str, int] = field(default_factory=dict, compare=False)
 
     @property
@@ -49,10 +49,8 @@ class Prices:
 
 
 def read_prices(env: Env, name: str) -> Prices | None:
-    file = YamlFile(env, name)
+    file = YamlFile(env, name, if_empty="Give a currency and prices, or unset it.")
     if file.root is None:
-        if env.text(name):
-            env.refuse(name, "is empty. Give a currency and prices, or unset it.")
         return None
     reader = _Reader(file)
     found = reader.fields(file.root, TOP_KEYS, "the file")

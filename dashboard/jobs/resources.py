@@ -3,7 +3,7 @@ from django.conf import settings
 from tenants.clusters import clusters
 from tenants.kube.resources import CLAIMS, PODS
 
-JOB_RESOURCES = [resource for kind in settings.JOBS.kinds.values() for resource in kind.resources]
+JOB_RESOURCES = settings.JOBS.resources
 ACCOUNTED = (PODS, CLAIMS)  # what a job's GPUs and hours are counted from
 
 

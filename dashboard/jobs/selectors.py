@@ -34,7 +34,7 @@ def read_selector(typed: str) -> Selector:
 
 
 def matching(selectors: Iterable[Selector], *, searched: bool = True) -> Q:
-    """Rows that match one of each key's selectors. `searched` if they have a search text."""
+    """Rows that match one selector of each key. `searched` says that they have a search text."""
     by_key: dict[str, list[Selector]] = defaultdict(list)
     for selector in selectors:
         by_key[selector.key].append(selector)

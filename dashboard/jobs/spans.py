@@ -60,7 +60,7 @@ def is_of_type(gpu_types: Sequence[str], column: str = "gpu_type") -> Q:
 
 
 def spans_in(window: Window) -> Any:
-    """Those of the outer query's job, as one group. A MultiKueue job's are its copies'."""
+    """The outer query's job's spans, as one group. A MultiKueue job has its copies' spans."""
     spans: Any = Span.objects.filter(job=OuterRef("uid")).values("job")
     if several_clusters():
         spans = Span.objects.filter(job__in=WithCopies(OuterRef("uid")))
@@ -79,7 +79,7 @@ def seconds_in(start: float, end: float, now: datetime) -> Greatest:
 
 
 def _cost_in(window: Window, tariffs: Sequence[InForce], now: datetime) -> Any:
-    """From the spans, times 3600. Null if one has no price, and 0 without any."""
+    """The spans' cost times 3600. Null if a span has no price, and 0 without spans."""
     cost: Any = Value(0.0)
     for days, tariff in tariffs:
         start, end = max(window.start, days.start * DAY), min(window.end, days.stop * DAY)

@@ -20,9 +20,9 @@ from dashboard.jobs.pods import Pod
 from tenants.batches import BATCH
 from tenants.clusters import Cluster, clusters
 from tenants.redis import digest
-from tenants.sync.state import SyncState, touch
+from tenants.sync.state import SyncState, touch_each
 
-# A follower may store a job just after a pass, with what it knew of people just before.
+# A pass is repeated, since a follower may then store a job with an outdated list of people.
 RECHECK_SECONDS = 20
 RECENT = timedelta(minutes=10)
 # Each first sign-in changes who is known, and reading all history takes seconds.
@@ -41,7 +41,7 @@ def _reattribute(cluster: Cluster) -> None:
     names = ("attributed-to", "history-attributed-to", "attributing-history")
     live_done, history_done, under_way = map(cluster.key, names)
     attributor = current_attributor(cluster)
-    # Recognizing a name only keeps what is stored.
+    # `recognized` only preserves stored names, so a change in it needs no new pass.
     people = digest(repr(attributor.known._replace(recognized=[])), repr(cluster.settings.JOBS))
     if cache.get(live_done) != people:
         cache.set(live_done, people, RECHECK_SECONDS)
@@ -63,7 +63,7 @@ def _reattribute(cluster: Cluster) -> None:
 
 @shared_task
 def forget_history() -> None:
-    """A cluster that is no longer served keeps all of its own until it returns."""
+    """A cluster that is no longer served keeps its history until it returns."""
     for cluster in clusters():
         _forget_history(cluster)
 
@@ -84,13 +84,9 @@ def _forget_history(cluster: Cluster) -> None:
             Job.in_cluster(cluster).filter(owner_uid__in=uids).update(owner_resource="")
             Pod.in_cluster(cluster).filter(job_uid__in=uids).exclude(deleted=None).delete()
             old.filter(uid__in=uids).delete()
-            for resource in sorted({resource for _, resource, _ in batch}):
-                SyncState.in_cluster(cluster).filter(source=resource).update(forgotten_until=cutoff)
-                touch(
-                    cluster,
-                    resource,
-                    (namespace_uid for _, its, namespace_uid in batch if its == resource),
-                )
+            touch_each(cluster, (row[1:] for row in batch))
+            states = SyncState.in_cluster(cluster).filter(source__in={row[1] for row in batch})
+            states.update(forgotten_until=cutoff)
 
 
 def _over_by(cutoff: datetime, job: str = "") -> Q:

@@ -110,7 +110,7 @@ def trouble_advice(job: Job) -> str:
 
 
 def idle_message(job: Job) -> str:
-    """For a job with idle GPUs, where its trouble does not tell of them."""
+    """A sentence on the job's idle GPUs, unless its trouble already tells of them."""
     if not job.idle_gpus or job.trouble in (*UNUSED, Trouble.STILL_HOLDING):
         return ""
     which = "Its GPU" if job.idle_gpus == 1 else "Its GPUs"

@@ -14,7 +14,7 @@ from tenants.timers import CALL_SECONDS
 
 RECHECK_SECONDS = 30
 GROUP = "admissionregistration.k8s.io"
-# Each with its webhook's name, and what that must see: one writes the labels, one keeps them.
+# Each with its webhook's name and the operation to guard. One writes the labels, one keeps them.
 CONFIGURATIONS = {
     Resource(GROUP, f"{kind.lower()}s", kind, ("v1",), namespaced=False): hook
     for kind, hook in {

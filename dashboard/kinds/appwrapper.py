@@ -35,7 +35,7 @@ def read(obj: Json, config: ReadOptions) -> Summary:
     if mcad.is_mcad(obj):
         return mcad.read(obj, config)
     status = raw.mapping(obj, "status")
-    conditions = common.Conditions(common.read_conditions(status))
+    conditions = common.conditions_of(status)
     summary = common.begin(obj, POD_LABEL)
     summary.phase = common.word(status, "phase")
     summary.state = STATES.get(summary.phase, State.UNKNOWN)

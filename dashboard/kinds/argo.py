@@ -8,12 +8,7 @@ from dashboard.kinds.argo_steps import EXIT_HANDLER, STATES, read_steps
 from dashboard.kinds.argo_templates import Templates
 from dashboard.kinds.kind import STAMP_HINT, Kind, SubmitterField
 from dashboard.kinds.options import ReadOptions
-from dashboard.kinds.summary import (
-    ENDED,
-    State,
-    Summary,
-    Trouble,
-)
+from dashboard.kinds.summary import ENDED, State, Summary, Trouble
 from tenants import raw
 from tenants.kube.resources import Resource
 from tenants.raw import Json
@@ -36,7 +31,7 @@ def read(obj: Json, config: ReadOptions) -> Summary:
     summary.phase = common.word(status, "phase")
     summary.state = STATES.get(summary.phase, State.UNKNOWN)
     summary.message = common.message(status, "message")
-    summary.conditions = common.Conditions(common.read_conditions(status)).kept
+    summary.conditions = common.conditions_of(status).kept
     if summary.state != State.QUEUED:
         summary.started = raw.moment(status, "startedAt")
     if summary.state in ENDED:
@@ -52,12 +47,7 @@ def read(obj: Json, config: ReadOptions) -> Summary:
 
     steps = read_steps(summary, status, Templates(spec, status, config.gpu_resources))
     if summary.state == State.RUNNING:
-        summary.holding = any(step.requests and step.state == State.RUNNING for step in steps)
-        waits = not summary.holding and any(step.state == State.PAUSED for step in steps)
-        if waits or spec.get("suspend") is True:
-            summary.state = State.PAUSED
-        elif common.awaits_first_pod(steps):
-            summary.state = State.QUEUED
+        common.refine_running(summary, steps, suspended=spec.get("suspend") is True)
     if summary.phase == "Pending" and _awaits_lock(status):
         summary.trouble = Trouble.WAITING_FOR_LOCK
         summary.trouble_since = raw.moment(obj, "metadata", "creationTimestamp")

@@ -38,7 +38,7 @@ def read_nodes(status: Json) -> tuple[Json, str]:
 
 
 def unpack(packed: bytes, limit: int) -> bytes:
-    """Stops at about `limit` bytes."""
+    """Decompresses up to about `limit` bytes."""
     if packed.startswith(GZIP):
         return zlib.decompressobj(wbits=31).decompress(packed, limit)
     if packed.startswith(ZSTD):

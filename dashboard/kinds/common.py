@@ -1,6 +1,5 @@
 """The parts of a summary that all kinds keep in the same place."""
 
-import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -18,12 +17,12 @@ from dashboard.kinds.summary import (
     Summary,
 )
 from tenants import raw
+from tenants.kube.names import LABEL_VALUE
 from tenants.raw import Json
 
 UNDATED = datetime.min.replace(tzinfo=UTC)  # sorts before every real time
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"
-LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
 MOST_CONDITIONS_READ = 1000
 MESSAGE_HEAD = 100
 
@@ -57,6 +56,7 @@ def selector(label: str, value: Any) -> str:
 
 
 def begin(obj: Json, pod_label: str) -> Summary:
+    """A Summary with what every kind has in its metadata: queue, priority and owner."""
     metadata = raw.mapping(obj, "metadata")
     labels = raw.mapping(metadata, "labels")
     summary = Summary(
@@ -113,6 +113,10 @@ class Conditions:
         return condition.changed if condition else None
 
 
+def conditions_of(status: Json) -> Conditions:
+    return Conditions(read_conditions(status))
+
+
 def explain(summary: Summary, condition: Condition | None) -> None:
     if condition:
         summary.reason, summary.message = condition.reason, condition.message
@@ -124,10 +128,14 @@ def note_pod_trouble(summary: Summary, reason: str, since: datetime | None) -> N
         summary.trouble, summary.trouble_since = POD_TROUBLES[reason], since
 
 
-def awaits_first_pod(steps: Sequence[Step]) -> bool:
-    """Whether no step has a running pod yet. Engines call a workflow Running before that."""
-    with_pods = [step for step in steps if step.requests]
-    return bool(with_pods) and all(step.state == State.QUEUED for step in with_pods)
+def refine_running(summary: Summary, steps: Sequence[Step], *, suspended: bool = False) -> None:
+    """Engines call a workflow Running while it is paused too, and before its first pod runs."""
+    states = {step.state for step in steps if step.requests}
+    summary.holding = State.RUNNING in states
+    if suspended or (not summary.holding and any(step.state == State.PAUSED for step in steps)):
+        summary.state = State.PAUSED
+    elif states == {State.QUEUED}:
+        summary.state = State.QUEUED
 
 
 def suspend(summary: Summary) -> None:

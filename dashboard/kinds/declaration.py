@@ -18,7 +18,7 @@ Place = tuple[str | int, ...]  # the keys and indexes that lead to a value
 
 QUOTES = "'\"`"
 WORD = "[a-z][a-z0-9-]{0,62}"
-# Each with its pattern and an example. The first five are required.
+# The keys that hold a name, each with its pattern and an example. The first five are required.
 NAMES = {
     "key": (WORD, "experiment"),
     "group": (DNS_NAME, "lab.example.org"),
@@ -45,7 +45,7 @@ USUAL = {
     "succeeded": "met.Succeeded || met.Complete || met.Completed"
     " || contains(['Succeeded', 'Complete', 'Completed'], status.phase)",
     "failed": "met.Failed || status.phase == 'Failed'",
-    # Unless one of those two, or `running`, is declared: a status in other words may mean anything.
+    # Only if none of the two above, nor `running`, is declared: other words may mean anything.
     "queued": "!status || !(status.phase) && status.conditions"
     " || contains(['Pending', 'Queued', 'Created', 'Starting', 'Running'], status.phase)",
     "phase": "status.phase",
@@ -137,13 +137,10 @@ class Declarations:
             whose = "a built-in kind" if kind.built_in else "an earlier entry"
             if kind.key == key:
                 raise BadDeclaration(("key",), f"has the key of {whose}. Choose another.")
-            for one in kind.resources:
-                if one.key == resource.key or (one.group, one.kind) == (
-                    resource.group,
-                    resource.kind,
-                ):
-                    problem = f"has the resource of {whose}, {kind.key}. Remove it."
-                    raise BadDeclaration(("plural",), problem)
+            in_group = (one for one in kind.resources if one.group == resource.group)
+            if any(one.plural == resource.plural or one.kind == resource.kind for one in in_group):
+                problem = f"has the resource of {whose}, {kind.key}. Remove it."
+                raise BadDeclaration(("plural",), problem)
 
     def _pods(self, index: int, entry: Any) -> DeclaredPods:
         place = ("pods", index)
@@ -157,7 +154,7 @@ class Declarations:
 
 
 def fingerprint(kinds: Iterable[Kind]) -> str:
-    """Changes with an install's own declarations."""
+    """A text that changes with an install's own declarations."""
     return "".join(orjson.dumps(one.declaration).decode() for one in kinds if not one.built_in)
 
 

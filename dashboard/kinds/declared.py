@@ -23,7 +23,7 @@ Expressions = Mapping[str, Expression]
 
 
 def value_of(expressions: Expressions, key: str, scope: Any) -> Any:
-    """None if it is not declared, or fails. Of a list, the first entry that is not null."""
+    """An expression's value, or a list's first that is not null. None if undeclared or failing."""
     try:
         found = expressions[key](scope) if key in expressions else None
     except ExpressionFailed:
@@ -42,7 +42,7 @@ def scope_of(obj: Json) -> Json:
 @dataclass(frozen=True)
 class DeclaredPods:
     expressions: Expressions
-    kind: str  # of job, whose spec the template holds; empty for a pod's
+    kind: str  # the kind of job whose spec the template holds; empty for a pod's
 
     def __call__(self, obj: Json) -> Iterator[PodSet]:
         try:
@@ -107,7 +107,7 @@ class Reader:
         return summary
 
     def _state(self, scope: Json) -> tuple[State, Any]:
-        """And what its test gave, which may be a condition."""
+        """The state, and what its test gave, which may be a condition."""
         for state in TESTS:
             found = self.expressions[state](scope) if state in self.expressions else None
             if state == State.PAUSED and self.suspend_field:

@@ -16,7 +16,7 @@ LONGEST_QUANTITY = 40
 # Far beyond any real job. Past them the answer is unknown, which keeps the work bounded.
 MOST_CONTAINERS = 100
 MOST_POD_SETS = 100
-MOST_TASKS = 16  # that are kept of a workflow, the heaviest first
+MOST_TASKS = 16  # a workflow keeps only its heaviest
 
 parse_quantity = lru_cache(maxsize=4096)(raw.quantity)
 
@@ -91,7 +91,7 @@ def device_count(spec: Json, name: str) -> float | None:
 
 
 def pod_demand(spec: Json, gpu_resources: GpuResources, metadata: Any = None) -> Demand:
-    """The pod's `metadata` may ask for a share of a GPU."""
+    """What one pod asks for. Its `metadata` may ask for a share of a GPU."""
     demand = _containers_demand(spec, partial(container_demand, gpu_resources=gpu_resources))
     if demand.gpus == 0 and (parts := shares.annotated(raw.mapping(metadata))):
         demand = demand._replace(gpus=shares.total(parts, {}, shares.Card()))

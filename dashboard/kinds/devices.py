@@ -11,7 +11,7 @@ from tenants import raw
 from tenants.raw import Json
 
 # Patterns of resource names. An entry `pattern=0.25` also gives the weight.
-GpuResources = Sequence[str]
+GpuResources = tuple[str, ...]
 
 SHARED = ".shared"
 GPU_DRIVER = re.compile(r"(^|\.)gpu\.")  # of DRA, such as gpu.nvidia.com
@@ -35,7 +35,7 @@ REPLICA_LABELS = ("nvidia.com/gpu.replicas", "cloud.google.com/gke-max-shared-cl
 
 # A compute instance (`1c.3g.20gb`) has fewer slices than the GPU instance that holds it.
 MIG_PROFILE = re.compile(r"\bmig-(?:(\d)c\.?)?(\d)g\.?(?:(\d+)gb)?", re.IGNORECASE | re.ASCII)
-# A card has 7 slices, but for these. Where its model is not known, some profiles tell.
+# A card has 7 slices, but these models have 4. If the model is unknown, some profiles tell.
 FOUR_SLICES = re.compile(r"\bA30\b|PRO[- ]6000", re.IGNORECASE)
 SLICES_BY_PROFILE = {"1g6": 4, "2g12": 4, "4g24": 4, "2g48": 4, "4g96": 4, "1g24": None}
 AMD_PARTITION = "amd.com/compute-memory-partition"
@@ -44,24 +44,16 @@ AMD_PARTS = {"s": 1, "d": 2, "t": 3, "q": 4}
 AMD_DIES = {"MI300A": 6, "MI300X": 8, "MI325X": 8, "MI350X": 8, "MI355X": 8}  # the parts under CPX
 
 
+@lru_cache(maxsize=4096)
 def weight(name: str, gpu_resources: GpuResources) -> float | None:
     """GPUs per device on any node: 0 if the resource is no GPU, None if only its node can tell."""
-    return _weight(name, tuple(gpu_resources))
-
-
-@lru_cache(maxsize=4096)
-def _weight(name: str, gpu_resources: tuple[str, ...]) -> float | None:
     given = set_weight(name, gpu_resources)
     return weight_on_node(name, {}) if given is None else given
 
 
+@lru_cache(maxsize=4096)
 def set_weight(name: str, gpu_resources: GpuResources) -> float | None:
     """What the settings say: 0 if it is no GPU, None if they leave its weight to the rules."""
-    return _set_weight(name, tuple(gpu_resources))
-
-
-@lru_cache(maxsize=4096)
-def _set_weight(name: str, gpu_resources: tuple[str, ...]) -> float | None:
     entries = (entry.partition("=") for entry in gpu_resources)
     given = next((given for pattern, _, given in entries if fnmatchcase(name, pattern)), "0")
     return float(given) if given else None
@@ -72,7 +64,7 @@ def is_gpu(name: str, gpu_resources: GpuResources) -> bool:
 
 
 def is_unfamiliar(name: str, gpu_resources: GpuResources) -> bool:
-    """Named like a GPU, and known neither to Porthole nor to the settings."""
+    """Whether it is named like a GPU, and known neither to Porthole nor to the settings."""
     return "gpu" in name.partition("/")[2].lower() and not any(
         fnmatchcase(name, entry.partition("=")[0]) for entry in (*gpu_resources, *GPU_RESOURCES)
     )
@@ -113,7 +105,7 @@ def part_of_card(name: str, labels: Json) -> float | None:
 
 
 def mig_slice(name: str, product: str) -> float | None:
-    """Of the MIG profile in this name, or 1 if it has none."""
+    """The share of a card that the MIG profile in this name has, or 1 without a profile."""
     if not (profile := MIG_PROFILE.search(name)):
         return 1.0
     compute, slices, memory = profile.groups()
@@ -123,7 +115,7 @@ def mig_slice(name: str, product: str) -> float | None:
 
 
 def claimed_device(name: str, product: str) -> float | None:
-    """By its name under DRA. Early drivers left a MIG slice's profile out of that."""
+    """A DRA device's weight, by its name. Early drivers left a MIG slice's profile out of it."""
     return None if "mig-" in name and not MIG_PROFILE.search(name) else mig_slice(name, product)
 
 
@@ -142,7 +134,7 @@ def replicas(name: str, labels: Json) -> int:
 
 
 def number(labels: Json, keys: Sequence[str]) -> int | None:
-    """From the first of these labels that has one above zero."""
+    """The first number above zero among these labels."""
     counts = (raw.text(labels, key, limit=16) for key in keys)
     return next((int(count) for count in counts if count.isdecimal() and int(count)), None)
 

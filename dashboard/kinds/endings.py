@@ -29,15 +29,11 @@ class Ending(NamedTuple):
 
 
 # Porthole's own reasons, for what Kubernetes has no word.
-VANISHED = "Vanished"  # it went while pods were not watched
+VANISHED = "Vanished"  # the pod went while pods were not watched
 NEVER_STARTED = "NeverStarted"
 # These name no condition of the node, since that takes the right to list nodes.
-REBOOTED, NODE_LOST, NODE_FAULT, NODE_REMOVED = (
-    "NodeRebooted",
-    "NodeLost",
-    "NodeFault",
-    "NodeRemoved",
-)
+REBOOTED, NODE_LOST = "NodeRebooted", "NodeLost"
+NODE_FAULT, NODE_REMOVED = "NodeFault", "NodeRemoved"
 # The endings that a node causes.
 BY_NODE = (EndedBy.NODE_FAILURE, EndedBy.NODE_SHUTDOWN)
 # The endings that are no doing of the job or its owner.

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from dashboard.kinds.intervals import OPEN, Interval, bounded, union, within
-from dashboard.kinds.spans import Closed, compact
+from dashboard.kinds.spans import RawSpan, compact
 from dashboard.kinds.summary import ENDED, Demand, State, Step, Summary
 from dashboard.kinds.units import to_time
 from tenants.raw import Json
@@ -19,11 +19,11 @@ WHOLE_JOB = ""
 
 @dataclass
 class EngineHistory:
-    """Times are seconds since the epoch. Recording the same summary again changes nothing."""
+    """Times are seconds since 1970. Recording the same summary again changes nothing."""
 
     start: float | None = None
     finish: float | None = None
-    closed: list[Closed] = field(default_factory=list)
+    closed: list[RawSpan] = field(default_factory=list)
     # Start, GPUs and CPUs of the whole job or of each running step. Empty for a waiting step.
     open: dict[str, Sequence[float]] = field(default_factory=dict)
     # Nothing new may start before this: that time is already accounted for.
@@ -34,10 +34,10 @@ class EngineHistory:
     marked: list[str] = field(default_factory=list)
     seen_unfinished: bool = False
     demand_unknown: bool = False
-    missed: bool = False
-    copied: bool = False  # it began as a copy of another job, status and all
-    vanished: bool = False  # it went unfinished, while nothing watched it
-    # When it ran, with or without requests, and when it was paused.
+    missed: bool = False  # some run's times or request are unknown
+    copied: bool = False  # the job began as a copy of another, status and all
+    vanished: bool = False  # the job went unfinished, while nothing watched it
+    # When the job ran, with or without requests, and when it was paused.
     ran: list[Interval] = field(default_factory=list)
     pauses: list[Interval] = field(default_factory=list)
     paused: float | None = None  # the start of the present pause
@@ -88,14 +88,14 @@ class EngineHistory:
                 self.floor = clock  # a restore of etcd has brought back a run that had ended
             self.finish, self.seen_unfinished = None, True
         elif summary.finished:
-            self.record_finish(summary.finished.timestamp(), summary.started)
+            self._record_finish(summary.finished.timestamp(), summary.started)
         elif self.finish is None and self.seen_unfinished:
             self.finish = clock
         self.demand_unknown = summary.gpus is None or summary.cpus is None
         if summary.steps is None:
-            self.record_gang(summary, clock)
+            self._record_gang(summary, clock)
         else:
-            self.record_steps(summary, clock)
+            self._record_steps(summary, clock)
         self._record_start(summary)
         self._record_pause(summary, clock)
         self._record_signs(summary, clock)
@@ -112,10 +112,10 @@ class EngineHistory:
 
     def _record_pause(self, summary: Summary, now: float) -> None:
         paused = summary.state == State.PAUSED
-        said = summary.held_until if paused else summary.held_since
-        at = min(said.timestamp(), now) if said else now
+        stated = summary.held_until if paused else summary.held_since
+        at = min(stated.timestamp(), now) if stated else now
         if summary.restartable and not self.pauses:
-            self.pauses = [(0, at)]  # nothing tells when it waited before we first saw it
+            self.pauses = [(0, at)]  # a wait before the first sight cannot be told from a pause
         if paused and self.paused is None:
             self.paused = at
         elif not paused and self.paused is not None:
@@ -145,7 +145,7 @@ class EngineHistory:
                 return union([(self.start, known[0][0]), *known])
         return known
 
-    def record_finish(self, finish: float, started: datetime | None) -> None:
+    def _record_finish(self, finish: float, started: datetime | None) -> None:
         """Keep the first end time: a controller's clean-up can rewrite it. A new run moves it."""
         if self.finish is None or (started and started.timestamp() > self.finish):
             self.finish = finish
@@ -154,14 +154,14 @@ class EngineHistory:
     def close(self, at: datetime) -> None:
         """The object is gone, so whatever it still held ends here."""
         for key in list(self.open):
-            self.release(key, at.timestamp())
+            self._release(key, at.timestamp())
         if self.finish is None and self.start is not None and self.seen_unfinished:
             self.finish = max(self.start, at.timestamp())
         self.floor = max(self.floor, at.timestamp())
         self._compact()
 
     def begin_after(self, time: float) -> None:
-        """For a copy of a job, whose status tells of a run that is already counted."""
+        """Drops what came before `time`, for a copy of a job whose run is already counted."""
         self.closed = [(max(s, time), e, *amounts) for s, e, *amounts in self.closed if e > time]
         self.open = {
             key: held and (max(held[0], time), *held[1:]) for key, held in self.open.items()
@@ -169,24 +169,24 @@ class EngineHistory:
         self.ran, self.floor = within(self.ran, time, OPEN), max(self.floor, time)
         self.copied = True
 
-    def held(self) -> list[Closed]:
+    def held(self) -> list[RawSpan]:
         running = [(held[0], OPEN, held[1], held[2]) for held in self.open.values() if held]
         return self.closed + running
 
-    def hold(self, key: str, start: float, demand: Demand) -> None:
+    def _hold(self, key: str, start: float, demand: Demand) -> None:
         self.missed |= demand.gpus is None or demand.cpus is None
         self.open[key] = (max(start, self.floor), demand.gpus or 0.0, demand.cpus or 0.0)
 
-    def release(self, key: str, end: float) -> None:
+    def _release(self, key: str, end: float) -> None:
         if held := self.open.pop(key, None):
             self.closed.append((held[0], end, held[1], held[2]))
             self.ran.append((held[0], end))
 
-    def release_job(self, end: float) -> None:
-        self.release(WHOLE_JOB, end)
+    def _release_job(self, end: float) -> None:
+        self._release(WHOLE_JOB, end)
         self.floor = max(self.floor, end)
 
-    def record_gang(self, summary: Summary, now: float) -> None:
+    def _record_gang(self, summary: Summary, now: float) -> None:
         since = summary.held_since.timestamp() if summary.held_since else None
         until = summary.held_until.timestamp() if summary.held_until else None
         demand = Demand(summary.gpus, summary.cpus)
@@ -194,26 +194,26 @@ class EngineHistory:
         if self.start is None and since and summary.started:
             self.missed |= summary.started.timestamp() < since  # an earlier attempt
         if held and since and since > held[0] and not summary.start_drifts:
-            # We missed the end of the last attempt, and know only that it came before this one.
-            self.release_job(since)
+            # The last attempt's end was missed, and is only known to precede this start.
+            self._release_job(since)
             self.missed, held = True, None
-        # Kept pods may have been deleted since, so they count only if we saw the job end.
+        # Kept pods may have been deleted since, so they count only if the job was seen to end.
         kept = summary.keeps_pods and since and self.seen_unfinished and (held or not self.floor)
         if summary.holding or kept:
             if not held:
-                self.hold(WHOLE_JOB, since or now, demand)
+                self._hold(WHOLE_JOB, since or now, demand)
             elif tuple(held[1:]) != (demand.gpus or 0.0, demand.cpus or 0.0):
-                self.release_job(now)  # it was scaled
-                self.hold(WHOLE_JOB, now, demand)
+                self._release_job(now)  # the job was scaled
+                self._hold(WHOLE_JOB, now, demand)
         elif held:
-            self.release_job(until if until and until >= held[0] else self.finish or now)
+            self._release_job(until if until and until >= held[0] else self.finish or now)
         elif since and until and until > max(since, self.floor) and since >= self.floor:
-            self.hold(WHOLE_JOB, since, demand)
-            self.release_job(until)
+            self._hold(WHOLE_JOB, since, demand)
+            self._release_job(until)
         elif summary.state in (State.SUCCEEDED, State.FAILED) and not self.floor:
-            self.missed = True  # it ran before we watched, and its start is erased
+            self.missed = True  # the job ran before it was watched, and its start is erased
 
-    def record_steps(self, summary: Summary, now: float) -> None:
+    def _record_steps(self, summary: Summary, now: float) -> None:
         steps = summary.steps or ()
         ended = summary.state in ENDED
         # An aborted workflow can leave its steps marked as running.
@@ -227,38 +227,38 @@ class EngineHistory:
             if step.requests is None:
                 continue
             if step.state in ENDED or ended:
-                self.record_finished(step, step.requests, end, now)
+                self._record_finished(step, step.requests, end, now)
             else:
                 current.add(step.id)
-                self.record_unfinished(step, step.requests, now)
+                self._record_unfinished(step, step.requests, now)
         for key in self.open.keys() - current:
-            self.release(key, end_of_parent(key, ends) or last or now)
+            self._release(key, _end_of_parent(key, ends) or last or now)
             if summary.steps_note:
                 self.floor = now  # hidden steps may reappear, and must not count twice
         self.missed |= bool(summary.steps_note)
         if ends and (latest := max(ends.values())) >= self.mark:
             self.mark, self.marked = latest, sorted(k for k, end in ends.items() if end == latest)
 
-    def record_unfinished(self, step: Step, requests: Demand, now: float) -> None:
+    def _record_unfinished(self, step: Step, requests: Demand, now: float) -> None:
         held = self.open.get(step.id)
         started = step.started.timestamp() if step.started else None
         if held and started and started > held[0]:
-            self.release(step.id, started)  # it was run again under the same id
+            self._release(step.id, started)  # the step was run again under the same id
             held = None
         if not held:
             if step.state == State.RUNNING:
-                # A step's own start time includes any wait for a node that we saw.
+                # A step's own start includes its wait for a node, if one was seen.
                 waited = step.id in self.open
-                self.hold(step.id, now if waited else started or now, requests)
+                self._hold(step.id, now if waited else started or now, requests)
             elif step.phase != "NotYetStarted":
                 self.open[step.id] = ()
 
-    def record_finished(self, step: Step, requests: Demand, end: float | None, now: float) -> None:
-        if step.id not in self.open and end is not None and self.is_accounted(step.id, end):
+    def _record_finished(self, step: Step, requests: Demand, end: float | None, now: float) -> None:
+        if step.id not in self.open and end is not None and self._is_accounted(step.id, end):
             return
         held = self.open.get(step.id)
         if step.ran_since and (not held or step.ran_since.timestamp() > held[0]):
-            self.hold(step.id, step.ran_since.timestamp(), requests)
+            self._hold(step.id, step.ran_since.timestamp(), requests)
         elif not held:
             waited = self.open.pop(step.id, None) is not None
             if step.state == State.QUEUED or step.had_node is False:
@@ -268,17 +268,17 @@ class EngineHistory:
             if waited or step.started is None or end is None:
                 self.missed = True
                 return
-            self.hold(step.id, step.started.timestamp(), requests)
-        self.release(step.id, end or now)
+            self._hold(step.id, step.started.timestamp(), requests)
+        self._release(step.id, end or now)
 
-    def is_accounted(self, key: str, end: float) -> bool:
+    def _is_accounted(self, key: str, end: float) -> bool:
         if end != self.mark:
             return end < self.mark
         index = bisect_left(self.marked, key)
         return self.marked[index : index + 1] == [key]
 
 
-def end_of_parent(key: str, ends: dict[str, float]) -> float | None:
+def _end_of_parent(key: str, ends: dict[str, float]) -> float | None:
     while key and key not in ends:
         key = key.rpartition("/")[0]
     return ends.get(key)

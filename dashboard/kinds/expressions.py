@@ -28,15 +28,17 @@ _interpreter = TreeInterpreter()  # `search` would make a new one for each call
 
 
 class ExpressionFailed(Exception):
-    """Holds the key alone. JMESPath's own message quotes the object, which can hold secrets."""
+    """Holds only the key, since JMESPath's message quotes the object, which can hold secrets."""
 
 
 class Expression:
     def __init__(self, key: str, text: str) -> None:
-        """Raises ValueError, with what is wrong with it."""
+        """Raises a ValueError that says what is wrong with the text."""
         self.key, self.text = key, text
         try:
-            with warnings.catch_warnings(action="ignore"):  # of text in backticks, which works
+            with warnings.catch_warnings(
+                action="ignore"
+            ):  # it warns of text in backticks, which works
                 self.tree = jmespath.compile(text).parsed
         except (JMESPathError, RecursionError) as error:
             place = f" at character {error.lex_position + 1}" * isinstance(error, ParseError)  # type: ignore[union-attr]

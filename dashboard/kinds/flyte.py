@@ -79,11 +79,7 @@ def read(obj: Json, config: ReadOptions) -> Summary:
     summary.steps_note = TOO_MANY_STEPS if len(steps) > MOST_STEPS else ""
     summary.retries = raw.integer(sum(step.attempts - 1 for step in steps))
     if summary.state == State.RUNNING:
-        summary.holding = any(step.requests and step.state == State.RUNNING for step in steps)
-        if not summary.holding and any(step.state == State.PAUSED for step in steps):
-            summary.state = State.PAUSED
-        elif common.awaits_first_pod(steps):
-            summary.state = State.QUEUED
+        common.refine_running(summary, steps)
         if refused := next(filter(_is_refused, steps), None):
             summary.trouble, summary.trouble_since = Trouble.PODS_REFUSED, refused.started
     if nodes:
@@ -103,7 +99,7 @@ def phase_of(status: Json, phases: tuple[tuple[str, State], ...]) -> tuple[str, 
 
 
 def _is_refused(step: Step) -> bool:
-    """Flyte gives the reason only to its own database. For a plain pod, there is no other."""
+    """Flyte keeps the reason in its own database. For a plain pod, only a quota can be it."""
     plain_pod = step.requests is not None and step.requests is not demand.UNKNOWN
     return plain_pod and step.phase == "WaitingForResources"
 

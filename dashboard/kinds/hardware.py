@@ -22,13 +22,13 @@ Counts = Mapping[str, float | None]
 
 
 class Hardware(NamedTuple):
-    """The default is that of a node which is not known."""
+    """The defaults describe a node that is not known."""
 
-    weights: Mapping[str, float | None] = {}  # by the rules, of each GPU resource that it offers
+    weights: Mapping[str, float | None] = {}  # of each GPU resource that the node offers
     replicas: int = 1  # the most pods that time-slicing puts on one device
     cards: Mapping[str, Card] = {}  # by UUID, where HAMi or Volcano hands out parts of them
     memory: float | None = None  # of one card, in MiB
-    short: bool = False  # it offers fewer cards than it says that it has
+    short: bool = False  # the node offers fewer cards than its labels count
 
     @classmethod
     def from_json(cls, stored: Sequence[Any] | None) -> "Hardware":
@@ -45,13 +45,13 @@ class Hardware(NamedTuple):
         return self.weights[name] if name in self.weights else devices.weight(name, gpu_resources)
 
     def shares_cards(self, gpu_resources: GpuResources) -> bool:
-        """A weight in the settings overrides the scheme."""
+        """Whether HAMi or Volcano hands out parts of cards, and no setting overrides that."""
         return bool(self.cards) and all(
             devices.set_weight(name, gpu_resources) is None for name in self.weights
         )
 
     def offered(self, gpu_resources: GpuResources) -> dict[str, float | None]:
-        """The weights of the resources that add up to its total."""
+        """The weights of the resources that add up to the node's total."""
         repeated = [name for name in NEURON if name in self.weights][1:]
         return {
             name: self.weight(name, gpu_resources) for name in self.weights if name not in repeated
@@ -84,7 +84,7 @@ class Hardware(NamedTuple):
         return sizes.pop() if len(sizes) == 1 else Card(None if sizes else self.memory)
 
     def for_pod(self, parts: Sequence[Share]) -> "Hardware":
-        """Without the cards that its pod does not touch, so that the pod's row stays small."""
+        """A copy with only the cards that one pod uses, so that the pod's row stays small."""
         own = {one.card: self.cards[one.card] for one in parts if one.card in self.cards}
         return self._replace(cards=own or ({"": self.usual_card} if self.cards else {}))
 
@@ -121,13 +121,13 @@ def _own_count(name: str, labels: Json) -> int | None:
 
 
 def _is_unexplained(name: str, offered: float, labels: Json) -> bool:
-    """It shares its cards in a way that no rule knows."""
+    """Whether the node shares its cards in a way that no rule knows."""
     count, replicas = _own_count(name, labels), devices.replicas(name, labels)
     return bool(count and (offered > count * replicas or offered % replicas))
 
 
 def _is_short(offered: Counts, labels: Json, weights: Counts) -> bool:
-    """MIG profiles need not fill a card, so they explain a smaller total."""
+    """Whether the node offers fewer cards than it counts. MIG profiles need not fill a card."""
     count, part = _own_count(HAMI.cards, labels), devices.part_of_card(HAMI.cards, labels)
     if not (count and part) or any(map(devices.MIG_PROFILE.search, offered)):
         return False
@@ -135,7 +135,7 @@ def _is_short(offered: Counts, labels: Json, weights: Counts) -> bool:
 
 
 def node_type(labels: Json, annotations: Json, capacity: Counts) -> str:
-    """From its labels, else from whatever else names its devices."""
+    """The node's GPU type, from its labels or else from whatever names its devices."""
     if labelled := devices.gpu_type(labels):
         return labelled
     if capacity.get(TPU):
@@ -149,7 +149,7 @@ def node_type(labels: Json, annotations: Json, capacity: Counts) -> str:
 
 
 def as_label(product: str) -> str:
-    """As NVIDIA's label spells the name that nvidia-smi gives."""
+    """A name from nvidia-smi, as NVIDIA's label spells it."""
     return "-".join(raw.text(product, limit=63).split())
 
 

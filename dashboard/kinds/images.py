@@ -30,7 +30,7 @@ _SKIPPED = frozenset(
 
 
 def of_job(obj: Json) -> list[str]:
-    """Flyte keeps its tasks beside the spec. Argo copies the templates that it refers to.
+    """The images in a job's manifest, also in Flyte's tasks and Argo's stored templates.
 
     Spark names its image at the top of the spec.
     """

@@ -43,6 +43,10 @@ def length(intervals: Iterable[Interval], until: float) -> float:
     return sum(end - start for start, end in within(intervals, -inf, until))
 
 
+def lasts(intervals: list[Interval]) -> bool:
+    return bool(intervals) and intervals[-1][1] == OPEN
+
+
 def bounded(intervals: list[Interval]) -> list[Interval]:
     """At most MOST_INTERVALS: the oldest are joined into one with their start and total length."""
     if len(intervals) <= MOST_INTERVALS:

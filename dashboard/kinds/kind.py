@@ -70,17 +70,17 @@ class Kind:
     is_exit_handler: Callable[[Json], bool] | None = None
     # The schedule or template that a job is a run of, as `CronJob/nightly`. Empty if none.
     run_of: Callable[[Json], str] | None = None
-    # It has no end, and having no pods for a while is no wait.
+    # A service has no end, and having no pods for a while is no wait.
     service: bool = False
     # The path of the field that stops the job when it is set to true.
     suspend_field: tuple[str, ...] = ()
-    # The admission policy guards its submitter's stamp.
+    # The admission policy guards the submitter's stamp on this kind.
     stamped: bool = True
-    declaration: Json | None = None  # None if it is written in code
+    declaration: Json | None = None  # None for a kind that is written in code
     built_in: bool = True
 
     def shares_label_with(self, other: "Kind") -> bool:
-        """Whether pods of the two look alike, though neither runs the other's: as Kubeflow's."""
+        """Whether the two label pods alike though neither runs the other, as Kubeflow's do."""
         alike = set(self.pod_labels) & set(other.pod_labels) and self is not other
         return bool(alike) and not (self.delegates_to or other.delegates_to)
 

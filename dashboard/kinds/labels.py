@@ -1,17 +1,15 @@
 """Which of an object's labels are kept, and which of those a person is likely to have set."""
 
-import re
 from collections.abc import Sequence
 
 from dashboard.kinds.common import QUEUE_LABEL
 from tenants import raw
-from tenants.kube.names import QUALIFIED_NAME
+from tenants.kube.names import LABEL_VALUE, QUALIFIED_NAME
 from tenants.raw import Json
 
 MOST_LABELS = 32
 MOST_LABELS_READ = 1000
 LONGEST_SEARCHED = 512
-VALUE = re.compile(r"([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?", re.ASCII)
 # Controllers write these for themselves: phases, hashes, and names that differ for each job.
 CONTROLLER_DOMAINS = (
     *("argoproj.io", "kubeflow.org", "x-k8s.io", "sigs.k8s.io", "batch.kubernetes.io"),
@@ -26,8 +24,8 @@ CONTROLLER_KEYS = {
 
 
 def is_valid(key: str, value: str = "") -> bool:
-    """By the API server's rules, which also bound their length."""
-    return bool(QUALIFIED_NAME.fullmatch(key) and VALUE.fullmatch(value))
+    """Whether a label passes the API server's rules, which also bound its length."""
+    return bool(QUALIFIED_NAME.fullmatch(key) and (not value or LABEL_VALUE.fullmatch(value)))
 
 
 def is_from_controller(key: str) -> bool:
@@ -49,7 +47,7 @@ def chosen_by_people(labels: dict[str, str] | None) -> dict[str, str]:
 
 
 def names_kueue_queue(labels: dict[str, str] | None) -> bool:
-    """A job's `queue` may be another scheduler's."""
+    """Whether a job names a Kueue queue. Its `queue` may be another scheduler's."""
     return bool((labels or {}).get(QUEUE_LABEL))
 
 

@@ -18,11 +18,11 @@ class Role(StrEnum):
     COPY = "copy"
 
 
-ORIGINALS = (Role.ORIGINAL, Role.COPIED)  # which have no pods
+ORIGINALS = (Role.ORIGINAL, Role.COPIED)  # an original has no pods
 
 
 def read_marks(job: Json) -> tuple[Role, str]:
-    """Its role and, for a copy, the name of its Workload, which is the same in both clusters."""
+    """The job's role and, for a copy, the name that its Workload has in both clusters."""
     spec, metadata = raw.mapping(job, "spec"), raw.mapping(job, "metadata")
     if CONTROLLER in (spec.get("managedBy"), raw.dig(spec, "runPolicy", "managedBy")):
         return Role.ORIGINAL, ""

@@ -23,7 +23,7 @@ IN_USE_WITHIN = timedelta(minutes=5)
 def read(obj: Json, config: ReadOptions) -> Summary:
     status, annotations = raw.mapping(obj, "status"), raw.mapping(obj, "metadata", "annotations")
     container = raw.mapping(status, "containerState")
-    conditions = common.Conditions(common.read_conditions(status))
+    conditions = common.conditions_of(status)
     summary = common.begin(obj, POD_LABEL)
     summary.conditions = conditions.kept
     summary.title = common.name(annotations, DISPLAY_NAME)

@@ -1,68 +1,25 @@
-"""Reads when a pod got its node, when it ended and why, from any JSON object.
+"""Reads when a pod got its node and its containers ran. Times are seconds since 1970."""
 
-Times are seconds since 1970. A controller may mark or delete a pod long after it has ended, so a
-disruption counts only if it began while the pod ran.
-"""
-
-import re
 from functools import cached_property
-from math import inf
 from typing import NamedTuple
 
 from dashboard.kinds import common
 from dashboard.kinds.endings import (
     LOST_IN_REBOOT,
-    NEVER_STARTED,
-    REBOOTED,
-    SAME_MOMENT,
-    EndedBy,
-    Ending,
 )
 from dashboard.kinds.pod_status import (
-    DEPENDENCY_FAILED,
     MOST_CONTAINERS,
     NEVER_RAN,
     OUT_OF_MEMORY,
-    STOP_CODES,
-    is_helper,
 )
-from dashboard.kinds.preemption import kueue_eviction
-from dashboard.kinds.summary import POD_TROUBLES, Trouble
 from dashboard.kinds.units import to_seconds
 from tenants import raw
 from tenants.raw import Json
 
 LONGEST_CLOCK_LAG = 60
-LONGEST_GRACE = 600
-USUAL_START = 120  # a pod that is deleted later than this, with no container started, was stuck
-JUST_RESTARTED = 30
-REPORTED_LATE = 120
-OUTLIVED_BY = 3600
-DISRUPTIONS = {
-    "PreemptionByScheduler": EndedBy.PREEMPTION,
-    "DeletionByPodGC": EndedBy.NODE_SHUTDOWN,
-    "DeletionByDeviceTaintManager": EndedBy.NODE_FAILURE,
-}
-POD_REASONS = {
-    "DeadlineExceeded": EndedBy.DEADLINE,
-    "Preempting": EndedBy.PREEMPTION,
-    "Evicted": EndedBy.EVICTION,
-    **dict.fromkeys(("Terminated", "Shutdown", "NodeShutdown"), EndedBy.NODE_SHUTDOWN),
-}
-REFUSED = re.compile(r"OutOf.+|.*(Admission|Affinity)(Error)?|NodeLost")
-OWN_STORAGE = re.compile(r"ephemeral local storage|local ephemeral storage|EmptyDir", re.IGNORECASE)
-EXIT_REASONS = {
-    OUT_OF_MEMORY: EndedBy.OUT_OF_MEMORY,
-    **dict.fromkeys(("StartError", "ContainerCannotRun"), EndedBy.SETUP),
-}
 
 
-def _began(ending: Ending) -> float:
-    """The kernel takes its time to free a large process, whose peers may report first."""
-    return ending.at - REPORTED_LATE * (ending.by != EndedBy.ERROR)
-
-
-class Run(NamedTuple):
+class ReportedRun(NamedTuple):
     """One run of a container."""
 
     container: str
@@ -75,19 +32,13 @@ class Run(NamedTuple):
     def failed(self) -> bool:
         return self.reason != NEVER_RAN and bool(self.code or self.reason == OUT_OF_MEMORY)
 
-    def ending(self, otherwise_at: float) -> Ending:
-        at, by = self.finished or otherwise_at, EXIT_REASONS.get(self.reason, EndedBy.ERROR)
-        if (self.reason, self.code) == LOST_IN_REBOOT:
-            return Ending(EndedBy.NODE_FAILURE, at, REBOOTED, self.container)
-        return Ending(by, at, self.reason, self.container, self.code)
 
-
-class Container(NamedTuple):
+class ReportedContainer(NamedTuple):
     role: str  # main, init or sidecar
     waiting: str  # the reason, if it waits
-    running: Run | None
-    exited: Run | None  # in its present state
-    previous: Run | None
+    running: ReportedRun | None
+    exited: ReportedRun | None  # in its present state
+    previous: ReportedRun | None
     restarts: int
 
 
@@ -95,10 +46,10 @@ class PodLife:
     def __init__(self, obj: Json) -> None:
         self.metadata, self.spec = raw.mapping(obj, "metadata"), raw.mapping(obj, "spec")
         self.status = raw.mapping(obj, "status")
-        self.conditions = common.Conditions(common.read_conditions(self.status))
+        self.conditions = common.conditions_of(self.status)
         self.phase = common.word(self.status, "phase")
         self.finished = self.phase in ("Succeeded", "Failed")
-        self.placed = self._since("PodScheduled")
+        self.placed = self.since("PodScheduled")
         self.accepted = to_seconds(raw.moment(self.status, "startTime"))
         # A kubelet that accepts a pod before it was placed has a slow clock.
         lag = self.placed - self.accepted if self.placed and self.accepted else 0
@@ -107,47 +58,17 @@ class PodLife:
 
     @cached_property
     def start(self) -> float | None:
-        """When it got its node. A kubelet that restarts can date the condition anew."""
-        starts = (run.started for run in self._runs)
+        """When the pod got its node. A kubelet that restarts can date the condition anew."""
+        starts = (run.started for run in self.runs)
         earliest = min(filter(None, (self.accepted, *starts)), default=None)
         if self.placed and not (earliest and earliest < self.placed - LONGEST_CLOCK_LAG):
             return self.placed
         return earliest
 
     @property
-    def last_exit(self) -> float | None:
-        """Its end, if every container that should have run reports one."""
-        ran = [one for one in self.containers if one.role == "main" or one.running or one.exited]
-        if any(one.role == "init" and one.exited and one.exited.failed for one in ran):
-            ran = [one for one in ran if one.role != "main"]
-        exits = [
-            one.exited.finished
-            for one in ran
-            if one.exited and one.exited.started and one.exited.finished
-        ]
-        if not exits or len(exits) < len(ran):
-            return None
-        # The kubelet stops a debugging container last, and the pod holds its node until then.
-        for report in raw.records(self.status, "ephemeralContainerStatuses")[:MOST_CONTAINERS]:
-            if (run := self._run("", raw.dig(report, "state", "terminated"))) and run.finished:
-                exits.append(run.finished)
-        stopped = self.status.get("reason") or (self._stop and self._stop.at > max(exits))
-        # Between restarts, the last exit is long before whatever stops the pod.
-        return None if stopped and self._would_restart else max(exits)
-
-    @property
-    def last_sign(self) -> float | None:
-        """The latest time at which its status shows that it was still there."""
-        times = [run.finished or run.started for run in self._runs]
-        times += [self.start, self._since("Ready", "False")]
-        if not self._verdict and self.ending and self.ending.by != EndedBy.SUCCESS:
-            times.append(self.ending.at)
-        return max(filter(None, times), default=None)
-
-    @property
     def alive(self) -> tuple[float, float] | None:
-        """A time through which its kubelet says that one container ran."""
-        ready = self._since("Ready")
+        """The latest period through which the kubelet says that one container ran."""
+        ready = self.since("Ready")
         spans = [
             (run.started, run.finished or ready)
             for one in self.containers
@@ -163,129 +84,17 @@ class PodLife:
 
     @property
     def has_started(self) -> bool:
-        return any(run.started for run in self._runs)
+        return any(run.started for run in self.runs)
 
     @cached_property
-    def ending(self) -> Ending | None:
-        """None until it has finished, or is being deleted."""
-        if not (self.finished or self._deletion):
-            return None
-        if self._verdict:
-            return self._verdict
-        own, stop = self._own_ending, self._stop
-        if own and not (stop and self._was_stopped(own, stop)):
-            return own
-        if not stop:
-            return Ending(EndedBy.UNKNOWN, self._fallback_time)
-        if own and own.at < stop.at and stop.by == EndedBy.DELETION and own.code in STOP_CODES:
-            return stop._replace(at=own.at)
-        return (self._stuck(stop.at) if stop.by == EndedBy.DELETION else None) or stop
-
-    def _was_stopped(self, own: Ending, stop: Ending) -> bool:
-        if own.by == EndedBy.OUT_OF_MEMORY:
-            return own.at > stop.at + SAME_MOMENT
-        if stop.by == EndedBy.DELETION and own.code in STOP_CODES:
-            # The kubelet's last request dates the deletion anew, after the containers have gone.
-            return own.at > stop.at - LONGEST_GRACE
-        obeyed = own.by == EndedBy.SUCCESS or own.code in STOP_CODES
-        return own.at >= stop.at - SAME_MOMENT * obeyed
-
-    @cached_property
-    def _own_ending(self) -> Ending | None:
-        working = [one for one in self.containers if one.role != "sidecar"]
-        exits = [one.exited for one in working if one.exited]
-        failures = [run for run in exits if run.failed]
-        recent = [run for run in failures if not self._was_outlived(run)]
-        failures = recent if recent or self._stop else failures
-        failed = [run.ending(self._fallback_time) for run in failures]
-        if failed and self.phase != "Succeeded":
-            # Helpers such as Argo's report an exit of their own after the one that mattered.
-            return min(failed, key=lambda one: (one.code == DEPENDENCY_FAILED, _began(one)))
-        if self.phase == "Succeeded":
-            ends = filter(None, (run.finished for run in exits))
-            return Ending(EndedBy.SUCCESS, max(ends, default=self._fallback_time))
-        return None
-
-    def _was_outlived(self, run: Run) -> bool:
-        """Whether it is a helper's, without which the work went on."""
-        working = (one for one in self.containers if one.role == "main")
-        runs = (one.running or one.exited for one in working)
-        ends = [one.finished or inf for one in runs if one and not is_helper(one.container)]
-        return (
-            is_helper(run.container) and max(ends, default=0) > (run.finished or inf) + OUTLIVED_BY
-        )
-
-    def _stuck(self, at: float) -> Ending | None:
-        """What was wrong with a pod that was deleted before it could fail."""
-        for one in self.containers:
-            if POD_TROUBLES.get(one.waiting) in (Trouble.IMAGE_PULL, Trouble.CONFIG_ERROR):
-                return Ending(EndedBy.SETUP, at, one.waiting)
-            restarted = one.running and (one.running.started or 0) > at - JUST_RESTARTED
-            if one.previous and one.previous.failed and (one.waiting or restarted):
-                return one.previous.ending(at)._replace(at=at)
-        if self.containers and not self.has_started and at - (self.start or at) >= USUAL_START:
-            reported = any(one.waiting or one.exited for one in self.containers)
-            return Ending(EndedBy.SETUP, at, NEVER_STARTED) if reported else None
-        return None
-
-    @cached_property
-    def _verdict(self) -> Ending | None:
-        """The kubelet's own reason for failing the whole pod."""
-        reason = common.word(self.status, "reason")
-        by = EndedBy.NODE_FAILURE if REFUSED.fullmatch(reason) else POD_REASONS.get(reason)
-        if self.phase != "Failed" or not by:
-            return None
-        if by == EndedBy.EVICTION and OWN_STORAGE.search(raw.text(self.status, "message")):
-            by = EndedBy.STORAGE
-        own = self._own_ending
-        by_kubelet = self._stop and self._stop.reason == "TerminationByKubelet" and self._stop.at
-        at = by_kubelet or (own.at if own else self._fallback_time)
-        return Ending(by, at, reason, own.container if own else "", own and own.code)
-
-    @cached_property
-    def _stop(self) -> Ending | None:
-        """The first thing from outside that told it to stop."""
-        for condition in map(self.conditions.get, ("TerminationTarget", "DisruptionTarget")):
-            if not (condition and condition.changed):
-                continue
-            at = condition.changed.timestamp()
-            if self._deletion and self._deletion.at < at - SAME_MOMENT:
-                break
-            if condition.type == "TerminationTarget":
-                return kueue_eviction(condition.reason, condition.message, at)
-            shutdown = "shutdown" in condition.message
-            other = EndedBy.NODE_SHUTDOWN if shutdown else EndedBy.EVICTION
-            return Ending(DISRUPTIONS.get(condition.reason, other), at, condition.reason)
-        unready = self.conditions.get("Ready", "False")
-        if self._deletion and unready and unready.reason == "Evict":  # Volcano before 1.13
-            return Ending(EndedBy.PREEMPTION, self._deletion.at, unready.reason)
-        return self._deletion
-
-    @cached_property
-    def _deletion(self) -> Ending | None:
-        deadline = to_seconds(raw.moment(self.metadata, "deletionTimestamp"))
-        grace = common.count(self.metadata, "deletionGracePeriodSeconds")
-        return Ending(EndedBy.DELETION, deadline - grace) if deadline else None
-
-    @property
-    def _would_restart(self) -> bool:
-        policy = self.spec.get("restartPolicy")
-        return self.phase == "Failed" and policy in ("Always", "OnFailure")
-
-    @property
-    def _fallback_time(self) -> float:
-        created = to_seconds(raw.moment(self.metadata, "creationTimestamp"))
-        return max(self._since("Ready", "False") or 0, self.start or created or 0)
-
-    @cached_property
-    def _runs(self) -> list[Run]:
+    def runs(self) -> list[ReportedRun]:
         runs = (run for one in self.containers for run in (one.running, one.exited, one.previous))
         return [run for run in runs if run]
 
-    def _since(self, condition: str, status: str = "True") -> float | None:
+    def since(self, condition: str, status: str = "True") -> float | None:
         return to_seconds(self.conditions.since(condition, status))
 
-    def _containers(self) -> list[Container]:
+    def _containers(self) -> list[ReportedContainer]:
         found = []
         for declared, reported in (
             ("initContainers", "initContainerStatuses"),
@@ -298,21 +107,21 @@ class PodLife:
                     role = "sidecar" if container.get("restartPolicy") == "Always" else "init"
                 report = reports.get(name, {})
                 found.append(
-                    Container(
+                    ReportedContainer(
                         role,
                         common.word(report, "state", "waiting", "reason"),
-                        self._run(name, raw.dig(report, "state", "running")),
-                        self._run(name, raw.dig(report, "state", "terminated")),
-                        self._run(name, raw.dig(report, "lastState", "terminated")),
+                        self.read_run(name, raw.dig(report, "state", "running")),
+                        self.read_run(name, raw.dig(report, "state", "terminated")),
+                        self.read_run(name, raw.dig(report, "lastState", "terminated")),
                         common.count(report, "restartCount"),
                     )
                 )
         return found
 
-    def _run(self, container: str, state: object) -> Run | None:
+    def read_run(self, container: str, state: object) -> ReportedRun | None:
         if not isinstance(state, dict):
             return None
         times = (to_seconds(raw.moment(state, key)) for key in ("startedAt", "finishedAt"))
         started, finished = (time and time + self.lag for time in times)
         code, reason = raw.integer(state, "exitCode"), common.word(state, "reason")
-        return Run(container, started, finished, code, reason)
+        return ReportedRun(container, started, finished, code, reason)

@@ -17,7 +17,7 @@ DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
 RANK_VARIABLES = ("PET_NODE_RANK", "NODE_RANK", "RANK")
 MOST_CONTAINERS = 32
-LONGEST_MESSAGE = 2000
+LONGEST_EXIT_MESSAGE = 2000
 OUT_OF_MEMORY = "OOMKilled"
 UNSCHEDULABLE = "Unschedulable"
 CRASH_LOOP = "CrashLoopBackOff"
@@ -46,15 +46,15 @@ class ContainerRun:
     state: State
     reason: str = ""
     code: int | None = None
-    at: datetime | None = None  # when it came into this state
+    at: datetime | None = None  # when the container came into this state
     number: int = 0  # how many runs came before it
     message: str = ""  # may quote the log, so it is never stored
     started: datetime | None = None
     exit_handler: bool = False  # its pod only cleans up after the job
-    # In bytes, for one that ran out of memory. 0 if it had no limit, and None if unknown.
+    # In bytes, if the container ran out of memory. 0 if it had no limit, and None if unknown.
     memory_limit: float | None = None
-    limit_is_pods: bool = False  # it had no limit of its own, and shared its pod's
-    ended_by: str = ""  # where it stands for a pod's or an attempt's recorded ending
+    limit_is_pods: bool = False  # the container had only its pod's limit
+    ended_by: str = ""  # set if this stands for a pod's or an attempt's recorded ending
 
     def unless_rebooted(self) -> "ContainerRun":
         """The exit code that a reboot leaves is not the program's."""
@@ -134,7 +134,7 @@ def read_pod_status(obj: Json) -> PodStatus:
 
 
 def main_container(obj: Json) -> str:
-    """The name that it has, unless it is simply the first."""
+    """The main container's name. If no container has that name, the first is the main one."""
     return raw.text(obj, "metadata", "annotations", DEFAULT_CONTAINER) or "main"
 
 
@@ -187,14 +187,14 @@ def _containers(obj: Json) -> Iterator[Container]:
         states = (raw.dig(report, key, "terminated", "reason") for key in ("state", "lastState"))
         if OUT_OF_MEMORY in states:
             blank = _with_memory_limit(blank, container, report, spec)
-        current = _attempt(blank, raw.mapping(report, "state"))
+        current = _run_in(blank, raw.mapping(report, "state"))
         if current.failed and _was_stopped(current, container, obj):
             current = replace(current, state=State.CANCELLED)
         previous = None
         if last := raw.mapping(report, "lastState"):
             # The count goes up only once the next run starts.
             number = blank.number - (current.state != State.QUEUED)
-            previous = _attempt(replace(blank, number=max(number, 0)), last)
+            previous = _run_in(replace(blank, number=max(number, 0)), last)
         current = current if index else _with_pod_verdict(current, status)
         yield Container(name, current, previous)
 
@@ -210,51 +210,51 @@ def _with_memory_limit(run: ContainerRun, container: Json, report: Json, pod: Js
     return replace(run, memory_limit=0)
 
 
-def _attempt(blank: ContainerRun, state: Json) -> ContainerRun:
+def _run_in(blank: ContainerRun, state: Json) -> ContainerRun:
     if "running" in state:
         return replace(blank, state=State.RUNNING, at=raw.moment(state, "running", "startedAt"))
     ended = raw.mapping(state, "terminated")
-    attempt = _explained(blank, ended or raw.mapping(state, "waiting"))
+    run = _explained(blank, ended or raw.mapping(state, "waiting"))
     if not ended:
-        return attempt
+        return run
     code = raw.integer(ended, "exitCode")
-    outcome = State.FAILED if code or attempt.reason == OUT_OF_MEMORY else State.SUCCEEDED
+    outcome = State.FAILED if code or run.reason == OUT_OF_MEMORY else State.SUCCEEDED
     started, at = raw.moment(ended, "startedAt"), raw.moment(ended, "finishedAt")
-    return replace(attempt, state=outcome, code=code, started=started, at=at).unless_rebooted()
+    return replace(run, state=outcome, code=code, started=started, at=at).unless_rebooted()
 
 
-def _was_stopped(attempt: ContainerRun, container: Json, obj: Json) -> bool:
+def _was_stopped(run: ContainerRun, container: Json, obj: Json) -> bool:
     """Whether a bad exit was only a stop: of a deleted pod, or of a sidecar after the work."""
-    if attempt.reason == OUT_OF_MEMORY:
+    if run.reason == OUT_OF_MEMORY:
         return False
-    sidecar = container.get("restartPolicy") == "Always" and attempt.code in STOP_CODES
+    sidecar = container.get("restartPolicy") == "Always" and run.code in STOP_CODES
     done = raw.dig(obj, "status", "phase") == "Succeeded"
     if deadline := raw.moment(obj, "metadata", "deletionTimestamp"):
         grace = timedelta(seconds=common.count(obj["metadata"], "deletionGracePeriodSeconds"))
-        failed_before = attempt.at and attempt.at < deadline - grace - KNOCK_ON
+        failed_before = run.at and run.at < deadline - grace - KNOCK_ON
         return sidecar or done or not failed_before
     return sidecar or done
 
 
-def _with_pod_verdict(attempt: ContainerRun, status: Json) -> ContainerRun:
+def _with_pod_verdict(run: ContainerRun, status: Json) -> ContainerRun:
     """Put a pod-level reason, such as Evicted or Unschedulable, on its first container."""
-    conditions = common.Conditions(common.read_conditions(status))
+    conditions = common.conditions_of(status)
     disrupted = conditions.get("DisruptionTarget")
     if status.get("phase") == "Failed" and status.get("reason"):
-        at = attempt.at or (disrupted.changed if disrupted else None)
-        return replace(_explained(attempt, status), state=State.FAILED, at=at)
+        at = run.at or (disrupted.changed if disrupted else None)
+        return replace(_explained(run, status), state=State.FAILED, at=at)
     # A controller also marks pods that ended long ago, as when it drains their node.
-    if disrupted and disrupted.changed and attempt.at and attempt.at < disrupted.changed - LATE:
+    if disrupted and disrupted.changed and run.at and run.at < disrupted.changed - LATE:
         disrupted = None
-    if disrupted and attempt.state in (State.FAILED, State.CANCELLED):
+    if disrupted and run.state in (State.FAILED, State.CANCELLED):
         reason, message = disrupted.reason, disrupted.message
-        return replace(attempt, state=State.FAILED, reason=reason, message=message)
+        return replace(run, state=State.FAILED, reason=reason, message=message)
     if unplaced := conditions.get("PodScheduled", "False"):
         reason, message = unplaced.reason, unplaced.message
-        return replace(attempt, reason=reason, message=message, at=unplaced.changed)
-    return attempt
+        return replace(run, reason=reason, message=message, at=unplaced.changed)
+    return run
 
 
-def _explained(attempt: ContainerRun, source: Json) -> ContainerRun:
-    message = common.shortened(source.get("message"), LONGEST_MESSAGE)
-    return replace(attempt, reason=common.word(source, "reason"), message=message)
+def _explained(run: ContainerRun, source: Json) -> ContainerRun:
+    message = common.shortened(source.get("message"), LONGEST_EXIT_MESSAGE)
+    return replace(run, reason=common.word(source, "reason"), message=message)

@@ -45,7 +45,7 @@ def _between_crashes(life: PodLife) -> PodTrouble | None:
 
 
 def _work_ended(life: PodLife) -> PodTrouble | None:
-    """Nothing marks an old-style sidecar, so it goes by its name."""
+    """Only an old-style sidecar still runs. Nothing marks one, so its name must tell."""
     main = [one for one in life.containers if one.role == "main"]
     running = [one.running.container for one in main if one.running]
     exits = [one.exited for one in main if one.exited]

@@ -54,7 +54,7 @@ def read_job(obj: Json, config: ReadOptions) -> Summary:
 
     _read_attempt(summary, spec, status)
     if raw.mapping(spec, "clusterSelector"):
-        # It borrows a RayCluster, which is counted in its own row.
+        # The job borrows a RayCluster, which is counted in its own row.
         demand.set_demand(summary, demand.NOTHING, ())
     else:
         podsets.set_pod_sets(summary, _job_pod_sets(obj), config.gpu_resources)
@@ -63,7 +63,7 @@ def read_job(obj: Json, config: ReadOptions) -> Summary:
 
 def _read_attempt(summary: Summary, spec: Json, status: Json) -> None:
     """Reads the attempt's times. `startTime` comes before the cluster's wait for nodes."""
-    cluster = common.Conditions(common.read_conditions(raw.mapping(status, "rayClusterStatus")))
+    cluster = common.conditions_of(raw.mapping(status, "rayClusterStatus"))
     up, ended = _up_since(cluster), summary.state in ENDED
     starting = summary.phase in STARTING and not summary.suspended
     summary.holding = summary.phase in ("Running", "RUNNING") or bool(starting and up)
@@ -88,7 +88,7 @@ def _note_head_trouble(summary: Summary, cluster: common.Conditions) -> None:
 
 def read_cluster(obj: Json, config: ReadOptions) -> Summary:
     spec, status = raw.mapping(obj, "spec"), raw.mapping(obj, "status")
-    conditions = common.Conditions(common.read_conditions(status))
+    conditions = common.conditions_of(status)
     deprecated_state = common.word(status, "state")
     summary = common.begin(obj, POD_LABEL)
     summary.conditions = conditions.kept
@@ -146,7 +146,7 @@ JOB = Kind(
     submitter_hint=HINT,
     pod_sets=_job_pod_sets,
     queued_whole=True,
-    # It has no suspend_field, since KubeRay refuses to suspend one that keeps its cluster.
+    # No suspend_field, since KubeRay refuses to suspend a job that keeps its cluster.
     rank=3,
     delegates_to="raycluster",
     request_in_child=True,

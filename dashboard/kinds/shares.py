@@ -52,16 +52,16 @@ class Card(NamedTuple):
 
 
 class Share(NamedTuple):
-    """Of each of so many cards. None is unreadable."""
+    """The same part of each of a number of cards. A field is None if it cannot be read."""
 
     cards: float | None
     fraction: float | None = 0
     memory: float | None = 0  # in MiB
     cores: float | None = 0  # in percent
-    card: str = ""  # once it is known which
+    card: str = ""  # the card's UUID, once that is known
 
     def of(self, card: Card) -> float | None:
-        """The larger of its parts of the memory and of the cores, which is what others lose."""
+        """The larger of the parts of a card's memory and cores, which is what other pods lose."""
         if self.fraction is None or self.memory is None or self.cores is None:
             return None
         if self.memory and not card.memory:
@@ -83,7 +83,7 @@ def total(shares: Iterable[Share], cards: Mapping[str, Card], usual: Card) -> fl
 
 
 def asked_by_container(quantities: Json) -> Share | None:
-    """Without a size for its memory, a container gets all of it."""
+    """The share that a container asks for. Without a size for memory, it gets all of it."""
     for scheme in SCHEMES:
         if any(name in quantities for name in scheme[1:4]):
             cards, memory, percent, cores = (
@@ -95,7 +95,7 @@ def asked_by_container(quantities: Json) -> Share | None:
 
 
 def allocated(pod: Json) -> list[Share]:
-    """`UUID,type,MiB,cores`, with `:` after each card and `;` after each container."""
+    """From an annotation: `UUID,type,MiB,cores`, with `:` after a card and `;` a container."""
     annotations = raw.mapping(pod, "metadata", "annotations")
     text = "".join(raw.text(annotations, scheme.allocated, limit=16_384) for scheme in SCHEMES)
     groups = text.removesuffix(";").split(";")
@@ -114,7 +114,7 @@ def allocated(pod: Json) -> list[Share]:
 
 
 def annotated(metadata: Json) -> list[Share]:
-    """KAI's and Run:ai's, which take no resource."""
+    """The shares that KAI and Run:ai take from annotations, and not from a resource."""
     annotations = raw.mapping(metadata, "annotations")
     cards = raw.quantity(annotations.get("gpu-fraction-num-devices", 1))
     if "gpu-fraction" in annotations:
@@ -132,7 +132,7 @@ def annotated(metadata: Json) -> list[Share]:
 
 
 def reserved(pod: Json) -> list[Share]:
-    """KAI's, on the cards that its labels name. Kubernetes' own scheduler gives a pod none."""
+    """KAI's shares, on the cards that the pod's labels name. The default scheduler gives none."""
     metadata = raw.mapping(pod, "metadata")
     labels = raw.mapping(metadata, "labels")
     groups = [raw.text(labels, key, limit=64) for key in labels if key.split("/")[0] == KAI_GROUP]

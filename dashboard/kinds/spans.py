@@ -7,16 +7,16 @@ from operator import add, sub
 from dashboard.kinds.intervals import OPEN
 from dashboard.kinds.units import DAY, HOUR
 
-# Start and end in seconds since the epoch, then amounts: GPUs, CPUs and, for pods, GiB of memory.
-Closed = tuple[float, ...]
+# Start and end in seconds since 1970, then amounts: GPUs, CPUs and, for pods, GiB of memory.
+RawSpan = tuple[float, ...]
 
 MOST_CLOSED, MOST_OPEN = 168, 32
 
 
-def few(spans: Iterable[Closed]) -> list[Closed]:
-    """`compact` for spans of which some still last. Those come last, and end at OPEN."""
-    closed: list[Closed] = []
-    running: list[Closed] = []
+def compact_with_open(spans: Iterable[RawSpan]) -> list[RawSpan]:
+    """`compact`, where some spans may still last. Those come last, and end at OPEN."""
+    closed: list[RawSpan] = []
+    running: list[RawSpan] = []
     for span in spans:
         if any(span[2:]):
             (running if span[1] == OPEN else closed).append(tuple(span))
@@ -28,7 +28,7 @@ def few(spans: Iterable[Closed]) -> list[Closed]:
     return compact(closed) + sorted(running)
 
 
-def compact(spans: Iterable[Closed]) -> list[Closed]:
+def compact(spans: Iterable[RawSpan]) -> list[RawSpan]:
     """Few spans with the same totals.
 
     Past MOST_CLOSED, spans are averaged within each UTC hour, and then each day, so every day's
@@ -43,10 +43,10 @@ def compact(spans: Iterable[Closed]) -> list[Closed]:
     if len(exact) <= MOST_CLOSED:
         return exact
     levels = flatten(exact)
-    return average(levels, HOUR if count_buckets(levels, HOUR) <= MOST_CLOSED else DAY)
+    return _average(levels, HOUR if _count_buckets(levels, HOUR) <= MOST_CLOSED else DAY)
 
 
-def flatten(spans: list[Closed]) -> list[Closed]:
+def flatten(spans: list[RawSpan]) -> list[RawSpan]:
     """The same use as spans that do not overlap, in order."""
     # The number of spans that last, and then the amounts.
     nothing = [0.0] * (len(spans[0]) - 1) if spans else []
@@ -54,7 +54,7 @@ def flatten(spans: list[Closed]) -> list[Closed]:
     for start, end, *amounts in spans:
         changes[start] = list(map(add, changes[start], (1, *amounts)))
         changes[end] = list(map(sub, changes[end], (1, *amounts)))
-    levels: list[Closed] = []
+    levels: list[RawSpan] = []
     since, level = 0.0, nothing
     for time, change in sorted(changes.items()):
         if level[0]:
@@ -65,23 +65,23 @@ def flatten(spans: list[Closed]) -> list[Closed]:
     return levels
 
 
-def buckets(start: float, end: float, width: int) -> range:
+def _buckets(start: float, end: float, width: int) -> range:
     return range(int(start // width), int(-(-end // width)))
 
 
-def count_buckets(levels: list[Closed], width: int) -> int:
+def _count_buckets(levels: list[RawSpan], width: int) -> int:
     count = after = 0
     for start, end, *_ in levels:
-        touched = buckets(start, end, width)
+        touched = _buckets(start, end, width)
         count += touched.stop - max(touched.start, after)
         after = touched.stop
     return count
 
 
-def average(levels: list[Closed], width: int) -> list[Closed]:
-    sums: dict[int, Closed] = {}
+def _average(levels: list[RawSpan], width: int) -> list[RawSpan]:
+    sums: dict[int, RawSpan] = {}
     for start, end, *amounts in levels:
-        for bucket in buckets(start, end, width):
+        for bucket in _buckets(start, end, width):
             low, high = max(start, bucket * width), min(end, (bucket + 1) * width)
             first, _, *totals = sums.get(bucket) or (low, high, *[0.0] * len(amounts))
             added = (amount * (high - low) for amount in amounts)

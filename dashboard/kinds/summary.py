@@ -147,18 +147,18 @@ class Summary:
     pod_selector: str = ""  # `label=value`, safe to send as it is; empty if there is none
     waiting: Condition | None = None  # MCAD only; Kueue's reason is on the Workload
     suspended: bool = False  # by Kueue or a person
-    leaving: bool = False  # it is being deleted, and its status no longer tells how it did
-    restartable: bool = False  # people stop and start it, so its age is no wait
-    trouble: Trouble | None = None  # the engine's own sign of it
+    leaving: bool = False  # the job is being deleted, so its status hides how it did
+    restartable: bool = False  # people stop and start the job, so its age is no wait
+    trouble: Trouble | None = None  # as the engine itself reports it
     trouble_since: datetime | None = None
     last_activity: datetime | None = None  # of the person who uses it, where the engine tells
     ready_pods: int = 0  # by the engine's count, where it keeps one
-    # Whether it has pods now, and the bounds of its latest attempt.
+    # Whether the job has pods now, and the bounds of its latest attempt.
     holding: bool = False
     held_since: datetime | None = None
     held_until: datetime | None = None
     start_drifts: bool = False  # `held_since` can move within one attempt
-    keeps_pods: bool = False  # it has ended, and its pods stay until someone deletes them
+    keeps_pods: bool = False  # the job has ended, and its pods stay until they are deleted
     # None unless this is a workflow. Never stored.
     steps: tuple[Step, ...] | None = None
     steps_note: str = ""  # why steps are missing or cut short

@@ -11,7 +11,7 @@ from dashboard.measured.samples import STEP, Device, Name, Window
 IDLE_BELOW = 0.01
 
 
-class Step(NamedTuple):
+class PodStep(NamedTuple):
     """One pod's GPUs in one step. `measured` is 0 without a sample."""
 
     at: int
@@ -21,17 +21,17 @@ class Step(NamedTuple):
     busy: float = 0
     idle: float = 0
     worked: bool = False
-    complete: bool = False  # each of them has a sample
-    # Of the fullest one.
+    complete: bool = False  # every GPU has a sample
+    # The memory of the fullest GPU.
     memory_used: float | None = None
     memory_total: float | None = None
 
 
 class PodUse(NamedTuple):
     pod: Holding
-    steps: list[Step]
+    steps: list[PodStep]
     devices: list[Device]  # with only the samples that tell of this pod's own work
-    shared: bool = False  # some were left out, since they hold other pods' work too
+    shared: bool = False  # some GPUs were left out, since other pods use them too
 
 
 def attribute(pods: Iterable[Holding], devices: Iterable[Device], window: Window) -> list[PodUse]:
@@ -46,7 +46,7 @@ def attribute(pods: Iterable[Holding], devices: Iterable[Device], window: Window
     uses = []
     for name, named in namesakes.items():
         # Nothing tells whose samples they are in a step in which the name passed to another pod.
-        holders = Counter(at for pod in named for at in window.steps(pod.start, pod.end))
+        claimants = Counter(at for pod in named for at in window.steps(pod.start, pod.end))
         for pod in named:
             own, shared = [], pod.time_sliced
             for device in sampled[name]:
@@ -54,8 +54,8 @@ def attribute(pods: Iterable[Holding], devices: Iterable[Device], window: Window
                 if _is_shared(pod, device, others, namesakes):
                     shared = True
                 else:
-                    own.append(_checked(pod, device, others, namesakes, window.step))
-            uses.append(PodUse(pod, list(_steps(pod, own, holders, window)), own, shared))
+                    own.append(_cross_checked(pod, device, others, namesakes, window.step))
+            uses.append(PodUse(pod, list(_steps(pod, own, claimants, window)), own, shared))
     return uses
 
 
@@ -74,7 +74,7 @@ def _is_shared(
     return False
 
 
-def _checked(
+def _cross_checked(
     pod: Holding,
     device: Device,
     others: Sequence[Device],
@@ -102,15 +102,15 @@ def _checked(
 
 
 def _steps(
-    pod: Holding, devices: Sequence[Device], holders: Counter[int], window: Window
-) -> Iterator[Step]:
+    pod: Holding, devices: Sequence[Device], claimants: Counter[int], window: Window
+) -> Iterator[PodStep]:
     for at in window.steps(pod.start, pod.end):
         start, end = max(at - window.step, pod.start), min(at, pod.end)
         seen = [device for device in devices if at in device.utilization]
         # More GPUs than it has must include those of a namesake in another cluster.
         too_many = pod.devices_known and len(seen) > pod.devices
-        if too_many or not (seen and pod.gpus and holders[at] == 1):
-            yield Step(at, start, end)
+        if too_many or not (seen and pod.gpus and claimants[at] == 1):
+            yield PodStep(at, start, end)
             continue
         size = busy = idle = 0.0
         used = total = None
@@ -126,4 +126,4 @@ def _steps(
         # By what the pod is charged for, so that a MIG slice counts as its share of a GPU.
         measured = (end - start) * pod.gpus * min(1, len(seen) / pod.devices)
         sums = measured, measured * busy / size, measured * idle / size
-        yield Step(at, start, end, *sums, idle < size, len(seen) >= pod.devices, used, total)
+        yield PodStep(at, start, end, *sums, idle < size, len(seen) >= pod.devices, used, total)

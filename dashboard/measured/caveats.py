@@ -20,7 +20,7 @@ _LONGEST_DELAY = LONGEST_GAP - 120
 
 
 def of_prometheus(viewer: Viewer, now: datetime) -> list[Caveat]:
-    """The cause is left to `porthole doctor`, since it can quote any tenant's labels."""
+    """Names no cause, since that can quote any tenant's labels. `porthole doctor` shows it."""
     return in_each(viewer, JOB_RESOURCES, lambda one: _of_prometheus(one.cluster, now))
 
 
@@ -38,7 +38,7 @@ def _of_prometheus(cluster: Cluster, now: datetime) -> list[Caveat]:
 
 
 def of_idle_now(viewer: Viewer, jobs: JobQuerySet, now: datetime) -> list[Caveat]:
-    """`jobs` are those that the viewer may see, among which idle ones were looked for."""
+    """`jobs` are the visible jobs among which idle ones were looked for."""
     if (stale := of_prometheus(viewer, now)) or not is_measured():
         return stale
     lately = now - timedelta(seconds=LONGEST_GAP)

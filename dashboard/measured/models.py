@@ -6,8 +6,8 @@ from dashboard.jobs.models import Job
 from tenants.rows import InCluster
 
 
-class Reading(InCluster):
-    """Each cluster has one. Its time moves in the transaction that stores a round's sums."""
+class ReadProgress(InCluster):
+    """One row for each cluster. Its time moves in the transaction that stores a round's sums."""
 
     read_until = models.BigIntegerField()  # in seconds since 1970
     problem = models.TextField(default="")  # why the last round failed; for operators only
@@ -17,12 +17,12 @@ class Reading(InCluster):
         constraints = [models.UniqueConstraint(fields=["cluster_id"], name="one_%(class)s")]
 
 
-class Progress(Reading):
+class Progress(ReadProgress):
     subject = "GPU use"
 
 
-class PeakProgress(Reading):
-    """Of cAdvisor's series. They are far more, and trouble with them must not stop the GPUs'."""
+class PeakProgress(ReadProgress):
+    """For cAdvisor's series, which are far more: trouble with them must not stop the GPUs'."""
 
     subject = "CPU and memory use"
 

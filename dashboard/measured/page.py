@@ -19,25 +19,22 @@ MOST_PODS_NAMED = 16
 
 
 def measured_until(job: Job) -> object:
-    """For `live_page`: it changes with each round that has samples of the job."""
+    """A stamp for `live_page`, which changes with each round that has samples of the job."""
     peaks = JobPeaks.objects.filter(job=job.uid).values_list("seconds", flat=True)
     return job.measured_gpu_seconds, peaks.first() if job.cluster.settings.MEASURED.url else None
 
 
 def gpu_use(job: Job, *, may_list_pods: bool = False) -> dict[str, Any] | None:
     """For measured/use.html. The caller has checked that the viewer may see this job."""
-    if not (job.measured_gpu_seconds or (job.cluster.settings.MEASURED.url and job.gpu_hours)):
+    has_prometheus = bool(job.cluster.settings.MEASURED.url)
+    if not (job.measured_gpu_seconds or (has_prometheus and job.gpu_hours)):
         return None
     if job.multikueue in ORIGINALS:
-        return None  # its samples are the worker's
+        return None  # its copy in the worker has the samples
     stored = JobTimeline.objects.filter(job=job.uid).values_list("timeline", flat=True)
     timeline, measured = Timeline(**stored.first() or {}), job.measured_gpu_seconds
     if not (measured and timeline.points):
-        return (
-            {"unknown": True, "shared": timeline.shared}
-            if job.cluster.settings.MEASURED.url
-            else None
-        )
+        return {"unknown": True, "shared": timeline.shared} if has_prometheus else None
     some_unused = 0 < len(timeline.unused_devices()) < timeline.most_devices
     unused = _unused(timeline) if may_list_pods else []
     late = job.gpus_held and timezone.now().timestamp() > timeline.end + LONGEST_GAP

@@ -11,7 +11,7 @@ from dashboard.kinds.pod_status import OUT_OF_MEMORY
 from dashboard.kinds.summary import Component, State
 from dashboard.measured.models import JobPeaks
 from dashboard.measured.peaks import Size
-from dashboard.measured.suggestions import CPU, MEMORY, Resource, Run, amounts, suggest
+from dashboard.measured.suggestions import CPU, MEMORY, JobFacts, Resource, amounts, suggest
 from dashboard.ui.formats import number, percent
 
 SIGKILL = 137
@@ -22,7 +22,7 @@ class Row(NamedTuple):
     request: str
     peak: str  # empty without samples
     average: str
-    share: float | None  # the peak, of the request
+    share: float | None  # the peak's share of the request
     percent: str
     suggested: str
     instead: str
@@ -35,29 +35,29 @@ def peak_table(job: Job) -> dict[str, Any] | None:
     stored = JobPeaks.objects.filter(job=job.uid).first()
     if not (stored and stored.seconds):
         return {"unknown": True}
-    run = _run(job, stored)
+    facts = _facts(job, stored)
     sizes = sorted(
         map(Size.from_json, stored.sizes), key=lambda size: [-(one or 0) for one in size.request]
     )
     groups = [
-        (_label(job, size, sizes), [_row(resource, size, run) for resource in (CPU, MEMORY)])
+        (_label(job, size, sizes), [_row(resource, size, facts) for resource in (CPU, MEMORY)])
         for size in sizes
     ]
     return {
         "groups": groups,
         "suggests": any(row.suggested for _, rows in groups for row in rows),
-        "sampled": percent(run.sampled_share),
+        "sampled": percent(facts.sampled_share),
     }
 
 
-def _run(job: Job, stored: JobPeaks) -> Run:
+def _facts(job: Job, stored: JobPeaks) -> JobFacts:
     tree = [job.uid, *JobAncestor.objects.filter(owner=job.uid).values_list("job", flat=True)]
-    # Read whatever the viewer's rights, since it only holds advice back.
+    # Failures are read whatever the viewer's rights, since they only hold advice back.
     failures = (
         one for pod in FailedPod.unscoped.filter(job_uid__in=tree) for one in pod.failures()
     )
     ran_out = job.attempts.filter(ended_by=EndedBy.OUT_OF_MEMORY.value).exists()
-    return Run(
+    return JobFacts(
         sampled_share=min(1, stored.seconds / (job.run_seconds or 1)),
         succeeded=job.state == State.SUCCEEDED,
         unwell=job.state == State.FAILED or (bool(job.trouble) and job.state != State.SUCCEEDED),
@@ -71,7 +71,7 @@ def _run(job: Job, stored: JobPeaks) -> Run:
 
 
 def _label(job: Job, size: Size, sizes: Sequence[Size]) -> str:
-    """By the manifest's names, since those of pods and containers take another right."""
+    """Uses the manifest's names, since those of pods and containers take another right."""
     request = size.request
     components = (Component(*one) for one in job.components)
     names = [one.name for one in components if (one.gpus, one.cpus, one.memory) == request]
@@ -81,8 +81,8 @@ def _label(job: Job, size: Size, sizes: Sequence[Size]) -> str:
     return ", ".join(dict.fromkeys(names)) or f"Pods{gpus}"
 
 
-def _row(resource: Resource, size: Size, run: Run) -> Row:
-    (used, request), (amount, instead) = amounts(resource, size), suggest(resource, size, run)
+def _row(resource: Resource, size: Size, facts: JobFacts) -> Row:
+    (used, request), (amount, instead) = amounts(resource, size), suggest(resource, size, facts)
     share = used.peak / request if used.steps and request else None
     return Row(
         resource.label,

@@ -7,12 +7,12 @@ from datetime import datetime
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
+from dashboard.accounting.holdings import on_nodes
 from dashboard.jobs.models import Job
 from dashboard.jobs.pods import Pod
 from dashboard.jobs.sql import among
 from dashboard.kinds.intervals import OPEN
 from dashboard.kinds.summary import Demand, State
-from dashboard.kinds.units import to_time
 from dashboard.measured.models import JobPeaks
 from dashboard.measured.owners import by_job
 from dashboard.measured.queries import CPU_SECONDS
@@ -21,7 +21,6 @@ from tenants.clusters import Cluster
 from tenants.sync.bulk import upsert
 
 MOST_SIZES = 16
-_READ = ("uid", "namespace", "name", "job_uid", "created", "scheduled", "ended", "outcome")
 
 
 class Life(NamedTuple):
@@ -36,7 +35,7 @@ class Life(NamedTuple):
 
 
 class Amounts(NamedTuple):
-    """Of one resource, in cores or bytes. A step is one pod's, and `seconds` are the clock's."""
+    """The use of one resource, in cores or bytes. `steps` add up over pods, `seconds` do not."""
 
     peak: float = 0
     total: float = 0
@@ -60,8 +59,8 @@ class Size:
     request: Demand
     cpu: Amounts = field(default_factory=Amounts)
     memory: Amounts = field(default_factory=Amounts)
-    steps: int = 0  # that should have had a sample
-    too_brief: bool = False  # some pod did all its work before it could have one
+    steps: int = 0  # how many should have had a sample
+    too_brief: bool = False  # some pod finished before it could be sampled
 
     @classmethod
     def from_json(cls, stored: Sequence[Any]) -> Self:
@@ -76,7 +75,7 @@ class _Sampled(NamedTuple):
 
 
 class PeakRecording:
-    """Worked out without the lock on pods, which only `save` needs."""
+    """A window's peaks, worked out without the lock on pods, which only `save` needs."""
 
     def __init__(self, pods: Iterable[Life], samples: Iterable[PodSamples], window: Window) -> None:
         self.window = window
@@ -96,20 +95,14 @@ class PeakRecording:
 
 def lives(cluster: Cluster, window: Window) -> list[Life]:
     placed = Pod.in_cluster(cluster).exclude(job_uid="").exclude(node="")
-    rows = placed.values_list(*_READ, "gpus", "cpus", "memory", named=True)
-    # Apart, so that each reads an index. A pod that ends between the two is found twice.
-    found = chain(rows.filter(ended=None), rows.filter(ended__gt=to_time(window.start)))
+    found = on_nodes(placed, ("outcome", *Demand._fields), window.start, window.end)
     return [
         Life(
-            (pod.namespace, pod.name),
-            pod.job_uid,
-            start,
-            pod.ended.timestamp() if pod.ended else OPEN,
+            *((pod.namespace, pod.name), pod.job_uid, start, end),
             Demand(pod.gpus, pod.cpus, pod.memory),
             pod.outcome == State.SUCCEEDED,
         )
-        for pod in {pod.uid: pod for pod in found}.values()
-        if (start := (pod.scheduled or pod.created).timestamp()) < window.end
+        for pod, start, end in found
     ]
 
 

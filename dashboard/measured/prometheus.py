@@ -78,14 +78,11 @@ def _series(config: MeasuredConfig, status: int, body: bytearray) -> list[Series
     except orjson.JSONDecodeError:
         answer = None
     if status != 200:
-        said = raw.text(answer, "error", limit=300) or raw.text(
-            answer, "error", "message", limit=300
-        )
+        cause = raw.text(raw.dig(answer, "error", "message") or raw.dig(answer, "error"), limit=300)
         fixes = {400: _CHECK_QUERY, 422: _CHECK_QUERY, 401: _CHECK_RIGHTS, 403: _CHECK_RIGHTS}
         fix = fixes.get(status, _CHECK_URL if status < 429 else _CHECK_LOAD)
-        raise PrometheusError(
-            f"{config.address} answered with status {status}. {said}".strip(), fix
-        )
+        problem = f"{config.address} answered with status {status}. {cause}"
+        raise PrometheusError(problem.strip(), fix)
     try:
         return _matrix(answer)
     except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
@@ -142,7 +139,7 @@ def _get(
 
 
 def _authorization(config: MeasuredConfig) -> dict[str, str]:
-    """Read anew each time, since a service account's token is rotated."""
+    """Reads the token each time, since a service account's is rotated."""
     if not config.token_file:
         return {}
     try:

@@ -25,7 +25,7 @@ from dashboard.measured.samples import Device, Window
 from dashboard.measured.timeline import Timeline
 from tenants.clusters import Cluster
 from tenants.sync.bulk import insert, upsert
-from tenants.sync.state import touch
+from tenants.sync.state import touch_each
 
 _SUMS = ("measured", "busy", "idle")
 _USE_FIELDS = ("job_id", "gpu_type", "start", "end", *_SUMS)
@@ -38,7 +38,7 @@ def record(cluster: Cluster, devices: Iterable[Device], window: Window, now: dat
 
 
 class Recording:
-    """Worked out without the lock on pods, which only `save` needs."""
+    """A window's sums, worked out without the lock on pods, which only `save` needs."""
 
     def __init__(self, cluster: Cluster, devices: Iterable[Device], window: Window) -> None:
         self.cluster, self.window = cluster, window
@@ -116,11 +116,7 @@ class Recording:
         ]
         settle(self.cluster, due, now)
         Booking.note(self.cluster, jobs.values(), now)
-        touched = defaultdict(set)
-        for job in jobs.values():
-            touched[job.resource].add(job.namespace_uid)
-        for resource, namespace_uids in sorted(touched.items()):
-            touch(self.cluster, resource, namespace_uids)
+        touch_each(self.cluster, ((job.resource, job.namespace_uid) for job in jobs.values()))
 
     def _follow(self, idleness: Idleness, resting: Resting, uses: Sequence[PodUse]) -> Resting:
         before, worked = _lasting(idleness), idleness.worked
@@ -134,13 +130,13 @@ class Recording:
     def _may_change_trouble(self, job: Any) -> bool:
         if job.uid in self.worked and (job.trouble == Trouble.NO_ACTIVITY or job.state in ENDED):
             return True
-        # Its idle GPUs are withdrawn while samples are late, and come back with them.
+        # A job's idle GPUs are withdrawn while samples are late, and come back with them.
         withdrawn = not job.idle_since and any(_lasting(self.idleness[job.uid]))
         return withdrawn or job.uid in self.idle_changed
 
 
 def _lasting(idleness: Idleness) -> tuple[float | None, ...]:
-    """Of what has been idle long enough: since when all is, since when a part is, and its size."""
+    """Idleness that has lasted: since when all GPUs are idle, since when a part is, its size."""
     since, until = idleness.since, idleness.until
     lasted = since and until and until - since >= settings.MEASURED.idle_seconds
     part_since, _, amount = idleness.part or (None, None, None)
@@ -148,7 +144,7 @@ def _lasting(idleness: Idleness) -> tuple[float | None, ...]:
 
 
 def _after(end: int, uses: list[PodUse], window: Window) -> list[PodUse]:
-    """Without the steps that the job has already counted. Empty if no sample is left."""
+    """The uses without the steps that the job has already counted. Empty if no sample is left."""
     if end > window.start:
         uses = [
             use._replace(steps=[step for step in use.steps if step.at - window.step >= end])

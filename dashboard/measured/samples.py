@@ -60,7 +60,7 @@ class Device:
 
 
 class PodSamples(NamedTuple):
-    """All of a pod's containers together."""
+    """The use of all of a pod's containers together."""
 
     name: Name
     cpu: dict[int, float]
@@ -70,7 +70,7 @@ class PodSamples(NamedTuple):
 def devices(
     utilization: Iterable[Series], memory_used: Iterable[Series], memory_total: Iterable[Series]
 ) -> list[Device]:
-    """Values that cannot be true, such as NaN or a utilization of 50, are left out."""
+    """The GPUs in these series. Impossible values, such as NaN or 50 of 1, are left out."""
     found: dict[tuple[str, str, str], Device] = {}
 
     def each(results: Iterable[Series], most: float) -> Iterator[tuple[Device, dict[int, float]]]:

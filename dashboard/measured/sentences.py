@@ -12,7 +12,7 @@ LITTLE_MEMORY, FULL_MEMORY = 0.3, 0.95
 
 
 def what_stands_out(job: Job, timeline: Timeline) -> str:
-    """Empty if nothing does."""
+    """One sentence, or none if nothing stands out."""
     sentence = ", and ".join(filter(None, (_work(job, timeline), _memory(timeline))))
     return sentence and f"{sentence[0].upper()}{sentence[1:]}."
 

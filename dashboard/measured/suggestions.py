@@ -30,38 +30,38 @@ CPU = Resource("CPUs", formats.number, 1, 0.1, FAR_APART)
 MEMORY = Resource("Memory", formats.size, GIB, 128 * MIB, 1)
 
 
-class Run(NamedTuple):
+class JobFacts(NamedTuple):
     """What is known of the whole job."""
 
     sampled_share: float
     succeeded: bool
-    unwell: bool  # it failed or is in trouble, so it may never have reached its peak
+    unwell: bool  # the job failed or is in trouble, so it may not have reached its peak
     ran_out_of_memory: bool  # an attempt ended so, and all its pods ask for the same
-    was_killed: bool  # any container was, as when memory runs out
+    was_killed: bool  # some container was killed, as when memory runs out
 
 
 class Suggestion(NamedTuple):
     amount: float | None
-    instead: str = ""  # what to say without one
+    instead: str = ""  # what to say without an amount
 
 
-def suggest(resource: Resource, size: Size, run: Run) -> Suggestion:
+def suggest(resource: Resource, size: Size, job: JobFacts) -> Suggestion:
     used, request = amounts(resource, size)
-    if resource is MEMORY and run.ran_out_of_memory:
+    if resource is MEMORY and job.ran_out_of_memory:
         return Suggestion(None, OUT_OF_MEMORY)
-    if resource is MEMORY and run.was_killed:  # samples miss the spike that kills
+    if resource is MEMORY and job.was_killed:  # samples miss the spike that kills
         return Suggestion(None, "No less")
-    covered = used.steps >= LEAST_SHARE * size.steps and run.sampled_share >= LEAST_SHARE
+    covered = used.steps >= LEAST_SHARE * size.steps and job.sampled_share >= LEAST_SHARE
     if request is None or not covered:
         return Suggestion(None, TOO_FEW)
-    if used.seconds < (LEAST_SECONDS_IF_DONE if run.succeeded else LEAST_SECONDS):
+    if used.seconds < (LEAST_SECONDS_IF_DONE if job.succeeded else LEAST_SECONDS):
         return Suggestion(None, TOO_SHORT)
     wanted = _rounded_up(used.peak * HEADROOM, resource)
     if used.peak > request * resource.tolerated and used.peak - request >= resource.small_step:
         return Suggestion(wanted)
     if wanted > request / FAR_APART or request - wanted < resource.unit:
         return Suggestion(None, FITS)
-    if run.unwell:
+    if job.unwell:
         return Suggestion(None, "Unknown until it runs well")
     return Suggestion(None, TOO_FEW) if size.too_brief else Suggestion(wanted)
 

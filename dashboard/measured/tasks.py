@@ -97,7 +97,7 @@ def _advance(
 
 
 def _sampled_part(window: Window, times: Iterable[int], now: datetime) -> Window:
-    """Without its last minutes, if their samples may be yet to come."""
+    """The window without its last minutes, if their samples may be yet to come."""
     sampled = _minute(max([now.timestamp() - WAIT_FOR_SAMPLES, *times]))
     return window._replace(end=max(window.start, min(window.end, sampled)))
 

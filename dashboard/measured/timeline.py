@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dashboard.kinds.units import MIB
-from dashboard.measured.attribution import IDLE_BELOW, PodUse, Step
+from dashboard.measured.attribution import IDLE_BELOW, PodStep, PodUse
 from dashboard.measured.samples import STEP
 
 MOST_POINTS = 120
@@ -21,20 +21,20 @@ class Timeline:
 
     start: int = 0
     end: int = 0  # of the last step with a sample
-    width: int = STEP  # of a point. It doubles whenever there would be too many.
+    width: int = STEP  # of a point; it doubles whenever there would be too many
     points: list[Point] = field(default_factory=list)
     seconds: int = 0  # in steps with a sample
     most_devices: int = 0  # held at once
     # By a digest of each device: for how long it had samples, and whether it ever worked.
     devices: dict[str, tuple[int, bool]] = field(default_factory=dict)
-    # Of each that never worked, the latest pod that held it, its node and its number there.
+    # For each device that never worked: its latest pod, its node and its number there.
     places: dict[str, tuple[str, str, str]] = field(default_factory=dict)
     memory_peak: float | None = None  # in bytes, on one GPU
     memory_total: float | None = None  # of that GPU
-    shared: bool = False  # some of its GPUs were, and their samples are left out
+    shared: bool = False  # some GPUs were shared, and their samples are left out
 
     def add(self, uses: Sequence[PodUse], length: int) -> None:
-        """`uses` are later than `end`, in steps of this length, and one at least has a sample."""
+        """Adds `uses` later than `end`, in steps of `length`. One at least has a sample."""
         sampled = [step for use in uses for step in use.steps if step.measured]
         times = {step.at for step in sampled}
         self.start, self.end = self.start or min(times) - length, max(times)
@@ -45,7 +45,7 @@ class Timeline:
         self._add_devices(uses, length)
 
     def unused_devices(self) -> list[str]:
-        """Those that never worked, and were the job's for most of its measured time."""
+        """The devices that never worked, and were the job's for most of its measured time."""
         unused = ((key, held) for key, (held, worked) in self.devices.items() if not worked)
         return [key for key, held in unused if 2 * held > self.seconds]
 
@@ -55,7 +55,7 @@ class Timeline:
         self.points = [(a[0] + b[0], a[1] + b[1], max(a[2], b[2])) for a, b in pairs]
         self.width *= 2
 
-    def _add_points(self, steps: Sequence[Step]) -> None:
+    def _add_points(self, steps: Sequence[PodStep]) -> None:
         first = (min(step.at for step in steps) - 1 - self.start) // self.width
         points = self.points
         points += [NO_POINT] * ((self.end - 1 - self.start) // self.width + 1 - len(points))

@@ -1,6 +1,6 @@
 """One model is one GPU type, whatever a flavor, a cloud's label or a way of sharing calls it.
 
-Rows keep the name that they were given, since prices and filters may use it. Pages fold them.
+Rows keep the name that they were given, since prices and filters may use it. Pages merge them.
 """
 
 from collections import defaultdict
@@ -33,7 +33,7 @@ def _end(**_: Any) -> None:
 
 @contextmanager
 def remembered() -> Iterator[None]:
-    """For a worker, which has no request to read them once for."""
+    """Has `other_names` read the database once in this block, as it does in a request."""
     _begin()
     try:
         yield
@@ -42,7 +42,7 @@ def remembered() -> Iterator[None]:
 
 
 def other_names() -> dict[str, str]:
-    """The model of each other name, if all clusters agree on one. Else the name itself.
+    """The model of each other name, or the name itself unless all clusters agree on one.
 
     A request reads them once.
     """
@@ -62,7 +62,7 @@ def _names() -> QuerySet[Any]:
 
 
 def shown(gpu_type: str) -> str:
-    """For one job or node, whose type still says that its GPUs were sliced or shared."""
+    """The type to show for one job or node, which still says if its GPUs were sliced or shared."""
     return gpu_type and other_names().get(gpu_type, gpu_type)
 
 
@@ -82,5 +82,5 @@ class ModelOf(F):
         for part in devices.PART_OF_GPU:
             before = Left(column, StrIndex(Lower(column), Value(part)) - 1)
             cases.append(When(Q(**{f"{column}__icontains": part}), then=before))
-        folded = Case(*cases, default=F(column), output_field=TextField())
-        return folded.resolve_expression(*args, **options)
+        merged = Case(*cases, default=F(column), output_field=TextField())
+        return merged.resolve_expression(*args, **options)

@@ -16,7 +16,7 @@ from tenants.raw import Json
 
 class NodeState(StrEnum):
     READY = "ready"
-    CORDONED = "cordoned"  # also while it starts, shuts down or is tainted for upkeep
+    CORDONED = "cordoned"  # also while the node starts, shuts down or is tainted for upkeep
     FAULTY = "faulty"
     GONE = "gone"
 
@@ -68,8 +68,8 @@ JOINING_SECONDS = 60  # a condition that has been bad since the Node was made is
 class Health(NamedTuple):
     state: str
     reason: str = ""
-    silent: bool = False  # it does not answer, so nothing is known of its pods
-    changed: float | None = None  # when it came into this state, if its status tells
+    silent: bool = False  # the node does not answer, so nothing is known of its pods
+    changed: float | None = None  # when the node came into this state, if its status tells
 
 
 class _Fault(NamedTuple):
@@ -82,7 +82,7 @@ def is_spot(labels: Json) -> bool:
 
 
 def read_health(node: Json, gpu_resources: GpuResources) -> Health:
-    conditions = common.Conditions(common.read_conditions(raw.mapping(node, "status")))
+    conditions = common.conditions_of(raw.mapping(node, "status"))
     taints = {raw.text(one, "key"): one for one in raw.records(node, "spec", "taints")}
     faults = sorted(_faults(node, conditions, taints, gpu_resources), key=lambda f: f.since is None)
     silence = next((fault for fault in faults if fault.reason == NOT_RESPONDING), None)
@@ -144,7 +144,7 @@ def _faults(
 
 
 def in_words(reason: str) -> str:
-    """Follows a node's name. A reason that is not Porthole's own is a condition's type."""
+    """A reason as words that follow a node's name. Any but Porthole's own is a condition's type."""
     if reason.startswith("Autopilot "):
         return f"was given the GPU health {reason.removeprefix('Autopilot ')} by Autopilot"
     return _WORDS.get(reason, f"reported {reason}")

@@ -55,7 +55,7 @@ def _date(new: NodeInterval, last: NodeInterval | None, now: float) -> None:
 
 
 def outages(intervals: Iterable[NodeInterval]) -> Iterator[Outage]:
-    """Of one node's intervals, in order. Faults that overlap or touch make one outage."""
+    """The outages in one node's ordered intervals. Faults that overlap or touch make one."""
     outage = None
     for interval in intervals:
         if interval.state == NodeState.FAULTY:

@@ -25,7 +25,7 @@ class Node(Cached):
     allocatable = models.JSONField(default=dict, db_default={})
     labels = models.JSONField(default=dict, db_default={})
     taints = models.JSONField(default=list, db_default=[])  # as kubectl writes them
-    conditions = models.JSONField(default=list, db_default=[])  # the types of those that are bad
+    conditions = models.JSONField(default=list, db_default=[])  # the types of the bad ones
     gpu_type = models.TextField(default="", db_default="")
     hardware = models.JSONField(null=True)  # a kinds.hardware.Hardware, as a list
     has_gpus = models.BooleanField(default=False, db_default=False)
@@ -80,8 +80,8 @@ class NodeInterval(InCluster):
     end = models.FloatField(null=True)  # null while it lasts
     state = models.TextField()  # a health.NodeState
     reason = models.TextField(default="")
-    silent = models.BooleanField(default=False)  # it did not answer, or was gone
-    kept_running = models.BooleanField(default=False)  # it came back from that without a reboot
+    silent = models.BooleanField(default=False)  # the node did not answer, or was gone
+    kept_running = models.BooleanField(default=False)  # and came back without a reboot
     boot_id = models.TextField(default="")
     gpu_type = models.TextField(default="")
     gpus = models.FloatField(null=True)
@@ -115,6 +115,6 @@ class GpuName(InCluster):
     """A Kueue flavor's or a cloud's name for GPUs, and the models that it has been seen with."""
 
     name = models.TextField()
-    model = models.TextField(default="")  # empty unless it stands for one
+    model = models.TextField(default="")  # empty unless the name stands for one model
     on_nodes = models.JSONField(default=list)
     under_pods = models.JSONField(default=list)

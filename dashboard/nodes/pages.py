@@ -12,6 +12,6 @@ def node_address(viewer: ClusterViewer, name: str) -> str:
 
 
 def node_pages(viewer: ClusterViewer, names: Iterable[str]) -> dict[str, str]:
-    """By name, the addresses of those whose history the viewer may see."""
+    """The address of each of these nodes whose history the viewer may see, by name."""
     known = NodeInterval.visible_to(viewer).filter(name__in=set(names), end=None)
     return {name: node_address(viewer, name) for name in known.values_list("name", flat=True)}

@@ -17,7 +17,7 @@ PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailabl
 
 
 def read_node(obj: Json, gpu_resources: GpuResources = GPU_RESOURCES) -> dict[str, Any]:
-    """Nothing that a heartbeat changes, so that one writes nothing."""
+    """Keeps nothing that a heartbeat changes, so that a heartbeat writes nothing."""
     capacity = _amounts(raw.mapping(obj, "status", "capacity"))
     labels, annotations = (raw.mapping(obj, "metadata", key) for key in ("labels", "annotations"))
     gpu_type = node_type(labels, annotations, capacity)

@@ -17,7 +17,7 @@ class Offered(NamedTuple):
 
 
 def read_slice(obj: Json) -> dict[str, Any] | None:
-    """None unless it holds the GPUs of one node."""
+    """None unless the slice holds the GPUs of one node."""
     spec = raw.mapping(obj, "spec")
     node = common.name(spec, "nodeName")
     if not (node and devices.GPU_DRIVER.search(raw.text(spec, "driver"))):
@@ -36,7 +36,7 @@ def read_slice(obj: Json) -> dict[str, Any] | None:
 
 
 def _attributes(device: Json) -> dict[str, str]:
-    """Version v1beta1 keeps them under `basic`. A name may have the driver's domain in front."""
+    """A device's attributes, without the driver's domain. v1beta1 keeps them under `basic`."""
     listed = raw.mapping(device.get("basic", device), "attributes")
     named = {key.rpartition("/")[2]: common.word(one, "string") for key, one in listed.items()}
     return named | {"name": common.word(device, "name")}
@@ -49,7 +49,7 @@ def _card(device: dict[str, str]) -> str:
 
 
 def by_node(slices: Iterable[ResourceSlice]) -> dict[str, Offered]:
-    """Of each pool, only the latest generation counts."""
+    """What each node offers. Only the latest generation of each pool counts."""
     slices = sorted(slices, key=lambda one: one.generation)
     latest, current = {one.pool: one.generation for one in slices}, defaultdict(list)
     for one in slices:

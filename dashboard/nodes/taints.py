@@ -16,7 +16,7 @@ _OWNERSHIP = re.compile("dedicated|reserved|team|tenant|pool")
 
 
 def read_taints(taints: Iterable[Json]) -> list[str]:
-    """As kubectl writes them: `key=value:effect`."""
+    """Each taint as kubectl writes it: `key=value:effect`."""
     parts = ([raw.text(taint, part) for part in ("key", "value", "effect")] for taint in taints)
     return [f"{key}{value and '='}{value}:{effect}" for key, value, effect in parts]
 
@@ -26,7 +26,7 @@ def taint_key(taint: str) -> str:
 
 
 def is_for_upkeep(taint: str) -> bool:
-    """Whether its words say that the node is out of order, and not that it is someone's own."""
+    """Whether a taint's words say that the node is out of order, and not that it is reserved."""
     pair, _, effect = taint.rpartition(":")
     key, _, value = re.sub("(?<=[a-z])(?=[A-Z])", "-", pair).lower().partition("=")
     domain, _, name = key.rpartition("/")

@@ -35,12 +35,12 @@ def resource_version(obj: raw.Json) -> int:
 
 
 def served_version(client: Client, resource: Resource, deadline: Deadline) -> str | None:
-    """A version that we know if one is served, else any that is; None if not installed."""
+    """A known version if one is served, else any served one. None if not installed."""
     return _served_version(partial(_discover, client, deadline), resource)
 
 
 def not_served(client: Client, resources: Iterable[Resource], deadline: Deadline) -> list[Resource]:
-    """Asks for no document twice, and nothing about a group that the server lacks."""
+    """The resources that are not installed. Asks for no document twice, nor for absent groups."""
     discover = cache(partial(_discover, client, deadline))
     groups = {"", *(raw.text(group, "name") for group in raw.records(discover("/apis"), "groups"))}
     return [

@@ -21,14 +21,14 @@ OVERAGE = (
 
 @dataclass(frozen=True)
 class SignIn:
-    identities: Mapping[int, Identity]  # by the id of each cluster that knows them
+    identities: Mapping[int, Identity]  # by cluster id, where the person is accepted
     display_name: str
     expires: datetime
     notices: tuple[str, ...] = ()  # why this person may see less than they expect
 
     @property
     def username(self) -> str:
-        """In the first cluster that knows them."""
+        """The name in the first cluster that accepts the person."""
         return next(iter(self.identities.values())).username
 
     @property

@@ -43,7 +43,7 @@ def has_ended(secret: str) -> bool:
 
 
 def retire_token(token: str) -> None:
-    """A session ends in the database by losing its row. A token has to gain one."""
+    """A session ends in the database by losing its row. A token ends by gaining one."""
     record(token)
     RetiredToken.objects.bulk_create([RetiredToken(digest(token))], ignore_conflicts=True)
 

@@ -13,7 +13,7 @@ from tenants.signin import ended
 from tenants.signin.claims import SignIn
 
 KEY = "sign_in"
-ARRIVING = "arriving"  # set until the first page, if they asked for none in particular
+ARRIVING = "arriving"  # set until the first page, unless the person asked for a page
 FOR_TERMINAL = "for_terminal"  # a sign-in that waits for its terminal's code
 
 # Sent after a sign-in in a browser, with `request`, `claims` and `sign_in`.

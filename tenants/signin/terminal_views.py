@@ -1,4 +1,4 @@
-"""The page on which a person lets a terminal in, and signs theirs out."""
+"""The page on which a person signs a terminal in, or signs all of theirs out."""
 
 import logging
 from datetime import datetime
@@ -39,7 +39,7 @@ def terminal(request: ViewerRequest) -> HttpResponse:
 
 
 def _let_in(request: HttpRequest, username: str) -> str:
-    """Returns why not, if it cannot."""
+    """Signs in the terminal whose code was typed. Returns the problem, if there is one."""
     if not (offer := request.session.get(session.FOR_TERMINAL)):
         return "Each terminal takes a sign-in of its own."
     if not (code := as_typed(request.POST.get("code", ""))):

@@ -1,6 +1,6 @@
 """Terminals that `porthole login` has signed in.
 
-One knows its person's groups for as long as a browser would. Porthole then asks the provider again,
+A terminal's claims last as long as a browser's session. Porthole then asks the provider again,
 with a refresh token that never leaves the server.
 """
 
@@ -59,7 +59,7 @@ def forget_old() -> None:
 
 
 def seal(refresh_token: str) -> str:
-    """So that a backup alone opens nothing at the provider."""
+    """Encrypts a refresh token, so that a backup alone opens nothing at the provider."""
     return _cipher().encrypt(refresh_token.encode()).decode()
 
 
@@ -67,7 +67,7 @@ def _current(code: str) -> Terminal:
     terminal = Terminal.objects.filter(code=code).first()
     if not terminal:
         raise InvalidIdentity(NOT_SIGNED_IN)
-    # Like a session, it ends when the secret key changes.
+    # Like a session, a terminal's sign-in ends when the secret key changes.
     too_old = terminal.created <= timezone.now() - LONGEST
     if too_old or _refresh_token(terminal) is None or ended.has_ended(code):
         raise InvalidIdentity(EXPIRED)

@@ -1,8 +1,7 @@
 """Writing many rows at once.
 
-This stays because it measures 4.5x faster than `bulk_create`, which spends most of its time
-preparing values. Many rows in a statement also beat `executemany`, which releases the GIL
-at each row.
+This is 4.5x faster than `bulk_create`, which spends most of its time preparing values. Many rows
+in a statement also beat `executemany`, which releases the GIL at each row.
 """
 
 import json

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
-from hashlib import sha256
 from importlib.metadata import version as package_version
 from threading import Event, Lock
 from typing import Any
@@ -23,6 +22,7 @@ from tenants.kube.decoding import collect
 from tenants.kube.listing import Page, most_bytes, pages, resource_version, served_version
 from tenants.kube.resources import NAMESPACES
 from tenants.kube.watching import watch
+from tenants.redis import digest
 from tenants.sync import store
 from tenants.sync.lease import Lease
 from tenants.sync.placing import place
@@ -53,9 +53,8 @@ class Follower:
     def __init__(self, source: Source, lease: Lease, stopping: Event) -> None:
         self.source, self.lease, self.stopping = source, lease, stopping
         self.state, self.cluster = lease.state, lease.cluster
-        own_settings = "".join(map(str, sorted(self.cluster.config.typed.items())))
-        read_with = f"{RELEASE} {source.read_with}{own_settings}"
-        self.fingerprint = sha256(read_with.encode()).hexdigest()[:16]
+        own_settings = sorted(self.cluster.config.typed.items())
+        self.fingerprint = digest(RELEASE, source.read_with, repr(own_settings))
 
     def run(self, seconds: float) -> bool:
         """Lists or watches for about `seconds`, or returns False once the resource proves absent.
@@ -139,7 +138,7 @@ class Follower:
         return True
 
     def watch(self) -> bool:
-        """Says whether it has caught up."""
+        """Applies one watch request's events. Says whether it has caught up."""
         cursor = self.state.cursor
         began = time.monotonic()
         params = {"resourceVersion": cursor, "timeoutSeconds": WATCH_SECONDS}
@@ -167,7 +166,7 @@ class Follower:
         if caught_up := WATCH_SECONDS - 1 <= lasted <= WATCH_SECONDS + WATCH_GRACE_SECONDS:
             self.confirm(ended, Status.FOLLOWING, cursor=cursor)
         else:
-            # Cut short, or we were too slow: events may still be waiting.
+            # The watch was cut short, or read too slowly: events may still be waiting.
             self.lease.record(cursor=cursor)
             self.pause(FIRST_BACKOFF_SECONDS)
         move_survivors(self.source, self.lease)

@@ -73,7 +73,7 @@ class Freshness:
 
     @classmethod
     def of_all(cls, parts: Sequence["Freshness"]) -> "Freshness":
-        """Of several clusters together."""
+        """The freshness of several clusters together."""
         return cls(
             installed=any(part.installed for part in parts),
             synced=all(part.synced for part in parts),
@@ -134,6 +134,7 @@ class CacheState:
         return self.states.get(source) or SourceState(source)
 
     def behind(self, resources: Iterable[Resource]) -> list[SourceState]:
+        """The states of the sources that these resources' rows come from."""
         keys = {resource.key for resource in resources}
         return [self.of(name) for name in SOURCES if name in keys]
 

@@ -67,7 +67,7 @@ def _place_from_cache(cluster: Cluster, observations: Sequence[Observation]) -> 
     # While a list is under way a name can have two live rows. The newer one wins.
     columns = rows.order_by("created").values_list("name", "uid", "created")
     cached = {name: (uid, created) for name, uid, created in columns}
-    # Our clock may differ from the API server's, so take only the cache's age from ours.
+    # This clock may differ from the API server's, so it gives only the cache's age.
     vouched_until = server_time - (now - confirmed) - CLOCK_SKEW
     for seen in observations:
         if seen.created < vouched_until:

@@ -1,6 +1,7 @@
 """The base of every cached object, and `visible_to`, through which views get all rows."""
 
 from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from django.db import models
@@ -65,6 +66,10 @@ class Cached(InCluster):
         """The object went between `last_seen` and `now`. They differ only if it went unseen."""
         self.deleted = now
 
+    def values(self) -> list[Any]:
+        """Every column, to tell whether the row has changed."""
+        return [getattr(self, field.attname) for field in self._meta.concrete_fields]
+
 
 class WithMetadata(Cached):
     """For objects whose labels, annotations and owners say who is responsible for them."""
@@ -78,13 +83,11 @@ class WithMetadata(Cached):
 
 
 def read_metadata(obj: raw.Json) -> dict[str, Any]:
-    annotations = raw.text_map(obj, "metadata", "annotations")
+    labels, annotations = (raw.text_map(obj, "metadata", key) for key in ("labels", "annotations"))
     annotations.pop(LAST_APPLIED, None)  # a second copy of the manifest
     return {
-        "labels": dict(
-            list(raw.text_map(obj, "metadata", "labels").items())[:MOST_METADATA_ENTRIES]
-        ),
-        "annotations": dict(list(annotations.items())[:MOST_METADATA_ENTRIES]),
+        "labels": dict(islice(labels.items(), MOST_METADATA_ENTRIES)),
+        "annotations": dict(islice(annotations.items(), MOST_METADATA_ENTRIES)),
         "owners": [
             {key: raw.text(owner, key) for key in ("kind", "name", "uid")}
             for owner in raw.records(obj, "metadata", "ownerReferences")[:MOST_METADATA_ENTRIES]

@@ -1,6 +1,7 @@
 """How far each source has been followed, by whom, and what changed where."""
 
 import random
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from math import inf
@@ -57,13 +58,13 @@ class Gap(InCluster):
 
     @classmethod
     def of(cls, cluster: Cluster, sources: Iterable[str]) -> list[tuple[float, float]]:
-        """One that lasts ends at infinity."""
+        """The gaps in these sources, as intervals. One that still lasts ends at infinity."""
         rows = cls.in_cluster(cluster).filter(source__in=list(sources)).values_list("start", "end")
         return [(start, end or inf) for start, end in rows]
 
     @classmethod
     def note_list(cls, cluster: Cluster, source: str, since: datetime, until: datetime) -> None:
-        """A watch that resumes misses nothing, but a list shows only what is left."""
+        """Records a gap before a new list, which unlike a watch shows only what is left."""
         if (until - since).total_seconds() >= BLIND_SECONDS:
             start, end = since.timestamp(), until.timestamp()
             cls.unscoped.create(cluster_id=cluster.id, source=source, start=start, end=end)
@@ -93,6 +94,15 @@ class Tombstone(InCluster):
     uid = models.CharField(primary_key=True, max_length=64)
     resource = models.TextField()
     version = models.BigIntegerField()
+
+
+def touch_each(cluster: Cluster, places: Iterable[tuple[str, str]]) -> None:
+    """`touch` for pairs of a source and a namespace's UID."""
+    by_source = defaultdict(set)
+    for source, namespace_uid in places:
+        by_source[source].add(namespace_uid)
+    for source in sorted(by_source):
+        touch(cluster, source, by_source[source])
 
 
 def touch(cluster: Cluster, source: str, namespace_uids: Iterable[str]) -> None:

@@ -86,7 +86,7 @@ def save(
         if before and (seen.version < before.version or (before.deleted and not revive)):
             continue
         after = _updated(cluster, source, before, seen, now)
-        if before and _values(before) == _values(after):
+        if before and before.values() == after.values():
             continue
         after.version = seen.version
         rows[seen.uid] = after
@@ -142,11 +142,8 @@ def _tombstones(cluster: Cluster, source: Source) -> dict[str, int]:
 
 
 def _older_rows(cluster: Cluster, source: Source, as_of: int) -> QuerySet[Any]:
-    return (
-        source.model.in_cluster(cluster)
-        .live()
-        .filter(resource=source.resource.key, version__lte=as_of)
-    )
+    rows = source.model.in_cluster(cluster).live()
+    return rows.filter(resource=source.resource.key, version__lte=as_of)
 
 
 def _updated(
@@ -174,10 +171,6 @@ def _updated(
 def _blank(model: type[Cached]) -> Cached:
     """An empty row to copy, which is several times faster than working out each default."""
     return model()
-
-
-def _values(row: Cached) -> list[Any]:
-    return [getattr(row, field.attname) for field in row._meta.concrete_fields]
 
 
 def _write(cluster: Cluster, source: Source, changes: list[Change], now: datetime) -> None:

@@ -32,7 +32,7 @@ from tenants.timers import (
 QUEUE = "follow"
 
 stopping = threading.Event()
-held: dict[int, Lease] = {}
+_leases: dict[int, Lease] = {}
 
 
 # No `expires`, which Celery judges by two machines' clocks. A late task finds its epoch gone.
@@ -43,21 +43,21 @@ def follow(state_id: str, epoch: int) -> None:
         return
     if not (lease := Lease.claim(state.cluster, state.source, epoch)):
         return
-    held[id(lease)] = lease
+    _leases[id(lease)] = lease
     try:
         if not Follower(SOURCES[state.source], lease, stopping).run(SHIFT_SECONDS):
-            lease.release()  # it is not installed, and `restart_lapsed` looks for it from now on
+            lease.release()  # the resource is absent, and `restart_lapsed` watches for it
             return
     except LeaseLost:
         return
     finally:
-        del held[id(lease)]
+        del _leases[id(lease)]
     if not stopping.is_set():
         _send(state.cluster, state.source, lease.state.epoch)
 
 
 def queue_of(cluster: Cluster) -> str:
-    """Each cluster has its own, so that its followers can run in a process apart."""
+    """Each cluster has its own queue, so that its followers can run in a process apart."""
     return cluster.key(QUEUE)
 
 
@@ -97,7 +97,7 @@ def _is_not_installed(state: SyncState) -> bool:
 
 
 def _absent(cluster: Cluster, states: list[SyncState]) -> set[str]:
-    """The sources that need no follower, and so no thread or connection. One look serves all."""
+    """The sources that are not installed, and need no follower. One discovery serves them all."""
     known = {state.source for state in states if _is_not_installed(state)}
     new = {s.source for s in states if s.status == Status.PENDING and not s.api_version}
     if not (known or new):
@@ -122,7 +122,7 @@ def hand_over(**_: Any) -> None:
     stopping.set()
 
     def release_all() -> None:
-        for lease in list(held.values()):
+        for lease in list(_leases.values()):
             with suppress(DatabaseError):
                 lease.release()
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from dashboard.demo.scenario import failures, teams
-from dashboard.demo.scenario.manifests import KIND_STATES, Job
+from dashboard.demo.scenario.desk import submit
+from dashboard.demo.scenario.manifests import KIND_STATES
 from dashboard.demo.scenario.people import ADA, BEN, CHEN, DARA, EMIL, FARAH, GUS, LENA, DemoPerson
-from dashboard.demo.scenario.queues import DEFAULT_QUEUE, LOCAL_QUEUES
 from dashboard.demo.scenario.runs import Run, Stage
 
 NOBODY = DemoPerson("", "", "")
@@ -82,24 +82,10 @@ WHOLE_NODE = (Recipe("appwrapper", teams.VISION_TRAINING, "depth-train", VISION,
 def draw(chance: random.Random, created: datetime, recipes: tuple[Recipe, ...] = RECIPES) -> Run:
     recipe = chance.choices(recipes, [each.frequency for each in recipes])[0]
     person = chance.choice(recipe.people)
-    queued = (recipe.namespace, DEFAULT_QUEUE) in LOCAL_QUEUES
-    job = Job(
-        recipe.kind,
-        recipe.namespace,
-        _name(chance, recipe),
-        state="queued",
-        submitter=person.email,
-        subject=person.sub,
-        pods=recipe.pods,
-        gpus=recipe.gpus,
-        cpus=max(4, recipe.gpus * 8),
-        memory_gib=max(16, recipe.gpus * 64),
-        created=created,
-        queue=DEFAULT_QUEUE if queued else "",
-        title=recipe.title,
-    )
+    facts = {"pods": recipe.pods, "gpus": recipe.gpus, "title": recipe.title, "created": created}
+    job = submit(recipe.kind, recipe.namespace, _name(chance, recipe), person, **facts)
     # The small team waits far longer for its GPUs.
-    usual_wait = 1500 if recipe.namespace == teams.VISION_TRAINING else 150 if queued else 8
+    usual_wait = 1500 if recipe.namespace == teams.VISION_TRAINING else 150 if job.queue else 8
     wait = timedelta(seconds=2 + int(usual_wait * chance.lognormvariate(0, 0.7)))
     seconds = recipe.minutes * 60 * chance.uniform(0.5, 1.6)
     run = Run(job, created + wait, timedelta(seconds=int(seconds)), stages=recipe.stages)

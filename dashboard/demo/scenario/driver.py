@@ -14,7 +14,7 @@ from dashboard.demo.cluster import LocalCluster
 from dashboard.demo.scenario import catalog, teams
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.featured import FAILED_WITHOUT_PODS, short_of_gpus
-from dashboard.demo.scenario.footprint import Footprint, claim, footprint
+from dashboard.demo.scenario.footprint import Footprint, footprint, queue_entry
 from dashboard.demo.scenario.kubelet import Kubelet
 from dashboard.demo.scenario.manifests.objects import now as current_time
 from dashboard.demo.scenario.placement import place
@@ -22,7 +22,7 @@ from dashboard.demo.scenario.projects import project_labels
 from dashboard.demo.scenario.queues import (
     DEFAULT_QUEUE,
     LANGUAGE_GPUS,
-    Claim,
+    QueueEntry,
     node_objects,
     queue_objects,
 )
@@ -47,7 +47,7 @@ RECIPES = tuple(each for each in catalog.RECIPES if each.namespace != teams.VISI
 
 
 def drive(cluster: LocalCluster, stop: threading.Event) -> None:
-    """Start it once Porthole has seen the seeded pods, since it deletes some of them."""
+    """Call it once Porthole has seen the seeded pods, since it deletes some of them."""
     with Kubelet() as kubelet:
         driver = Driver(cluster.admin, kubelet)
         while not stop.is_set():
@@ -65,7 +65,7 @@ class _Mirror:
     def __init__(self, admin: Admin, existing: list[Json]) -> None:
         self.admin = admin
         self.written = {self._key(obj): obj for obj in existing}
-        self.uids: dict[str, str] = {}  # the API server's, by the one that the manifest had
+        self.uids: dict[str, str] = {}  # the API server's UID for each planned one
 
     def show(self, objects: list[Json]) -> None:
         """An owner must come before what refers to it."""
@@ -103,9 +103,9 @@ class Driver:
         self.chance = random.Random("driver")
         self.live: list[_Live] = []
         world = World(seeded_at(admin))
-        self.seeded, self.standing_claims = world.seeded, world.claims()
+        self.seeded, self.standing_entries = world.seeded, world.entries()
         self.standing_runs = world.featured
-        self.queues = _Mirror(admin, queue_objects(self.standing_claims, self.seeded))
+        self.queues = _Mirror(admin, queue_objects(self.standing_entries, self.seeded))
         self.guest = _Mirror(admin, [])
         self.next_arrival = self.next_membership_change = self.seeded
         for node in node_objects(self.seeded, kubelet.port):
@@ -131,7 +131,7 @@ class Driver:
         for live in list(self.live):
             self._admit(live.run, now)
             self._advance(live, now)
-        self.queues.show(queue_objects(self._claims(now), self.seeded))
+        self.queues.show(queue_objects(self._entries(now), self.seeded))
 
     def _submit(self, now: datetime) -> None:
         run = catalog.draw(self.chance, now, RECIPES)
@@ -146,7 +146,7 @@ class Driver:
             return
         held = sum(
             each.amounts[build.GPU]
-            for each in self._claims(now)
+            for each in self._entries(now)
             if (each.namespace, each.queue, each.state)
             == (teams.LANGUAGE_TRAINING, DEFAULT_QUEUE, "admitted")
         )
@@ -172,9 +172,9 @@ class Driver:
         live.pods.update(log.pod for log in made.logs)
         live.mirror.show([run.manifest(job), *made.objects])
 
-    def _claims(self, now: datetime) -> list[Claim]:
-        moving = [claim(live.run, live.run.at(now)) for live in self.live]
-        return [*self.standing_claims, *filter(None, moving)]
+    def _entries(self, now: datetime) -> list[QueueEntry]:
+        moving = [queue_entry(live.run, live.run.at(now)) for live in self.live]
+        return [*self.standing_entries, *filter(None, moving)]
 
     def _write_logs(self, run: Run, made: Footprint) -> None:
         for log in made.logs:

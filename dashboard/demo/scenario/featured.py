@@ -4,13 +4,14 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from dashboard.demo.scenario import catalog, failures, teams
+from dashboard.demo.scenario.catalog import NOBODY
+from dashboard.demo.scenario.desk import Desk, preempted, started, uid_of, waiting
 from dashboard.demo.scenario.manifests import GPU, Job, compress_nodes, offload_nodes
 from dashboard.demo.scenario.manifests.appwrappers import KEEP_FAILED_PODS, never_resumed
 from dashboard.demo.scenario.manifests.argo import behind_lock
 from dashboard.demo.scenario.manifests.objects import stamp
-from dashboard.demo.scenario.manifests.pod_changes import stop
 from dashboard.demo.scenario.people import ADA, BEN, CHEN, DARA, EMIL, FARAH, GUS, DemoPerson
-from dashboard.demo.scenario.queues import DEFAULT_QUEUE, LOCAL_QUEUES, MODEL_LABEL, STOPPED_QUEUE
+from dashboard.demo.scenario.queues import MODEL_LABEL, STOPPED_QUEUE
 from dashboard.demo.scenario.runs import Run, Stage
 
 FAILED_WITH_LOG = "finetune-13b-long-context"
@@ -19,54 +20,10 @@ BUSY, HALF_IDLE, FORGOTTEN = "pretrain-3b", "instruct-tune-7b", "tokenizer-exper
 UNSAMPLED = "label-review"  # a notebook whose GPU the exporter does not report
 LAST_ACTIVITY = "notebooks.kubeflow.org/last-activity"
 UNASSIGNED = "couldn't assign flavors to pod set main: "
-LONG = timedelta(days=30)
 
 
 def short_of_gpus(count: int) -> str:
     return f"{UNASSIGNED}insufficient unused quota for {GPU} in flavor a100, {count} more needed"
-
-
-class Desk:
-    """Submits jobs to one namespace, `age` minutes before `now`."""
-
-    def __init__(self, now: datetime, namespace: str) -> None:
-        self.now, self.namespace = now, namespace
-
-    def job(self, kind: str, name: str, person: DemoPerson, age: int, **facts: Any) -> Job:
-        gpus = facts.get("gpus", 0)
-        usual: dict[str, Any] = {
-            "state": "queued",
-            "cpus": max(4, gpus * 8),
-            "memory_gib": max(16, gpus * 64),
-            "queue": DEFAULT_QUEUE if (self.namespace, DEFAULT_QUEUE) in LOCAL_QUEUES else "",
-            "created": self.now - timedelta(minutes=age),
-            "submitter": person.email,
-            "subject": person.sub,
-        }
-        return Job(kind, self.namespace, name, **usual | facts)
-
-
-def waiting(job: Job, because: str = "", state: str = "pending", **plan: Any) -> Run:
-    return Run(job, None, LONG, waits_as=state, waits_because=because, **plan)
-
-
-def started(job: Job, minutes: int = 0, outcome: str = "succeeded", **plan: Any) -> Run:
-    """Runs for `minutes`, or else for as long as anyone will watch."""
-    assert job.created
-    start = job.created + timedelta(seconds=20 + 7 * len(job.name))
-    return Run(job, start, timedelta(minutes=minutes) or LONG, outcome, **plan)
-
-
-def preempted(job: Job, after: int, by: Run) -> Run:
-    """An attempt that began `after` minutes from its job's submission, and ended as `by` began."""
-    assert job.created and by.started
-    start = job.created + timedelta(minutes=after)
-    lasted = by.started - start
-    return Run(job, start, lasted, "failed", failures.STOPPED, change_pod=lambda pod, _: stop(pod))
-
-
-def uid_of(run: Run) -> str:
-    return str(run.manifest(run.job)["metadata"]["uid"])
 
 
 def featured_runs(now: datetime) -> list[Run]:
@@ -79,7 +36,10 @@ def _language(now: datetime) -> list[Run]:
     kept = {KEEP_FAILED_PODS: "24h"}
     token = {"HF_TOKEN": "hf_thisIsOnlyADemoValue", "BATCH_SIZE": "64"}
     lookalike = DemoPerson("", "", teams.LOOKALIKES[0])
-    not_ready = "Timeout expired: 2 pods pending; 0 pods running; 0 pods succeeded"
+    mistyped = {
+        "image": "registry.example.org/ml/trainer:2.5-typo",
+        "message": "Timeout expired: 2 pods pending; 0 pods running; 0 pods succeeded",
+    }
     return [
         started(
             job("appwrapper", FAILED_WITH_LOG, ADA, 19, gpus=4, annotations=kept, env=token),
@@ -97,29 +57,20 @@ def _language(now: datetime) -> list[Run]:
         started(job("appwrapper", HALF_IDLE, ADA, 190, pods=2, gpus=2)),
         started(job("appwrapper", "probe-attention", lookalike, 75, gpus=1)),
         started(
-            job(
-                "appwrapper",
-                "eval-new-image",
-                DARA,
-                9,
-                pods=2,
-                gpus=1,
-                message=not_ready,
-                image="registry.example.org/ml/trainer:2.5-typo",
-            ),
+            job("appwrapper", "eval-new-image", DARA, 9, pods=2, gpus=1, **mistyped),
             stuck="ImagePullBackOff",
         ),
         started(
-            job("pytorchjob", "wide-context-test", catalog.NOBODY, 34, gpus=8),
+            job("pytorchjob", "wide-context-test", NOBODY, 34, gpus=8),
             stuck="Unschedulable",
         ),
         started(
-            job("pytorchjob", "resume-from-checkpoint", catalog.NOBODY, 48, gpus=1),
+            job("pytorchjob", "resume-from-checkpoint", NOBODY, 48, gpus=1),
             stuck="CrashLoopBackOff",
         ),
         started(job("trainjob", "sft-chat-8b", ADA, 110, pods=2, gpus=1)),
-        started(job("rayjob", "rlhf-rollouts", catalog.NOBODY, 130, pods=2, gpus=1)),
-        started(job("raycluster", "shared-ray", catalog.NOBODY, 8600, pods=2, gpus=1)),
+        started(job("rayjob", "rlhf-rollouts", NOBODY, 130, pods=2, gpus=1)),
+        started(job("raycluster", "shared-ray", NOBODY, 8600, pods=2, gpus=1)),
     ]
 
 
@@ -136,7 +87,7 @@ def _language_waiting(now: datetime) -> list[Run]:
             "inadmissible",
         ),
         waiting(
-            job("rayjob", "weekend-sweep", catalog.NOBODY, 420, gpus=2, queue=STOPPED_QUEUE),
+            job("rayjob", "weekend-sweep", NOBODY, 420, gpus=2, queue=STOPPED_QUEUE),
             f"LocalQueue {STOPPED_QUEUE} is stopped",
             "inadmissible",
         ),
@@ -151,7 +102,7 @@ def _language_waiting(now: datetime) -> list[Run]:
             state="admitted",
             restyle=never_resumed,
         ),
-        waiting(job("pytorchjob", "not-yet-considered", catalog.NOBODY, 6, gpus=1)),
+        waiting(job("pytorchjob", "not-yet-considered", NOBODY, 6, gpus=1)),
     ]
 
 
@@ -177,9 +128,7 @@ def _vision(now: datetime) -> list[Run]:
             earlier=(preempted(victim, 41, release),),
             preemptor=uid_of(release),
         ),
-        waiting(
-            job("raycluster", "ray-labelling", catalog.NOBODY, 70, pods=3, gpus=2), short_of_gpus(2)
-        ),
+        waiting(job("raycluster", "ray-labelling", NOBODY, 70, pods=3, gpus=2), short_of_gpus(2)),
     ]
 
 
@@ -248,9 +197,7 @@ def _unqueued(now: datetime) -> list[Run]:
             vision("job", "export-onnx", FARAH, 28, gpus=1), stuck="CreateContainerConfigError"
         ),
         started(
-            vision(
-                "rayjob", "tune-anchors", catalog.NOBODY, 600, pods=2, gpus=1, keeps_cluster=True
-            ),
+            vision("rayjob", "tune-anchors", NOBODY, 600, pods=2, gpus=1, keeps_cluster=True),
             55,
         ),
     ]

@@ -15,7 +15,7 @@ from dashboard.demo.scenario.manifests.objects import digest, resource
 from dashboard.demo.scenario.manifests.pods import NO_SECRET
 from dashboard.demo.scenario.manifests.training import RAY_HEAD
 from dashboard.demo.scenario.placement import ON_H100
-from dashboard.demo.scenario.queues import LOCAL_QUEUES, MODEL_LABEL, Claim
+from dashboard.demo.scenario.queues import LOCAL_QUEUES, MODEL_LABEL, QueueEntry
 from dashboard.demo.scenario.runs import WORKFLOWS, Run
 from tenants.raw import Json
 
@@ -52,7 +52,7 @@ class _Slot:
     labels: dict[str, str] = field(default_factory=dict)
 
 
-def claim(run: Run, job: Job) -> Claim | None:
+def queue_entry(run: Run, job: Job) -> QueueEntry | None:
     if not job.queue:
         return None
     if not job.started:
@@ -67,16 +67,16 @@ def claim(run: Run, job: Job) -> Claim | None:
         cpus=job.pods * job.cpus + head.cpus,
         memory_gib=job.pods * job.memory_gib + head.memory_gib,
     )
-    return Claim(job.namespace, job.queue, state, amounts)
+    return QueueEntry(job.namespace, job.queue, state, amounts)
 
 
 def footprint(
     run: Run, job: Job, now: datetime, *, with_pods: bool, with_logs: bool = True
 ) -> Footprint:
-    """`job` is the run as of `now`. Its own manifest is not among the objects."""
+    """The objects beside a job's own manifest. `job` is the run as of `now`."""
     manifest = run.manifest(job)
     made = Footprint()
-    if asked := claim(run, job):
+    if asked := queue_entry(run, job):
         made.objects.append(_workload(run, job, manifest, asked))
     if not with_pods:
         return made
@@ -98,7 +98,7 @@ def footprint(
     return made
 
 
-def _workload(run: Run, job: Job, manifest: Json, asked: Claim) -> Json:
+def _workload(run: Run, job: Job, manifest: Json, asked: QueueEntry) -> Json:
     return build.workload(
         manifest,
         state=asked.state,

@@ -1,4 +1,4 @@
-"""How hard each pod works its GPUs. It follows from the pod and the time, past or present."""
+"""How hard each pod works its GPUs, as a function of the pod and the time."""
 
 import logging
 import math
@@ -29,7 +29,7 @@ L4_MIB, SLICE_MIB = 23_034, 40_192
 
 class Load(NamedTuple):
     utilization: float
-    memory: float  # the share of a GPU's that it fills
+    memory: float  # the share of a GPU's memory that the pod fills
     gpus: int = 8  # how many of a pod's GPUs do any work
     seconds: float = math.inf  # how long after the pod's start the work stops
 
@@ -98,7 +98,7 @@ def gpus_at(pods: Iterable[Json], moment: datetime) -> list[Gpu]:
 
 
 def gpus_of(pod: Json) -> list[Gpu]:
-    """They follow from the pod alone, so that its past samples and its scrapes agree."""
+    """A pod's GPUs depend on the pod alone, so that its past samples and its scrapes agree."""
     meta, spec = pod["metadata"], pod["spec"]
     node, container = spec["nodeName"], spec["containers"][0]
     if not (model := _models().get(node)) or meta["name"].startswith(featured.UNSAMPLED):

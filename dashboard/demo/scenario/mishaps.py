@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from dashboard.demo.scenario import failures, node_history, teams
-from dashboard.demo.scenario.featured import Desk, preempted, started, uid_of, waiting
+from dashboard.demo.scenario.desk import Desk, preempted, started, uid_of, waiting
 from dashboard.demo.scenario.manifests import Job, pod_changes
 from dashboard.demo.scenario.manifests.objects import stamp
 from dashboard.demo.scenario.node_history import Spell
@@ -19,15 +19,15 @@ from dashboard.demo.scenario.runs import Run
 from tenants.raw import Json
 
 LOST_A_NODE, PREEMPTED_TWICE = "pretrain-30b", "distill-vision-tower"
-HOUR = 60  # in minutes
+HOUR = 60  # ages are in minutes
 
 
-def _befell(change: Callable[..., None], *facts: Any) -> Callable[[Json, int], None]:
+def _on_each_pod(change: Callable[..., None], *facts: Any) -> Callable[[Json, int], None]:
     return lambda pod, _place: change(pod, *facts)
 
 
 def _failed(job: Job, minutes: int, change: Callable[..., None], *facts: Any, **plan: Any) -> Run:
-    plan |= {"failure": failures.STOPPED, "change_pod": _befell(change, *facts)}
+    plan |= {"failure": failures.STOPPED, "change_pod": _on_each_pod(change, *facts)}
     return started(job, minutes, "failed", **plan)
 
 
@@ -161,11 +161,11 @@ def troubled_runs(now: datetime) -> list[Run]:
         started(job("job", "label-night-scenes", FARAH, 44, gpus=1), stuck="ContainerCreating"),
         started(
             job("job", "copy-to-cold-storage", EMIL, 150),
-            change_pod=_befell(pod_changes.delete, now - timedelta(minutes=32)),
+            change_pod=_on_each_pod(pod_changes.delete, now - timedelta(minutes=32)),
         ),
         started(
             job("job", "fit-lens-model", BEN, 330, gpus=1),
-            change_pod=_befell(pod_changes.outlive, done),
+            change_pod=_on_each_pod(pod_changes.outlive, done),
             quiet_since=done,
         ),
         waiting(too_large, restyle=refused),

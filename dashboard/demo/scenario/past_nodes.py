@@ -17,7 +17,7 @@ READY = NodeState.READY.value
 
 
 def record_nodes(cluster: Cluster, seeded: datetime) -> None:
-    """These replace the intervals that Porthole has just begun."""
+    """Replaces the intervals that Porthole has just begun."""
     stored = NodeInterval.in_cluster(cluster)
     deleted = [
         NodeInterval(

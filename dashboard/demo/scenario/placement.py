@@ -22,7 +22,7 @@ def pool(job: Job) -> tuple[str, ...]:
 
 
 def requests(run: Run) -> list[Amounts]:
-    """Of each pod that gets a node. A workflow's steps take turns in one place."""
+    """The request of each pod that gets a node. A workflow's steps take turns in one place."""
     job = run.job
     if run.stages:
         gpus, cpus = (max(getattr(each, key) for each in run.stages) for key in ("gpus", "cpus"))

@@ -1,4 +1,4 @@
-"""How much CPU and memory each pod uses. It follows from the pod and the time, past or present."""
+"""How much CPU and memory each pod uses, as a function of the pod and the time."""
 
 import math
 import zlib
@@ -23,7 +23,7 @@ SHARES = {
 
 
 def container_at(pod: Json, age: float) -> Container:
-    """As cAdvisor would find it, `age` seconds after its start."""
+    """The pod's container as cAdvisor would find it, `age` seconds after its start."""
     meta, container = pod["metadata"], pod["spec"]["containers"][0]
     asked, luck = container_demand(container, ()), zlib.crc32(meta["name"].encode())
     usual = 0.4 + luck % 35 / 100, 0.45 + luck % 37 / 100

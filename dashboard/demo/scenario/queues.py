@@ -53,7 +53,7 @@ STOPPED_QUEUE = "weekend"
 
 
 @dataclass(frozen=True)
-class Claim:
+class QueueEntry:
     """What one Workload asks of its queue. `state` is that of `manifests.workload`."""
 
     namespace: str
@@ -70,25 +70,25 @@ class _Tally:
     admitted: int = 0
     awaiting_checks: int = 0
 
-    def add(self, claim: Claim) -> None:
-        self.pending += claim.state in ("pending", "inadmissible", "preempted")
-        self.admitted += claim.state == "admitted"
-        self.awaiting_checks += claim.state == "checking"
-        if claim.state in ("admitted", "checking"):
-            self.reserved.update(claim.amounts)
-        if claim.state == "admitted":
-            self.used.update(claim.amounts)
+    def add(self, entry: QueueEntry) -> None:
+        self.pending += entry.state in ("pending", "inadmissible", "preempted")
+        self.admitted += entry.state == "admitted"
+        self.awaiting_checks += entry.state == "checking"
+        if entry.state in ("admitted", "checking"):
+            self.reserved.update(entry.amounts)
+        if entry.state == "admitted":
+            self.used.update(entry.amounts)
 
 
-def queue_objects(claims: Iterable[Claim], seeded: datetime) -> list[Json]:
+def queue_objects(entries: Iterable[QueueEntry], seeded: datetime) -> list[Json]:
     """Every queue, with the status that these Workloads give it."""
     local = {key: _Tally() for key in LOCAL_QUEUES}
     shared = {name: _Tally() for name in CLUSTER_QUEUES}
-    for claim in claims:
-        if (key := (claim.namespace, claim.queue)) in local:
-            local[key].add(claim)
-            if claim.queue != STOPPED_QUEUE:
-                shared[LOCAL_QUEUES[key]].add(claim)
+    for entry in entries:
+        if (key := (entry.namespace, entry.queue)) in local:
+            local[key].add(entry)
+            if entry.queue != STOPPED_QUEUE:
+                shared[LOCAL_QUEUES[key]].add(entry)
     created = seeded - FOUNDED
     objects = [
         build.cluster_queue(name, cohort=COHORT, created=created, **spec, **vars(shared[name]))

@@ -11,7 +11,7 @@ from dashboard.accounting.attempts import Evictions
 from dashboard.accounting.models import Recheck
 from dashboard.accounting.tasks import recheck
 from dashboard.demo.scenario import manifests as build
-from dashboard.demo.scenario.featured import uid_of
+from dashboard.demo.scenario.desk import uid_of
 from dashboard.demo.scenario.footprint import footprint
 from dashboard.demo.scenario.manifests.objects import uid_for
 from dashboard.demo.scenario.node_history import DELETED
@@ -37,7 +37,7 @@ from tenants.sync.lease import locked
 from tenants.sync.registry import SOURCES
 from tenants.sync.state import SyncState
 
-Life = tuple[Json, datetime]  # an object as it last was, and when it was deleted
+Deletion = tuple[Json, datetime]  # an object as it last was, and when it was deleted
 
 
 def replay_history(cluster: Cluster) -> None:
@@ -51,7 +51,7 @@ def replay_history(cluster: Cluster) -> None:
     jobs = ((run.manifest(run.at(world.seeded)), deletion_time(run)) for run in world.deleted)
     _replay(cluster, jobs, uids)
     cleared = [*world.deleted, *(run for run in world.finished if not world.has_pods(run))]
-    # Kueue's word on these went with the conditions that later replaced it.
+    # Later conditions have replaced those in which Kueue told of these preemptions.
     for run in world.finished:
         if run.preemptor:
             Job.in_cluster(cluster).filter(uid=uid_of(run)).update(evictions=list(_evictions(run)))
@@ -61,7 +61,7 @@ def replay_history(cluster: Cluster) -> None:
     record_use(
         cluster, pods, timezone.now(), step=60, since=record_use(cluster, pods, timezone.now())
     )
-    # These were worked out while the past still counted as unwatched.
+    # Estimates were made while the past still counted as unwatched.
     estimated = Job.in_cluster(cluster).filter(estimated=True).values_list("uid", flat=True)
     Recheck.add(cluster, Recheck.What.JOB, estimated, timezone.now())
     naming.learn(cluster)
@@ -80,7 +80,7 @@ def backdate(cluster: Cluster) -> None:
 
 
 def _book_anew(cluster: Cluster) -> None:
-    """The past came after its months had closed, and would all be marked as late."""
+    """Rebuilds the ledger. The past was replayed into closed months, where it counts as late."""
     while recheck(cluster, timezone.now()):
         pass
     with writing_jobs(cluster):
@@ -98,7 +98,7 @@ def _evictions(run: Run) -> Evictions:
     return Evictions(len(seen), [list(ending) for ending in seen])
 
 
-def _past_pods(run: Run) -> Iterator[Life]:
+def _past_pods(run: Run) -> Iterator[Deletion]:
     assert run.started and run.finished
     # Ray's pods run until their cluster is deleted, which ends their containers.
     stopped = run.job.kind == "rayjob"
@@ -123,10 +123,12 @@ def _past_pods(run: Run) -> Iterator[Life]:
         yield obj, run.finished
 
 
-def _replay(cluster: Cluster, lives: Iterable[Life], namespace_uids: dict[str, str]) -> None:
+def _replay(
+    cluster: Cluster, deletions: Iterable[Deletion], namespace_uids: dict[str, str]
+) -> None:
     """Each day's objects are deleted together with its last, since a write for each is slow."""
-    days: dict[tuple[date, str], list[Life]] = defaultdict(list)
-    for obj, deleted in lives:
+    days: dict[tuple[date, str], list[Deletion]] = defaultdict(list)
+    for obj, deleted in deletions:
         group = obj["apiVersion"].rpartition("/")[0]
         name = f"{obj['kind'].lower()}s.{group}".rstrip(".")
         days[deleted.date(), name].append((obj, deleted))

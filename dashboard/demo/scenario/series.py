@@ -4,10 +4,9 @@ import random
 from datetime import datetime, timedelta
 
 from dashboard.demo.scenario import catalog, failures, teams
-from dashboard.demo.scenario.manifests import Job
+from dashboard.demo.scenario.desk import LONG, submit
 from dashboard.demo.scenario.manifests.objects import digest, resource
 from dashboard.demo.scenario.people import ADA, EMIL
-from dashboard.demo.scenario.queues import DEFAULT_QUEUE
 from dashboard.demo.scenario.runs import Run
 
 SWEEP, SWEEP_SIZE = "lr-sweep-", 40
@@ -23,15 +22,12 @@ def sweep(now: datetime) -> list[Run]:
     lanes = [submitted + timedelta(seconds=SWEEP_SIZE + 20)] * 2
     for number in range(SWEEP_SIZE):
         rate = LEARNING_RATES[-1 - number % len(LEARNING_RATES)]
-        job = Job(
+        job = submit(
             "job",
             teams.LANGUAGE_PIPELINES,
             SWEEP + digest(SWEEP, str(number))[:5],
-            state="queued",
-            submitter=ADA.email,
+            ADA,
             gpus=1,
-            cpus=8,
-            memory_gib=64,
             created=submitted + timedelta(seconds=number),
             command=("python", "train.py", f"--learning-rate={rate}"),
             labels={"learning-rate": rate},
@@ -41,7 +37,7 @@ def sweep(now: datetime) -> list[Run]:
         if rate == LEARNING_RATES[-1]:
             run.outcome, run.failure = "failed", failures.DIVERGED
         if number >= SWEEP_SIZE - len(lanes):
-            run.duration = timedelta(days=30)
+            run.duration = LONG
         lanes[number % 2] += run.duration + timedelta(seconds=5)
         runs.append(run)
     return runs
@@ -56,13 +52,11 @@ def nightly(now: datetime) -> list[Run]:
     latest = (now - timedelta(hours=3)).replace(hour=2, minute=0, second=0)
     for night in range(NIGHTS):
         created = latest - timedelta(days=night)
-        job = Job(
+        job = submit(
             "argo",
             namespace,
             f"{NIGHTLY}-{created.timestamp():.0f}",
-            state="queued",
-            submitter=ADA.email,
-            subject=ADA.sub,
+            ADA,
             created=created,
             image=f"registry.example.org/ml/scorer:{'3.1' if night < FAILED_NIGHTS else '3.0'}",
             labels={"workflows.argoproj.io/cron-workflow": NIGHTLY},
@@ -78,19 +72,8 @@ def nightly(now: datetime) -> list[Run]:
 
 
 def stalled(now: datetime) -> Run:
-    """It deadlocked after two hours, and kept a whole node for four days."""
+    """A job that deadlocked after two hours, and kept a whole node for four days."""
     created = (now.replace(day=1) - timedelta(days=1)).replace(day=9, hour=16, minute=40, second=0)
-    job = Job(
-        "appwrapper",
-        teams.VISION_TRAINING,
-        STALLED,
-        state="queued",
-        submitter=EMIL.email,
-        gpus=8,
-        cpus=64,
-        memory_gib=512,
-        created=created,
-        queue=DEFAULT_QUEUE,
-    )
+    job = submit("appwrapper", teams.VISION_TRAINING, STALLED, EMIL, gpus=8, created=created)
     started = created + timedelta(minutes=25)
     return Run(job, started, timedelta(days=4), "failed", failures.NCCL_TIMEOUT)

@@ -35,11 +35,8 @@ def serving_objects(seeded: datetime) -> list[Json]:
         job("rayservice", "track-objects", 200, state="paused"),
     ]
     spark = job("spark", "join-annotations", 3)
-    driver: Json = {
-        "node": SHARED_NODE,
-        "container": spark.container("driver"),
-        "started": spark.started,
-    }
+    container = spark.container("driver")
+    driver: Json = {"node": SHARED_NODE, "container": container, "started": spark.started}
     application = build.render(spark)
     held_back = build.render(job("volcano", HELD_BACK, 1, state="queued", pods=4, gpus=4))
     return [
@@ -52,7 +49,7 @@ def serving_objects(seeded: datetime) -> list[Json]:
 
 
 def _service(job: build.Job, cards: list[int], percent: int) -> list[Json]:
-    """Its pods reach it only by their label."""
+    """A service and its pods, which only a label ties to it."""
     manifest, container = build.render(job), job.container("main")
     sizes = {HAMI.memory_percent: str(percent), HAMI.cores_percent: str(percent)}
     container["resources"]["limits"] |= sizes

@@ -31,12 +31,8 @@ def standalone_objects(seeded: datetime) -> list[Json]:
         container=encoder.container("main"),
         started=seeded - timedelta(hours=7),
     )
-    return [
-        *_deployment(seeded - timedelta(days=12)),
-        forgotten,
-        in_the_way,
-        *serving_objects(seeded),
-    ]
+    deployment = _deployment(seeded - timedelta(days=12))
+    return [*deployment, forgotten, in_the_way, *serving_objects(seeded)]
 
 
 def _deployment(started: datetime) -> list[Json]:

@@ -40,7 +40,6 @@ NIGHTLY_ACCOUNT = f"system:serviceaccount:{LANGUAGE_TRAINING}:nightly"
 # Their AppWrapper labels are both `sam_lee_example.org`, so a job of either is ambiguous.
 LOOKALIKES = ("sam+lee@example.org", "sam_lee@example.org")
 FOUNDED = timedelta(days=400)
-JOB_RESOURCES = {group: tuple(names) for group, names in rights.JOBS.items()}
 
 
 def team_objects(now: datetime) -> list[Json]:
@@ -59,12 +58,14 @@ def team_objects(now: datetime) -> list[Json]:
             build.binding(name, group, "ml-researcher", groups=[group], **old),
             build.binding(name, "research-leads", "ml-viewer", groups=["research-leads"], **old),
         ]
-    home, nightly = LANGUAGE_TRAINING, [f"{LANGUAGE_TRAINING}/nightly"]
+    training, nightly = LANGUAGE_TRAINING, [f"{LANGUAGE_TRAINING}/nightly"]
     objects += [
-        build.binding(home, "namespace-admins", "ml-namespace-admin", users=[LENA.email], **old),
-        build.binding(home, "interns", "ml-researcher", users=LOOKALIKES, **old),
-        build.service_account(home, "nightly", **old),
-        build.binding(home, "nightly", "ml-researcher", accounts=nightly, **old),
+        build.binding(
+            training, "namespace-admins", "ml-namespace-admin", users=[LENA.email], **old
+        ),
+        build.binding(training, "interns", "ml-researcher", users=LOOKALIKES, **old),
+        build.service_account(training, "nightly", **old),
+        build.binding(training, "nightly", "ml-researcher", accounts=nightly, **old),
         build.binding(SPEECH_LEGACY, "maintainer", "ml-researcher", users=[GUS.email], **old),
     ]
     for name, (owner, contributors) in WORKSPACES.items():
@@ -78,7 +79,7 @@ def team_objects(now: datetime) -> list[Json]:
 
 def _tenant_rules(job_verbs: tuple[str, ...]) -> list[Json]:
     return [
-        *(build.rule(group, *names, verbs=job_verbs) for group, names in JOB_RESOURCES.items()),
+        *(build.rule(group, *names, verbs=job_verbs) for group, names in rights.JOBS.items()),
         build.rule("", "pods", "pods/log", "events", "resourcequotas"),
         build.rule("", "namespaces", verbs=["get"]),
         build.rule("kueue.x-k8s.io", "workloads", "localqueues"),

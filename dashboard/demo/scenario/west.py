@@ -6,8 +6,9 @@ from datetime import datetime
 from dashboard.demo.crds import CRDS, KUEUE
 from dashboard.demo.scenario import failures
 from dashboard.demo.scenario import manifests as build
-from dashboard.demo.scenario.featured import Desk, short_of_gpus, started, waiting
-from dashboard.demo.scenario.footprint import Footprint, claim, footprint
+from dashboard.demo.scenario.desk import Desk, started, waiting
+from dashboard.demo.scenario.featured import short_of_gpus
+from dashboard.demo.scenario.footprint import Footprint, footprint, queue_entry
 from dashboard.demo.scenario.manifests import pod_changes
 from dashboard.demo.scenario.manifests.objects import with_other_uids
 from dashboard.demo.scenario.people import ADA, CHEN, DARA
@@ -96,10 +97,10 @@ class West:
         return [job, workload, *self._queues(DISPATCH_QUEUE, (DISPATCH_QUEUE,), [run])]
 
     def _queues(self, name: str, local: tuple[str, ...], runs: list[Run]) -> list[Json]:
-        claims = [asked for run in runs if (asked := claim(run, run.at(self.seeded)))]
+        entries = [asked for run in runs if (asked := queue_entry(run, run.at(self.seeded)))]
 
         def status(*queues: str) -> Json:
-            own = [one for one in claims if one.queue in queues]
+            own = [one for one in entries if one.queue in queues]
             held = [one.amounts for one in own if one.state == "admitted"]
             return {
                 "used": {key: sum(one[key] for one in held) for key in share(0)},

@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 from dashboard.demo.scenario import catalog, mishaps, series, shortage
 from dashboard.demo.scenario.audit import audit_objects
 from dashboard.demo.scenario.featured import featured_runs
-from dashboard.demo.scenario.footprint import Footprint, claim, footprint
+from dashboard.demo.scenario.footprint import Footprint, footprint, queue_entry
 from dashboard.demo.scenario.manifests import compress_nodes
 from dashboard.demo.scenario.placement import place_all
 from dashboard.demo.scenario.projects import project_labels
-from dashboard.demo.scenario.queues import Claim, platform_objects, queue_objects
+from dashboard.demo.scenario.queues import QueueEntry, platform_objects, queue_objects
 from dashboard.demo.scenario.runs import Run
 from dashboard.demo.scenario.standalone import standalone_objects
 from dashboard.demo.scenario.teams import team_objects
@@ -56,8 +56,8 @@ class World:
 
         return [(run, of(run)) for run in (*self.featured, *self.finished)]
 
-    def claims(self) -> list[Claim]:
-        return [asked for run in self.featured if (asked := claim(run, run.at(self.seeded)))]
+    def entries(self) -> list[QueueEntry]:
+        return [asked for run in self.featured if (asked := queue_entry(run, run.at(self.seeded)))]
 
     def objects(self) -> list[Json]:
         objects = [
@@ -65,7 +65,7 @@ class World:
             *audit_objects(self.seeded),
             *platform_objects(self.seeded),
             *standalone_objects(self.seeded),
-            *queue_objects(self.claims(), self.seeded),
+            *queue_objects(self.entries(), self.seeded),
         ]
         for run, made in self.footprints(with_logs=False):
             objects += [run.manifest(run.at(self.seeded)), *made.objects]

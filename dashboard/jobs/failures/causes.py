@@ -30,12 +30,12 @@ _STATES = {
 
 
 class Story(NamedTuple):
-    endings: Sequence[str] = ()  # of its attempts, oldest first
-    cause: ContainerRun | None = None  # of its last attempt's end
+    endings: Sequence[str] = ()  # how each attempt ended, oldest first
+    cause: ContainerRun | None = None  # what ended the last attempt
 
 
 def stories(viewer: Viewer, jobs: Iterable[Job]) -> dict[str, Story]:
-    """By job UID, for a page of jobs that the viewer may see. At most three queries."""
+    """The Story of each of a page's visible jobs, by UID. It takes at most three queries."""
     by_uid, attempts = {job.uid: job for job in jobs}, defaultdict(list)
     for row in prepare_once(_attempts).rows(jobs=[*by_uid]):
         attempts[row.job_id].append(row)
@@ -63,7 +63,7 @@ def _attempts() -> QuerySet[Any]:
 
 
 def cause_of(attempt: Attempt, *, failed: bool = False) -> ContainerRun | None:
-    """It takes the right to list pods. An ending that is no setback counts if the job `failed`."""
+    """Only for a viewer who may list pods. An ending that is no setback counts if `failed`."""
     by = attempt.ended_by
     if not (attempt.pod and (by in SETBACKS or failed)):
         return None
@@ -109,7 +109,7 @@ def _children() -> QuerySet[Any]:
 
 
 def first_failure(failures: list[ContainerRun], *, gang: bool) -> ContainerRun:
-    """Of those since the last container to fail started. Earlier failures were retried."""
+    """The first failure since the last failing container started. Earlier ones were retried."""
     failures = [one for one in failures if not one.secondary] or failures
     dated = sorted(((one.at or UNDATED, one) for one in failures), key=lambda pair: pair[0])
     (end, last), slack = dated[-1], KNOCK_ON * gang

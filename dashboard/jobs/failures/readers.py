@@ -17,8 +17,8 @@ def pod_selectors(obj: Json) -> list[str]:
 
 def read_failures(obj: Json) -> list[ContainerRun]:
     pod = read_pod_status(obj)
-    attempts = [attempt for one in pod.containers for attempt in (one.previous, one.current)]
-    failures = [attempt for attempt in attempts if attempt and attempt.failed]
+    runs = [run for one in pod.containers for run in (one.previous, one.current)]
+    failures = [run for run in runs if run and run.failed]
     # A stuck pod that is being deleted counts as failed. A crash loop's exits are kept already.
     if pod.leaving and pod.status.stuck and pod.status.reason != CRASH_LOOP:
         failures.append(replace(pod.status, at=None))

@@ -15,7 +15,7 @@ BAD_IMAGE = (
 NO_START = "could not start", "Check its command and its volumes."
 ELSEWHERE = "This is not the job's own fault."
 _MEMORY = ENDINGS[EndedBy.OUT_OF_MEMORY]
-# Kubernetes has no word for these.
+# Porthole's own reasons, for which Kubernetes has no word.
 _OWN_REASONS = {
     endings.NEVER_STARTED: ("had a node, but never started", "Check its volumes and its image."),
     endings.REBOOTED: ("was lost when its node rebooted", ""),
@@ -86,37 +86,37 @@ class Explanation:
         return ", ".join(filter(None, (reason, code, container)))
 
 
-def explain(attempt: ContainerRun) -> Explanation:
-    by = attempt.ended_by
-    if attempt.reason in REASONS and by not in _PLAIN:
-        what, advice = REASONS[attempt.reason]
-        return Explanation(attempt, what, f"{memory_limit(attempt)} {advice}".strip())
-    if by and not (by == EndedBy.ERROR and attempt.code):
-        return Explanation(attempt, ENDINGS[by].of_pod, "")
-    if attempt.code:
-        what = EXIT_CODES.get(attempt.code, f"exited with code {attempt.code}")
-        return Explanation(attempt, what, "")
-    return Explanation(attempt, f"could not run ({attempt.reason})", "")
+def explain(run: ContainerRun) -> Explanation:
+    by = run.ended_by
+    if run.reason in REASONS and by not in _PLAIN:
+        what, advice = REASONS[run.reason]
+        return Explanation(run, what, f"{memory_limit(run)} {advice}".strip())
+    if by and not (by == EndedBy.ERROR and run.code):
+        return Explanation(run, ENDINGS[by].of_pod, "")
+    if run.code:
+        what = EXIT_CODES.get(run.code, f"exited with code {run.code}")
+        return Explanation(run, what, "")
+    return Explanation(run, f"could not run ({run.reason})", "")
 
 
-def memory_limit(attempt: ContainerRun) -> str:
+def memory_limit(run: ContainerRun) -> str:
     """A sentence on the limit of a container that ran out of memory. Empty if it is unknown."""
-    if attempt.reason != OUT_OF_MEMORY or attempt.memory_limit is None:
+    if run.reason != OUT_OF_MEMORY or run.memory_limit is None:
         return ""
-    container, limit = f"Container {attempt.container}", size(attempt.memory_limit)
-    if not attempt.memory_limit:
+    container, limit = f"Container {run.container}", size(run.memory_limit)
+    if not run.memory_limit:
         return f"{container} had no memory limit, so its node ran out."
-    if attempt.limit_is_pods:
+    if run.limit_is_pods:
         return f"{container} shared its pod's limit of {limit}."
     return f"{container} had a limit of {limit}."
 
 
-def cause_message(attempt: ContainerRun) -> str:
-    """One sentence, for a row of a list."""
-    if attempt.ended_by in endings.INTERRUPTIONS:  # its exit is only the effect
-        return f"A pod {explain(attempt).what}."
-    code = f"exit code {attempt.code}" if attempt.code else ""
-    what = explain(attempt).what
-    known = [each for each in (attempt.reason, code) if each and each != "Error"]
-    told = what.endswith((f"code {attempt.code}", f"({attempt.reason})"))
+def cause_message(run: ContainerRun) -> str:
+    """One sentence on the cause, for a row of a list."""
+    if run.ended_by in endings.INTERRUPTIONS:  # the exit code is only the effect
+        return f"A pod {explain(run).what}."
+    code = f"exit code {run.code}" if run.code else ""
+    what = explain(run).what
+    known = [each for each in (run.reason, code) if each and each != "Error"]
+    told = what.endswith((f"code {run.code}", f"({run.reason})"))
     return f"A pod {what}." if told or not known else f"A pod {what} ({', '.join(known)})."

@@ -85,7 +85,7 @@ class _Batch:
         rows = []
         for uid in self.uids:
             job, before = self.jobs.get(uid), self.booked.get(uid, Booked())
-            # Retention has removed the others' rows.
+            # Lines without facts belong to sums that retention has removed.
             old = [line for line in before.lines if line[0] in self.posting.facts]
             before = before._replace(lines=old)
             try:
@@ -129,18 +129,19 @@ class _Batch:
         if any(line.day < fixed for line in (*booked, *lines)):
             added = set(self.label_keys).difference(before.label_keys)
             new_labels = {key: value for key, value in (job.labels or {}).items() if key in added}
-            booked = [closing.brought_up_to_date(line, owners, new_labels) for line in booked]
+            booked = [closing.with_new_facts(line, owners, new_labels) for line in booked]
             fixed_before = before.fixed_before(self.closed_before)
-            lines = closing.keeping_the_closed(booked, lines, fixed_before, self.closed_before)
+            lines = closing.with_closed_kept(booked, lines, fixed_before, self.closed_before)
         return Booked(self._stored(lines), self.label_keys, sorted(owners), before.sealed)
 
     def _withdrawn(self, before: Booked) -> Booked:
+        """Takes back the lines of a job whose row is gone."""
         fixed_before = before.fixed_before(self.closed_before)
         kept = [line for line in self._lines(before, fixed_before) if line.day < fixed_before]
         return Booked(self._stored(closing.cancelled(kept)))
 
     def _lines(self, booked: Booked, fixed: int) -> list[Line]:
-        """Those before the day `fixed`, and any that was LASTING by then."""
+        """The booked lines before the day `fixed`, and any line that was LASTING by then."""
         return [
             Line(self.posting.facts[id], day, away, amounts, wait)
             for id, day, away, wait, *amounts in booked.lines

@@ -65,7 +65,7 @@ class Standing:
     whole: bool = True
     budget: Budget | None = None
     used: Used = field(default_factory=Used)
-    by_day: dict[int, Used] = field(default_factory=lambda: defaultdict(Used))  # those read
+    by_day: dict[int, Used] = field(default_factory=lambda: defaultdict(Used))  # only the days read
     limits: list[Limit] = field(default_factory=list)
 
     @property
@@ -92,10 +92,10 @@ class Standing:
 def standings(
     viewer: Viewer, teams: Collection[str], now: datetime, *, daily: bool = False
 ) -> list[Standing]:
-    """Of teams that the viewer may know. With `daily`, `by_day` covers the whole period."""
+    """For teams that the viewer may know. With `daily`, `by_day` covers the whole period."""
     whole = seen_whole(viewer, teams, now)
-    # Only a budget is a reason to tell of others' hours. Anyone may label their way into the rest.
-    if unbudgeted := [name for name in whole if not _in_its_budget(name, now)]:
+    # Anyone can label a namespace into a team, so only a budget justifies showing others' hours.
+    if unbudgeted := [name for name in whole if not _in_budget_period(name, now)]:
         whole -= with_hours_out_of_sight(viewer, unbudgeted, month_of(day_at(now)))
     parts = [this_month(name, now, whole=False) for name in set(teams) - whole]
     if parts:
@@ -104,7 +104,7 @@ def standings(
 
 
 def nearly_spent(viewer: Viewer, now: datetime) -> list[str]:
-    """Names, as of up to a minute ago, since every list of jobs asks."""
+    """Those teams' names. They are up to a minute old, since every list of jobs asks."""
     if not (teams := budgeted()):
         return []
     key = f"nearly-spent:{digest(repr(settings.LEDGER), day_at(now))}"
@@ -123,7 +123,7 @@ def this_month(name: str, now: datetime, *, whole: bool = True) -> Standing:
     return Standing(name, MONTHS.first_day(month), MONTHS.first_day(month + 1), whole)
 
 
-def _in_its_budget(name: str, now: datetime) -> Standing | None:
+def _in_budget_period(name: str, now: datetime) -> Standing | None:
     team = settings.LEDGER.teams.get(name)
     if team and team.budget and (period := team.budget.period(DAYS.first_day(day_at(now)))):
         return Standing(name, *period, budget=team.budget)
@@ -131,8 +131,8 @@ def _in_its_budget(name: str, now: datetime) -> Standing | None:
 
 
 def of_whole_teams(teams: Collection[str], now: datetime, *, daily: bool = False) -> list[Standing]:
-    """Namespaces that were deleted or moved count too, which nobody may list any longer."""
-    found = [_in_its_budget(name, now) or this_month(name, now) for name in teams]
+    """Counts deleted and moved namespaces too, which nobody may list any longer."""
+    found = [_in_budget_period(name, now) or this_month(name, now) for name in teams]
     _add_up(found, MonthSum.of_everyone(), now, daily=daily)
     for one in found:
         one.limits = list(_limits(one, now))

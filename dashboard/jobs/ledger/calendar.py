@@ -26,7 +26,7 @@ class Calendar:
         return EPOCH + timedelta(days=number * self.length - self.offset)
 
     def opening(self, day: int) -> int:
-        """The first day of the one that contains `day`."""
+        """The first day of the week or month that contains `day`."""
         return (self.first_day(self.number(day)) - EPOCH).days
 
     def start(self, number: int) -> datetime:

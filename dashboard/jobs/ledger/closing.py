@@ -15,6 +15,8 @@ CHOSEN = ("queue", "labels", "evidence", "submitter", "submitter_username")
 
 
 class Booked(NamedTuple):
+    """What a job has added to the ledger, as its Booking stores it."""
+
     lines: Sequence[Sequence[Any]] = ()  # each a MonthSum's id, a day, `away`, a wait and AMOUNTS
     label_keys: Sequence[str] = ()
     owners: Sequence[str] = ()
@@ -25,12 +27,12 @@ class Booked(NamedTuple):
         return cls(*orjson.loads(text or "[]"))
 
     def fixed_before(self, closed_before: int) -> int:
-        """The day of a job's last booking was counted until midnight, so it is not yet fact."""
+        """The first day that may still change. The last booked day was counted until midnight."""
         unfinished = (day - 1 for _, day, away, *_ in self.lines if away == LASTING)
         return min([max(closed_before, self.sealed), *unfinished])
 
 
-def keeping_the_closed(
+def with_closed_kept(
     booked: list[Line], wanted: list[Line], fixed_before: int, closed_before: int
 ) -> list[Line]:
     """`booked` are the job's lines on closed or sealed days, and any that is LASTING."""
@@ -50,7 +52,7 @@ def keeping_the_closed(
     return [*kept, *late, *(line for line in wanted if line.day >= fixed_before)]
 
 
-def brought_up_to_date(line: Line, owners: set[str], new_labels: dict[str, str]) -> Line:
+def with_new_facts(line: Line, owners: set[str], new_labels: dict[str, str]) -> Line:
     """Even a closed line gains a new billing label, and an owner that now counts its hours."""
     facts = line.facts
     labels = tuple(sorted((new_labels | dict(facts.labels)).items()))
@@ -58,7 +60,7 @@ def brought_up_to_date(line: Line, owners: set[str], new_labels: dict[str, str])
 
 
 def cancelled(kept: list[Line]) -> list[Line]:
-    """For a row of kind `pod`, whose hours turn up again under its job."""
+    """Offsets the lines of a row of kind `pod`, whose hours turn up again under its job."""
     undone = (
         Line(line.facts._replace(late=True), line.day, line.away, [-one for one in line.amounts])
         for line in kept

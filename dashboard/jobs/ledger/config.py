@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from dashboard.config.clusters import unknown_cluster
 from dashboard.jobs.config import JobsConfig, read_keys
 from dashboard.jobs.ledger.teams import Pattern, Team, read_teams
 from tenants.env import Env
@@ -26,9 +27,7 @@ class LedgerConfig:
     def from_env(cls, env: Env, jobs: JobsConfig, clusters: Sequence[str]) -> "LedgerConfig":
         for name, line in jobs.prices.cluster_lines.items() if jobs.prices else ():
             if name not in clusters:
-                known = ", ".join(filter(None, clusters)) or "one, which has no name"
-                problem = f"names the cluster {name!r}. This Porthole serves {known}."
-                env.refuse("PRICES_FILE", f"{problem} See line {line}.")
+                env.refuse("PRICES_FILE", f"{unknown_cluster(name, clusters)} See line {line}.")
         label, *more = read_keys(env, "TEAM_LABEL") or ("team",)
         if more:
             env.refuse("TEAM_LABEL", "takes the key of one label.")

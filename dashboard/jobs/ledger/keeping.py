@@ -1,4 +1,4 @@
-"""The worker's turn at one cluster's ledger."""
+"""Keeps one cluster's ledger: books changed jobs, fills it from old ones, and forgets old sums."""
 
 import random
 from collections.abc import Collection
@@ -10,7 +10,7 @@ from django.db.models import Max, Q
 from dashboard.jobs.ledger import memberships, tariffs
 from dashboard.jobs.ledger.booking import book_jobs
 from dashboard.jobs.ledger.calendar import MONTHS, day_at, first_of, month_of
-from dashboard.jobs.ledger.models import Book, Booking, DaySum, MonthSum, job_resources
+from dashboard.jobs.ledger.models import Book, Booking, DaySum, MonthSum
 from dashboard.jobs.lock import writing_jobs
 from dashboard.jobs.models import Job, JobAncestor
 from dashboard.jobs.resources import ACCOUNTED
@@ -22,7 +22,7 @@ from tenants.sync.state import SyncState
 
 
 def keep(cluster: Cluster, now: datetime) -> bool:
-    """One batch. Says whether more may be waiting."""
+    """Books one batch of jobs. Says whether more may be waiting."""
     if not (basis := memberships.basis(cluster)):
         return False
     found = Book.in_cluster(cluster).first()
@@ -44,7 +44,7 @@ def keep(cluster: Cluster, now: datetime) -> bool:
 
 
 def book_of(cluster: Cluster, now: datetime) -> Book:
-    """The caller is `writing_jobs`."""
+    """Opens the cluster's Book if it has none. The caller is `writing_jobs`."""
     return Book.in_cluster(cluster).first() or Book.unscoped.create(
         id=cluster.id,
         stamp=random.getrandbits(31),
@@ -56,7 +56,7 @@ def book_of(cluster: Cluster, now: datetime) -> Book:
 def before_forgetting(cluster: Cluster, uids: Collection[str], now: datetime) -> None:
     """Leaves these jobs' hours in the ledger for good. The caller is `writing_jobs`."""
     book, bookings = book_of(cluster, now), Booking.in_cluster(cluster)
-    # Their children too, while those still have an owner to be counted under.
+    # Their children are booked too, while they still have an owner to be counted under.
     children = JobAncestor.objects.filter(owner__in=uids).values_list("job", flat=True)
     behind = {*uids, *children}
     if not _must_fill(book):
@@ -68,7 +68,7 @@ def before_forgetting(cluster: Cluster, uids: Collection[str], now: datetime) ->
 
 
 def forget_sums(cluster: Cluster, now: datetime) -> None:
-    """Whole months, once all of one is older than PORTHOLE_LEDGER_DAYS."""
+    """Removes each month once all of it is older than PORTHOLE_LEDGER_DAYS."""
     if not (settings.LEDGER.days and Book.in_cluster(cluster).exists()):
         return
     first = month_of(day_at(now) - settings.LEDGER.days)
@@ -95,7 +95,7 @@ def _must_fill(book: Book) -> bool:
 
 
 def _fill(book: Book, now: datetime, *, may_end: bool) -> bool:
-    """One batch of a pass over every job. Oldest first, so that a batch changes few sums."""
+    """Books one batch of a pass over every job. Oldest first, so that it changes few sums."""
     keys = sorted(settings.JOBS.billing_labels)
     if book.filling != keys:
         book.filling, book.last_created = keys, None
@@ -109,8 +109,8 @@ def _fill(book: Book, now: datetime, *, may_end: bool) -> bool:
         book.last_created, book.last_uid, _ = batch[-1]
     if len(batch) == BATCH:
         return True
-    # Else what a first list finds would be late, and an estimate would close before its pods came.
-    first_list = CacheState(book.cluster).freshness([*job_resources(), *ACCOUNTED])
+    # Months stay open until the first list is in, or the jobs and pods in it would count as late.
+    first_list = CacheState(book.cluster).freshness([*settings.JOBS.resources, *ACCOUNTED])
     if may_end and (book.filled or first_list.synced or first_list.problems):
         since = _jobs_kept_from(book.cluster, now) if book.filled else book.whole_from
         book.labels = {key: book.labels.get(key, since.timestamp()) for key in keys}

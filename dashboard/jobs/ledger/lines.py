@@ -71,7 +71,7 @@ def joined(owners: set[str]) -> str:
 
 
 def exact(amount: float) -> float:
-    """Whole numbers are shorter in JSON."""
+    """Rounds to a step that adds up exactly. A whole number is an int, which is shorter in JSON."""
     if abs(amount) > MOST_EXACT:
         return amount
     steps = round(amount * STEPS_IN_A_SECOND)
@@ -79,7 +79,7 @@ def exact(amount: float) -> float:
 
 
 def life_of(job: Any) -> tuple[float, float]:
-    """When it was active. A job restored from a backup is younger than its own start and end."""
+    """When the job was active. One restored from a backup is younger than its start and end."""
     began = min(filter(None, (job.created, job.started, job.finished))).timestamp()
     return began, max(job.created, job.active_until).timestamp() if job.active_until else inf
 
@@ -122,7 +122,7 @@ def lines_of(
     waited = None
     if job.started and job.wait_total is not None:
         waited = own, int(job.started.timestamp() // DAY), 1
-        found[waited][BEGUN] += 0  # so that it has a line
+        found[waited][BEGUN] += 0  # the wait needs a line to be on
 
     labels = job.labels or {}
     of_job = (
@@ -154,6 +154,7 @@ def lines_of(
 
 
 def _by_day(start: float, end: float | None, days: range) -> Iterator[tuple[int, int, float]]:
+    """Each day of a span, with its `away` and its seconds."""
     start, until = max(start, days.start * DAY), min(inf if end is None else end, days.stop * DAY)
     if start < until:
         for day in DAYS.numbers(start, until):
@@ -163,7 +164,7 @@ def _by_day(start: float, end: float | None, days: range) -> Iterator[tuple[int,
 
 
 def _active_days(job: Any, held_on: set[int], days: range) -> Iterator[tuple[int, int, int]]:
-    """Each with the days since the one before, and whether the job was begun or carried."""
+    """Each day on which the job was active, with its `away`, and BEGUN or CARRIED."""
     began, ended = life_of(job)
     first, last = max(int(began // DAY), days.start), int(min(ended, days[-1] * DAY) // DAY)
     paused = range(0)

@@ -1,4 +1,4 @@
-"""Keeps each namespace's team, and moves its open months along. The caller is `writing_jobs`."""
+"""Keeps each namespace's team, in its open months too. The caller is `writing_jobs`."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -7,7 +7,7 @@ from django.conf import settings
 
 from dashboard.jobs.ledger.calendar import first_open_month
 from dashboard.jobs.ledger.lines import Facts
-from dashboard.jobs.ledger.models import Book, Membership, MonthSum, job_resources
+from dashboard.jobs.ledger.models import Book, Membership, MonthSum
 from dashboard.jobs.sql import among
 from tenants.clusters import Cluster
 from tenants.kube.resources import NAMESPACES
@@ -18,7 +18,7 @@ from tenants.sync.state import SyncState, touch
 
 
 def basis(cluster: Cluster) -> str:
-    """Changes whenever a namespace's team may have. Empty until the cluster is followed."""
+    """A digest that changes whenever a team may have. Empty until the cluster is followed."""
     state = SyncState.in_cluster(cluster).filter(source=NAMESPACES.key).values_list("changes")
     teams = {name: repr(team.namespaces) for name, team in settings.LEDGER.teams.items()}
     changes = state.first()
@@ -26,6 +26,7 @@ def basis(cluster: Cluster) -> str:
 
 
 def follow(book: Book, now: datetime) -> None:
+    """Brings the memberships up to date with the namespaces and the teams file."""
     cluster, label = book.cluster, settings.LEDGER.team_label
     stored = {row.pk: row for row in Membership.in_cluster(cluster)}
     wanted = {uid: (row.namespace, row.labelled, False) for uid, row in stored.items()}
@@ -44,7 +45,7 @@ def follow(book: Book, now: datetime) -> None:
         first = first_open_month(now) if book.filled and with_teams else 0
         for row in moved:
             MonthSum.unscoped.filter(namespace_uid=row.pk, month__gte=first).update(team=row.team)
-    for resource in job_resources() if moved else ():
+    for resource in settings.JOBS.resources if moved else ():
         touch(cluster, resource.key, (row.pk for row in moved))
 
 
@@ -52,7 +53,7 @@ def teams_of(book: Book, sums: Mapping[int, Facts], now: datetime) -> dict[int, 
     """The team of each MonthSum. Late hours join the team that had the namespace in their month."""
     names = {facts.namespace_uid: facts.namespace for facts in sums.values()}
     teams: dict[str, str] = dict(among(Membership.unscoped.values_list("pk", "team"), "pk", names))
-    # These went before the ledger began, or have only just come. Orphans have no namespace.
+    # Unknown namespaces went before the ledger began, or are brand new. Orphans have no UID.
     new = [
         _membership(book.cluster, uid, names[uid], "", False) for uid in names.keys() - {*teams, ""}
     ]

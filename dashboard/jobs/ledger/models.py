@@ -13,7 +13,6 @@ from django.db.models.functions import Coalesce
 from dashboard.jobs.selectors import matching, read_selector
 from tenants.access.scope import any_of, listed_throughout
 from tenants.clusters import Cluster, clusters
-from tenants.kube.resources import Resource
 from tenants.rows import InCluster
 from tenants.sync.bulk import insert
 
@@ -26,14 +25,10 @@ HELD = (
     *("estimated_gpu_seconds", "unknown_memory_seconds"),
 )
 USED = ("measured_gpu_seconds", "busy_gpu_seconds", "idle_gpu_seconds")
-# In jobs. Those of a period are the ones carried into its first day, and all that began in it.
+# Counts of jobs. A period has those carried into its first day, and all that began in it.
 COUNTED = ("begun", "carried", "succeeded", "failed")
 AMOUNTS = (*HELD, *USED, *COUNTED)
 LASTING = 0  # see DaySum.away
-
-
-def job_resources() -> list[Resource]:
-    return [one for kind in settings.JOBS.kinds.values() for one in kind.resources]
 
 
 class Sums(models.Model):
@@ -49,7 +44,7 @@ class Sums(models.Model):
     carried = models.IntegerField()
     succeeded = models.IntegerField()
     failed = models.IntegerField()
-    lines = models.IntegerField()  # of bookings. A row goes with its last one
+    lines = models.IntegerField()  # how many booked lines it sums. At 0 it is deleted
     waits = models.TextField()  # of the jobs that started, in seconds, each with a comma after it
 
     class Meta:
@@ -57,7 +52,7 @@ class Sums(models.Model):
 
 
 class MonthSumQuerySet(models.QuerySet["MonthSum"]):
-    """It has the names of `JobQuerySet`, so that one filter or grouping serves both."""
+    """Has the method names of `JobQuerySet`, so that one filter or grouping serves both."""
 
     def with_labels(self, selectors: Iterable[str]) -> Self:
         return self.filter(matching(map(read_selector, selectors), searched=False))
@@ -84,7 +79,7 @@ class MonthSum(InCluster, Sums):
     incomplete = models.BooleanField()  # some of its jobs' usage is unknown
     late = models.BooleanField()  # it turned up after its month closed
     outsized = models.BooleanField()  # in floats, these would swallow other jobs' hours
-    # These follow the namespace while the month is open, and the evidence for good.
+    # The team follows the namespace while the month is open. The submitter follows the evidence.
     team = models.TextField()
     submitter = models.TextField()
     submitter_username = models.TextField()
@@ -103,14 +98,14 @@ class MonthSum(InCluster, Sums):
     @classmethod
     def of_everyone(cls) -> MonthSumQuerySet:
         """What someone who may list everything sees."""
-        keys = [one.key for one in job_resources()]
+        keys = [one.key for one in settings.JOBS.resources]
         rows = cls.unscoped.filter(cluster_id__in=[one.id for one in clusters()], resource__in=keys)
         return rows.filter(Q(owners="") | ~any_of([Q(owners__contains=f"|{k}|") for k in keys]))
 
     @classmethod
     def visible_to(cls, viewer: "Viewer") -> MonthSumQuerySet:
-        """As deleted jobs are. Hours count under the outermost owner that the viewer may list."""
-        resources = job_resources()
+        """By the rights to deleted jobs. Hours count under the outermost owner that is listed."""
+        resources = settings.JOBS.resources
         rows: Any = cls.unscoped.filter(viewer.lists(resources))
         counted_above = []
         for one in viewer.clusters:
@@ -130,7 +125,7 @@ class MonthSum(InCluster, Sums):
 
 
 class DaySum(Sums):
-    """A day of a MonthSum, which adds up its rows where `away` is 1."""
+    """One day of a MonthSum. The month is the sum of the days whose `away` is 1."""
 
     of = models.ForeignKey(
         MonthSum, models.DO_NOTHING, related_name="days", db_index=False, db_constraint=False
@@ -166,7 +161,7 @@ class Booking(InCluster):
 
     @classmethod
     def note(cls, cluster: Cluster, jobs: Iterable[Any], now: datetime) -> None:
-        """These jobs have changed. The caller is `writing_jobs`."""
+        """Marks these jobs as changed. The caller is `writing_jobs`."""
         insert(
             cls,
             ("cluster_id", "uid", "resource", "namespace_uid", "due"),
@@ -179,7 +174,7 @@ class Booking(InCluster):
 
     @classmethod
     def visible_to(cls, viewer: "Viewer") -> "models.QuerySet[Booking]":
-        return cls.unscoped.filter(viewer.lists(job_resources()))
+        return cls.unscoped.filter(viewer.lists(settings.JOBS.resources))
 
 
 class Book(InCluster):
@@ -203,7 +198,7 @@ class Book(InCluster):
         cls.in_cluster(cluster).update(stamp=random.getrandbits(31))
 
     def save_progress(self) -> None:
-        """Leaves the stamp as `touch` has set it."""
+        """Saves all but the stamp, which only `touch` sets."""
         names = (field.name for field in self._meta.concrete_fields if not field.primary_key)
         self.save(update_fields=[name for name in names if name != "stamp"])
 
@@ -219,8 +214,8 @@ class Membership(InCluster):
 
     @classmethod
     def visible_to(cls, viewer: "Viewer") -> "models.QuerySet[Membership]":
-        """Of the namespaces in which the viewer may list any kind of job."""
-        return cls.unscoped.filter(viewer.lists_any(job_resources()))
+        """The memberships of the namespaces in which the viewer may list any kind of job."""
+        return cls.unscoped.filter(viewer.lists_any(settings.JOBS.resources))
 
 
 class TeamOf(F):
@@ -241,4 +236,4 @@ class MonthPrices(models.Model):
     """The prices file as it was while a month was open."""
 
     month = models.IntegerField(primary_key=True)
-    prices = models.TextField()  # a `tariffs.Kept`, as JSON
+    prices = models.TextField()  # a `tariffs.Snapshot`, as JSON

@@ -40,7 +40,7 @@ class Posting:
     """One transaction's changes. Lines are as `Booked` stores them."""
 
     def __init__(self) -> None:
-        self.facts: dict[int, Facts] = {}  # the caller fills in those of every line
+        self.facts: dict[int, Facts] = {}  # by MonthSum id; the caller fills it in
         self.months: dict[int, _Change] = {}
         self.days: dict[tuple[int, int, int], _Change] = {}
 
@@ -66,7 +66,7 @@ class Posting:
         of_month.add(sign, wait, amounts)
 
     def save(self, teams: dict[int, str]) -> None:
-        """`teams` has one for each id, which only a new row takes."""
+        """`teams` has the team of each MonthSum id. A row that exists keeps its own."""
         months = (
             (id, teams[id], *self.facts[id]._replace(labels=labels), *change.values())  # type: ignore[arg-type]
             for id, change in sorted(self.months.items())
@@ -75,28 +75,20 @@ class Posting:
         insert(MonthSum, ("id", "team", *Facts._fields, *SUMMED), months, _adding(MonthSum, "id"))
         days = ((*place, *change.values()) for place, change in self.days.items())
         insert(DaySum, ("of", "day", "away", *SUMMED), days, _adding(DaySum, "of_id, day, away"))
-        self._take_waits()
+        self._take_back_waits()
         for batch in batched({id for (id, *_), one in self.days.items() if one.lines <= 0}):
             DaySum.objects.filter(of__in=batch, lines=0).delete()
             MonthSum.unscoped.filter(pk__in=batch, lines=0).delete()
 
-    def _take_waits(self) -> None:
+    def _take_back_waits(self) -> None:
         days = {place: one.taken_waits for place, one in self.days.items() if one.taken_waits}
         ids: Any = {id for id, _, _ in days}
         of_days = DaySum.objects.filter(day__in={day for _, day, _ in days}, lines__gt=0)
-        _take(
-            DaySum,
-            (
-                (pk, text, days[tuple(place)])
-                for pk, text, *place in among(
-                    of_days.values_list("pk", "waits", "of", "day", "away"), "of", ids
-                )
-                if tuple(place) in days
-            ),
-        )
+        found = among(of_days.values_list("pk", "waits", "of", "day", "away"), "of", ids)
+        _remove_waits(DaySum, ((*row[:2], days[row[2:]]) for row in found if row[2:] in days))
         of_months = MonthSum.unscoped.filter(lines__gt=0).values_list("pk", "waits")
         found = among(of_months, "pk", ids)
-        _take(MonthSum, ((pk, text, self.months[pk].taken_waits) for pk, text in found))
+        _remove_waits(MonthSum, ((pk, text, self.months[pk].taken_waits) for pk, text in found))
 
 
 def _adding(model: Any, key: str) -> str:
@@ -112,7 +104,7 @@ def _as_text(waits: Iterable[int]) -> str:
     return "".join(f"{wait}," for wait in waits)
 
 
-def _take(model: Any, rows: Iterable[tuple[int, str, list[int]]]) -> None:
+def _remove_waits(model: Any, rows: Iterable[tuple[int, str, list[int]]]) -> None:
     left = []
     for pk, text, taken in rows:
         text = f",{text}"

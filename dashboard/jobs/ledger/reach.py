@@ -22,7 +22,7 @@ class Reach:
 
     @cached_property
     def books(self) -> list[Book]:
-        """Those that are filled, of the clusters that show the viewer any jobs."""
+        """The filled Books of the clusters that show the viewer any jobs."""
         ids = [one.cluster.id for one in self.viewer.showing(JOB_RESOURCES)]
         return list(Book.unscoped.filter(pk__in=ids).exclude(filled=None))
 
@@ -64,7 +64,7 @@ class Reach:
         return found
 
     def jobs_during(self, start: float, end: float) -> tuple[list[str], list[str]]:
-        """UIDs of all that may have been active: those within one day, and the others."""
+        """The UIDs of jobs that may have been active: those within one day, and the others."""
         bookings = Booking.visible_to(self.viewer).values_list("uid", flat=True)
         meanwhile = bookings.filter(ended__gte=start, began__lt=end)
         # With `=`, Django would write a test that SQLite's index cannot serve.

@@ -15,14 +15,14 @@ MOST_NAMED = 3
 
 
 def teams_of(viewer: Viewer, among: Collection[str] | None = None) -> set[str]:
-    """Those with a namespace, even a deleted one, in which the viewer may list jobs."""
+    """The teams with a namespace, even a deleted one, in which the viewer may list jobs."""
     members = Membership.visible_to(viewer).exclude(team="")
     members = members if among is None else members.filter(team__in=among)
     return set(members.values_list("team", flat=True).distinct())
 
 
 def seen_whole(viewer: Viewer, teams: Collection[str], now: datetime) -> set[str]:
-    """Those in all of whose namespaces the viewer may list every kind of job that was run there."""
+    """The teams in all of whose namespaces the viewer may list every kind of job run there."""
     served = [one.id for one in clusters()]
     if not teams or (viewer.access(JOB_RESOURCES) == "all" and len(viewer.clusters) == len(served)):
         return set(teams)
@@ -42,7 +42,7 @@ def seen_whole(viewer: Viewer, teams: Collection[str], now: datetime) -> set[str
 
 
 def with_hours_out_of_sight(viewer: Viewer, teams: Collection[str], month: int) -> set[str]:
-    """Those whose month has jobs that the viewer may not list, as in a deleted namespace."""
+    """The teams whose month has jobs that the viewer may not list, as in a deleted namespace."""
     rows = MonthSum.of_everyone().filter(team__in=teams, month=month)
     return set(rows.exclude(viewer.lists(JOB_RESOURCES)).values_list("team", flat=True).distinct())
 

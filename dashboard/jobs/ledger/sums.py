@@ -47,14 +47,9 @@ class Reading:
         counts: bool = False,
         waits: bool = False,
     ) -> None:
-        self.rows, self.now, self.keys, self.calendar, self.counts = (
-            rows,
-            now,
-            keys,
-            calendar,
-            counts,
-        )
-        self.waits, self.daily = waits, bool(calendar and not calendar.monthly)
+        self.rows, self.now, self.keys, self.calendar = rows, now, keys, calendar
+        self.counts, self.waits = counts, waits
+        self.daily = bool(calendar and not calendar.monthly)
         self.today, self.first_open = day_at(now), first_of(first_open_month(now))
         self.days = range(days.start, min(days.stop, self.today + 1))
 
@@ -65,12 +60,12 @@ class Reading:
             yield from self.under(days, tariff)
 
     def under(self, days: range, tariff: Tariff | None) -> Iterator[Group]:
-        """Of the days on which this tariff is in force."""
+        """The groups of some days on which this tariff is in force."""
         first_open = self.first_open
         yield from self._of_part(range(days.start, min(days.stop, first_open)), tariff)
         yield from self._of_part(range(max(days.start, first_open), days.stop), tariff)
         if days:
-            yield from self._unusual(days, tariff)
+            yield from self._resumed_and_lasting(days, tariff)
 
     def _of_part(self, days: range, tariff: Tariff | None) -> Iterator[Group]:
         if not days:
@@ -85,11 +80,11 @@ class Reading:
             yield from self._of_days(range(first_of(stop), days.stop), tariff)
 
     def _of_months(self, months: range, tariff: Tariff | None) -> Iterator[Group]:
+        if not months:
+            return
         rows = self.rows.filter(month__gte=months.start, month__lt=months.stop)
         by, first = ({"day": F("month")}, Q()) if self.calendar else ({}, Q(month=months.start))
-        for group in (
-            self._summed(rows, "", tariff, by, first, first_of(months.stop)) if months else ()
-        ):
+        for group in self._summed(rows, "", tariff, by, first, first_of(months.stop)):
             yield self._counted(group, first_of(group.get("day", months.start)))
 
     def _of_days(self, days: range, tariff: Tariff | None) -> Iterator[Group]:
@@ -103,7 +98,7 @@ class Reading:
         for group in self._summed(rows, "days__", tariff, by, first, days.stop):
             yield self._counted(group, group.get("day", days.start))
 
-    def _unusual(self, days: range, tariff: Tariff | None) -> Iterator[Group]:
+    def _resumed_and_lasting(self, days: range, tariff: Tariff | None) -> Iterator[Group]:
         """Jobs that came back from a pause, and what is still held."""
         returned = Q(days__away__gt=1, days__day__gte=days.start, days__day__lt=days.stop)
         lasting = Q(days__away=LASTING, days__day__lte=days.stop)
@@ -140,10 +135,9 @@ class Reading:
         groups = rows.annotate(**named).values_list(*named)
         groups = groups.annotate(**{f"all_{name}": one for name, one in sums.items()})
         names = [*keys, *sums]
-        closed = stop <= self.first_open and not self.waits  # which are too large to keep
-        return (
-            dict(zip(names, row, strict=True)) for row in (_kept if closed else plain_rows)(groups)
-        )
+        cacheable = stop <= self.first_open and not self.waits  # waits are too large to keep
+        found = _cached_rows(groups) if cacheable else plain_rows(groups)
+        return (dict(zip(names, row, strict=True)) for row in found)
 
     def _counted(self, group: Group, day: int, away: int = 1) -> Group:
         group["day"] = day
@@ -156,7 +150,7 @@ class Reading:
         return group
 
 
-def _kept(groups: Any) -> list[tuple[Any, ...]]:
+def _cached_rows(groups: Any) -> list[tuple[Any, ...]]:
     """The answer to a query of closed months. Its SQL holds the viewer's scope and the prices."""
     query, books = prepare(groups), Book.unscoped.order_by("pk").values_list("stamp", "teams_from")
     if cell := _cell(digest(query.sql, repr(query.params), list(books))):
@@ -168,4 +162,5 @@ def _kept(groups: Any) -> list[tuple[Any, ...]]:
 
 @lru_cache(maxsize=MOST_ANSWERS_KEPT)
 def _cell(_key: str) -> list[list[tuple[Any, ...]]]:
+    """An empty list for a new key, into which the caller may put the answer."""
     return []

@@ -30,11 +30,11 @@ class Tariff:
     listed: PriceList
     # What each edit after the month's close has added. Each is only for GPUs that had no price yet.
     later: tuple[PriceList, ...]
-    models: dict[str, str]  # of GPU types' other names
+    models: dict[str, str]  # by each other name of a GPU type
 
     @property
     def lists(self) -> tuple[PriceList, ...]:
-        """The first that has a price for a GPU decides it."""
+        """The price lists in order: the first that has a price for a GPU decides it."""
         return self.listed, *self.later
 
     @property
@@ -48,19 +48,19 @@ class InForce(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Kept:
+class Snapshot:
     """One month's copy of the file."""
 
     tariff: Tariff
     changes: dict[int, PriceList]  # by their first day
 
     @classmethod
-    def of(cls, prices: Prices) -> "Kept":
+    def of(cls, prices: Prices) -> "Snapshot":
         changes = {(day - EPOCH).days: listed for day, listed in prices.changes.items()}
         return cls(Tariff(prices.currency, prices.listed, (), other_names()), changes)
 
-    def amended(self, file: "Kept", month: int) -> "Kept":
-        """With what the file may still change in a closed month."""
+    def amended(self, file: "Snapshot", month: int) -> "Snapshot":
+        """The snapshot with those of the file's changes that a closed month may still take."""
         own, other = self.tariff, file.tariff
         if own.currency != other.currency:
             return self
@@ -74,11 +74,11 @@ class Kept:
         }
         later = (*own.later, added) if added else own.later
         tariff = replace(own, later=later, models=other.models | own.models)
-        return Kept(tariff, changes).until(month)
+        return Snapshot(tariff, changes).until(month)
 
-    def until(self, month: int) -> "Kept":
+    def until(self, month: int) -> "Snapshot":
         stop = first_of(month + 1)
-        return Kept(self.tariff, {day: one for day, one in self.changes.items() if day < stop})
+        return Snapshot(self.tariff, {day: one for day, one in self.changes.items() if day < stop})
 
     def during(self, days: range) -> Iterator[InForce]:
         start, listed = days.start, self.tariff.listed
@@ -99,19 +99,19 @@ class Kept:
 
 
 @lru_cache(maxsize=256)
-def _from_json(text: str) -> Kept:
+def _from_json(text: str) -> Snapshot:
     currency, models, flat = orjson.loads(text)
     lists = [(day, {Item(*item): price for *item, price in one}) for day, one in flat]
     listed, *later = (one for day, one in lists if day is None)
     changes = {day: one for day, one in lists if day is not None}
-    return Kept(Tariff(currency, listed, tuple(later), dict(models)), changes)
+    return Snapshot(Tariff(currency, listed, tuple(later), dict(models)), changes)
 
 
 def in_force(now: datetime, days: range = ALWAYS) -> list[InForce]:
-    """In order, covering `days`. Empty without a prices file."""
+    """The tariffs that cover `days`, in order. Empty without a prices file."""
     if not (prices := settings.JOBS.prices):
         return []
-    file, parts, start = Kept.of(prices), list[InForce](), ALWAYS.start
+    file, parts, start = Snapshot.of(prices), list[InForce](), ALWAYS.start
     # The first month's prices also stand for any before it.
     for month, text in prepare_once(_closed_months).plain(first_open=first_open_month(now)):
         stop = first_of(month + 1)
@@ -136,7 +136,7 @@ def record(now: datetime) -> None:
     """Copies the file for each month that is open or has no prices yet."""
     if not (prices := settings.JOBS.prices):
         return
-    file, first_open = Kept.of(prices), first_open_month(now)
+    file, first_open = Snapshot.of(prices), first_open_month(now)
     stored = dict(MonthPrices.objects.values_list("month", "prices"))
     earliest = MonthSum.unscoped.aggregate(month=Min("month"))["month"]
     rows, before = [], stored[min(stored)] if stored else None

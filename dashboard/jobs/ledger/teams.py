@@ -5,14 +5,15 @@ from calendar import monthrange
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cache
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from yaml import MappingNode, Node, ScalarNode, SequenceNode
+from yaml import MappingNode, Node, ScalarNode
 
-from dashboard.config.yaml_file import YamlFile
-from dashboard.kinds.labels import VALUE
+from dashboard.config.clusters import unknown_cluster
+from dashboard.config.yaml_file import YamlFile, as_list
 from tenants.env import Env
+from tenants.kube.names import LABEL_VALUE
 
 MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 MOST_TEAMS = 1000
@@ -43,7 +44,7 @@ class Budget:
     start: date = SOME_NEW_YEAR  # of its first period
 
     def period(self, today: date) -> tuple[date, date] | None:
-        """The start of the one that today is in, and that of the next. None before the first."""
+        """The first days of today's period and of the next. None before the first period."""
         if today < self.start:
             return None
         length = MONTHS_IN[self.per]
@@ -70,19 +71,13 @@ def _overlap(one: str, other: str) -> bool:
         return all(max(ends).startswith(min(ends)) for ends in (heads, tails))
     if "*" in other:
         one, other = other, one
-    return bool(_compiled(one).fullmatch(other)) if "*" in one else one == other
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern.replace("*", ".*"))
+    return fnmatchcase(other, one) if "*" in one else one == other
 
 
 def read_teams(env: Env, name: str, clusters: Sequence[str], *, priced: bool) -> dict[str, Team]:
-    file = YamlFile(env, name)
+    # With an empty file, a month could close with no namespace in its team.
+    file = YamlFile(env, name, if_empty="Give a team and its namespaces, or unset it.")
     if file.root is None:
-        if env.text(name):  # a month could close with every namespace out of its team
-            env.refuse(name, "is empty. Give a team and its namespaces, or unset it.")
         return {}
     if not isinstance(file.root, MappingNode):
         file.refuse(file.root, "must map each team's name to its namespaces and budget.")
@@ -91,28 +86,22 @@ def read_teams(env: Env, name: str, clusters: Sequence[str], *, priced: bool) ->
     teams, taken = {}, list[tuple[Pattern, str]]()
     entries = file.entries(file.root, if_repeated="Give each team one entry.")
     for (team, node), (key, _) in zip(entries.items(), file.root.value, strict=True):
-        if not VALUE.fullmatch(team):
+        if not LABEL_VALUE.fullmatch(team):
             file.refuse(
                 key, f"has the team {team!r}. Use letters, digits, -, _ and ., as in a label."
             )
         found = file.fields(node, ("namespaces", "budget"), f"the team {team}")
         patterns = []
-        for item in _items(found.get("namespaces")):
+        for item in as_list(found["namespaces"]) if "namespaces" in found else ():
             patterns.append(pattern := _pattern(file, item, clusters))
-            for other, its in taken:
-                if its != team and pattern.overlaps(other):
-                    problem = f"gives {team} the namespaces {pattern}, and {its} has {other}."
+            for other, rival in taken:
+                if rival != team and pattern.overlaps(other):
+                    problem = f"gives {team} the namespaces {pattern}, and {rival} has {other}."
                     file.refuse(item, f"{problem} A namespace can be in only one team.")
             taken.append((pattern, team))
         budget = _budget(file, team, found["budget"], priced) if "budget" in found else None
         teams[team] = Team(tuple(patterns), budget)
     return teams
-
-
-def _items(node: Node | None) -> list[Node]:
-    if node is None:
-        return []
-    return list(node.value) if isinstance(node, SequenceNode) else [node]
 
 
 def _pattern(file: YamlFile, node: Node, clusters: Sequence[str]) -> Pattern:
@@ -121,8 +110,7 @@ def _pattern(file: YamlFile, node: Node, clusters: Sequence[str]) -> Pattern:
     if not PATTERN.fullmatch(namespace):
         file.refuse(node, f"has {typed!r}. Give a namespace's name, in which * is any text.")
     if "/" in typed and cluster not in filter(None, clusters):
-        known = ", ".join(filter(None, clusters)) or "one, which has no name"
-        file.refuse(node, f"names the cluster {cluster!r}. This Porthole serves {known}.")
+        file.refuse(node, unknown_cluster(cluster, clusters))
     return Pattern(cluster, re.sub(r"\*+", "*", namespace))
 
 

@@ -38,7 +38,7 @@ class Attempt(models.Model):
 
     @classmethod
     def visible_to(cls, viewer: "Viewer") -> "models.QuerySet[Attempt]":
-        """Whole rows: of the jobs in the viewer's list, where they may list pods too."""
+        """The attempts of the viewer's jobs, where the viewer may list pods too."""
         jobs = Job.visible_to(viewer, history=True).alias(pods=Value(PODS.key))
         readable = jobs.filter(viewer.lists([PODS], "pods"), uid=OuterRef("job"))
         return cls.objects.filter(Exists(readable))

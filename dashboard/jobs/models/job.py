@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from django.conf import settings
 from django.db import models
@@ -31,7 +31,7 @@ COPIED = (
     *("progress_done", "progress_total", "gpus", "cpus", "memory"),
     *("title", "project", "domain", "pod_selector", "last_activity"),
 )
-# All that lists read of a job. They fetch these as named tuples, several times faster than models.
+# The columns that lists read. They come as named tuples, several times faster than models.
 LISTED = (
     *("cluster_id", "uid", "kind", "namespace", "namespace_uid", "name"),
     *("title", "project", "domain"),
@@ -115,7 +115,7 @@ class Job(Cached):
 
     # The rest is written by dashboard.accounting, and covers the job's children too.
     record = models.JSONField(null=True)  # the sums of its own ended pods; null to add them up anew
-    held = models.JSONField(null=True)  # the same of those whose rows release 0.2.0 removed
+    held = models.JSONField(null=True)  # the sums of pods whose rows release 0.2.0 removed
     evictions = models.JSONField(null=True)  # of its Workload: an accounting.attempts.Evictions
     ended_by = _text()  # of its last attempt; empty while that lasts, or if there is none
     owner_resource = _text()  # of its nearest owner, for as long as that has a row
@@ -170,7 +170,7 @@ class Job(Cached):
 
         A MultiKueue job is listed as its original. If `summed`, it is its copies instead.
         """
-        resources = [one for kind in settings.JOBS.kinds.values() for one in kind.resources]
+        resources = settings.JOBS.resources
         rows = cls.unscoped.filter(viewer.condition(resources))
         pods = (one.scope(PODS) for one in viewer.clusters)
         if PODS in resources and any(scope.names or scope.objects for scope in pods):
@@ -189,11 +189,8 @@ class Job(Cached):
             unowned = ~any_of(seen) & unowned
         listed_once = rows.filter(Q(owner_uid="") | unowned)
         if summed:  # sums read much history, and few installs have copies
-            return (
-                listed_once.exclude(Exists(cls.unscoped.filter(original_uid=OuterRef("uid"))))
-                if any_copies()
-                else listed_once
-            )
+            copies = cls.unscoped.filter(original_uid=OuterRef("uid"))
+            return listed_once.exclude(Exists(copies)) if any_copies() else listed_once
         if len(viewer.clusters) == 1:
             return listed_once
         return listed_once.filter(NotAmong(rows.copies))
@@ -212,7 +209,7 @@ class Job(Cached):
         role, workload_name = reading.multikueue
         self.multikueue = self.multikueue or role.value
         self.workload_name = self.workload_name or workload_name or None
-        if summary.owner_uid:  # it stays under an owner that was deleted without it
+        if summary.owner_uid:  # a job stays under an owner that was deleted without it
             self.owner_uid, self.owner_kind = summary.owner_uid, summary.owner_kind
         # Controllers report a job that is being deleted as cancelled, however it had been doing.
         deleting = summary.state == State.CANCELLED and (
@@ -235,7 +232,7 @@ class Job(Cached):
         ]
         engine_history = EngineHistory.from_json(self.engine_history)
         engine_history.record(summary, now)
-        self._keep(engine_history)
+        self._store_history(engine_history)
 
     def mark_deleted(self, now: datetime, last_seen: datetime) -> None:
         super().mark_deleted(now, last_seen)
@@ -243,32 +240,26 @@ class Job(Cached):
         unseen = last_seen != now
         engine_history.vanished = unseen and not (engine_history.finish or engine_history.leaving)
         engine_history.close(last_seen)
-        self._keep(engine_history)
+        self._store_history(engine_history)
 
-    def _keep(self, engine_history: EngineHistory) -> None:
+    def _store_history(self, engine_history: EngineHistory) -> None:
         self.engine_history = engine_history.to_json()
         self.finished = None if engine_history.vanished else engine_history.finished
 
     @property
+    def end_time(self) -> float:
+        """For a job that has ended. If nothing tells when, its creation stands in."""
+        return (self.finished or self.deleted or self.created).timestamp()
+
+    @property
     def stamp(self) -> tuple[object, ...]:
         """Changes with the object, and with what its pods show."""
-        return (
-            self.version,
-            self.accounted_at,
-            self.state,
-            self.trouble,
-            self.gpus_held,
-            self.ended_by,
-            self.multikueue,
-            self.worker,
-        )
+        accounts = self.accounted_at, self.state, self.trouble, self.gpus_held, self.ended_by
+        return self.version, *accounts, self.multikueue, self.worker
 
     def search_text(self) -> str:
         names = (self.name, self.namespace, self.title, self.project, self.domain, self.queue)
         return " ".join(filter(None, (*names, label_rules.search_text(self.labels)))).casefold()
-
-    def values(self) -> list[Any]:
-        return [getattr(self, field.attname) for field in self._meta.concrete_fields]
 
 
 class JobAncestor(models.Model):

@@ -34,7 +34,7 @@ def in_earlier_namespace() -> Q:
 
 
 def submitted_by(viewer: "Viewer") -> Q:
-    """Each cluster has its own name for the viewer. Only `submitter` has an index."""
+    """The viewer's own jobs, by each cluster's name for them. Only `submitter` has an index."""
     names = {one.cluster.id: one.identity.username for one in viewer.clusters}
     own = [Q(cluster_id=id, submitter=name, submitter_username=name) for id, name in names.items()]
     return any_of(own)

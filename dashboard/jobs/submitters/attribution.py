@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dashboard.jobs.submitters import evidence
 from dashboard.jobs.submitters.encodings import LONGEST_LABEL
 from dashboard.jobs.submitters.evidence import Evidence
-from dashboard.jobs.submitters.people import Claim, People
+from dashboard.jobs.submitters.people import Firmness, People
 from dashboard.kinds.kind import BY_CLIENT, BY_POLICY
 
 # As it is written, or as any of the encodings leaves it.
@@ -59,7 +59,7 @@ def resolve(found: Evidence, people: People, vouched_for: People | None = None) 
 
 
 def as_kubernetes_spells(label: str) -> str:
-    """Only `_` can be turned back into `:`. Argo's `-` may also be part of either name."""
+    """A ServiceAccount's name. Only `_` can be turned back into `:`, as `-` is also in names."""
     if not (parts := UNDERSCORED.fullmatch(label)):
         return label
     return f"system:serviceaccount:{parts[1]}:{parts[2]}" + "…" * (len(label) == LONGEST_LABEL)
@@ -83,7 +83,7 @@ def from_admission(clues: list[Clue], people: People) -> Attribution:
         owner = people.owner_of(first.value)
         return Attribution(owner, Trust.ADMISSION, first.source, owner)
     matches = [
-        people.matching(clue.value, clue.encoding, Claim.ASSIGNED)
+        people.matching(clue.value, clue.encoding, Firmness.ASSIGNED)
         if clue.source == USER_ID
         else people.with_username(clue.value, clue.encoding)
         for clue in clues
@@ -96,9 +96,9 @@ def from_declaration(clues: list[Clue], people: People) -> Attribution:
     clues = sorted(clues, key=lambda clue: clue.source == evidence.STAMP)
     # People can set preferred_username to someone else's name, so it is the last resort.
     clues = [clue for clue in clues if clue.source != PREFERRED_USERNAME] or clues
-    matches = [people.matching(clue.value, clue.encoding, Claim.ASSIGNED) for clue in clues]
+    matches = [people.matching(clue.value, clue.encoding, Firmness.ASSIGNED) for clue in clues]
     if not any(matches):
-        matches = [people.matching(clue.value, clue.encoding, Claim.CHOSEN) for clue in clues]
+        matches = [people.matching(clue.value, clue.encoding, Firmness.CHOSEN) for clue in clues]
     return decide(clues, matches, Trust.SELF_DECLARED)
 
 

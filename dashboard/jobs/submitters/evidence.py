@@ -11,7 +11,7 @@ from tenants.raw import Json
 
 STAMP = "porthole.dev/submitter"
 STAMPED_KIND = "porthole.dev/stamped-kind"  # of the object that the policy wrote the stamp on
-BY_SEEN_WEBHOOK = "seen-webhook"  # as BY_WEBHOOK, and the webhook was found to be registered
+BY_SEEN_WEBHOOK = "seen-webhook"  # BY_WEBHOOK, where the webhook was found to be registered
 WEBHOOK_VOUCHERS = (BY_WEBHOOK, BY_SEEN_WEBHOOK)
 APPWRAPPER, ARGO = appwrapper.PREFIX, argo.PREFIX
 NOTEBOOK_CREATOR = notebook.CREATORS[0]

@@ -1,4 +1,4 @@
-"""Who belongs to each namespace. Its jobs' labels are compared with these people alone. Pure."""
+"""Who belongs to each namespace. A job's labels are compared with those people alone."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from typing import NamedTuple
 EVERY_NAMESPACE = "*"
 
 
-class Bound(NamedTuple):
+class BoundSubject(NamedTuple):
     """A user or group that a binding names."""
 
     namespace_uid: str
@@ -23,10 +23,8 @@ class SignedIn(NamedTuple):
 
 
 class Members:
-    def __init__(self, bound: Iterable[Bound], signed_in: Iterable[SignedIn]) -> None:
-        self.since: dict[tuple[str, str, str], float] = {}
-        for *subject, since in sorted(bound, reverse=True):
-            self.since[subject[0], subject[1], subject[2]] = since
+    def __init__(self, bound: Iterable[BoundSubject], signed_in: Iterable[SignedIn]) -> None:
+        self.since = {one[:3]: one.since for one in sorted(bound, reverse=True)}  # the earliest
         self.sign_ins = defaultdict(list)
         for one in signed_in:
             self.sign_ins[one.username].append(one)
@@ -36,7 +34,7 @@ class Members:
         return any((place, "User", username) in self.since for place in places)
 
     def has_signed_in(self, namespace_uid: str, username: str) -> bool:
-        """While bound there. Or its admin could bind any group, and test at once who is in it."""
+        """Only a sign-in after the binding counts, or an admin could bind a group to probe it."""
         return any(
             self.since.get((place, *subject), float("inf")) <= one.at
             for one in self.sign_ins.get(username, ())

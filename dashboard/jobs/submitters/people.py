@@ -25,14 +25,14 @@ class KnownNames(NamedTuple):
     email_verified: bool = False
 
 
-class Claim(IntEnum):
-    """How firmly a name belongs to a person. A weaker claim never displaces a stronger one."""
+class Firmness(IntEnum):
+    """How firmly a name belongs to a person. A weaker tie never displaces a stronger one."""
 
     ASSIGNED = 0  # by the cluster, the identity provider or an admin
     CHOSEN = 1  # many providers let people edit these
 
 
-Fits = set[tuple[KnownNames, tuple[str, ...]]]  # each person, with whom a label of theirs names
+Matches = set[tuple[KnownNames, tuple[str, ...]]]  # each person, and whom their label may mean
 
 
 class People:
@@ -41,9 +41,9 @@ class People:
         self.canonical = {
             alias: username for username, aliases in config.aliases.items() for alias in aliases
         }
-        self.owners: dict[tuple[str, str, Claim], Fits] = defaultdict(set)
+        self.owners: dict[tuple[str, str, Firmness], Matches] = defaultdict(set)
         # The webhook's label is always made from a Kubernetes username, and from nothing else.
-        self.by_username: dict[tuple[str, str], Fits] = defaultdict(set)
+        self.by_username: dict[tuple[str, str], Matches] = defaultdict(set)
         self.aliased = {KnownNames(name) for name in (*config.aliases, *self.canonical)}
         self.counts: Callable[[KnownNames], bool] = lambda _: True
         for person in {*persons, *self.aliased}:
@@ -52,12 +52,12 @@ class People:
                 for encode in encoders:
                     fits = fitting(owner, person.username, encode)
                     self.by_username[encoding, encode(person.username)].add((person, fits))
-                    for name, claim in names_of(person, config.username_prefix):
+                    for name, firmness in names_of(person, config.username_prefix):
                         fits = fitting(owner, name, encode)
-                        self.owners[encoding, encode(name), claim].add((person, fits))
+                        self.owners[encoding, encode(name), firmness].add((person, fits))
 
     def among(self, counts: Callable[[KnownNames], bool]) -> Self:
-        """Only these people, and those whom an admin has put in the alias file."""
+        """A view of only these people, and of those whom an admin has put in the alias file."""
         some = copy(self)
         some.counts = lambda person: person in self.aliased or counts(person)
         return some
@@ -65,13 +65,13 @@ class People:
     def owner_of(self, username: str) -> str:
         return self.canonical.get(username, username)
 
-    def matching(self, value: str, encoding: str, claim: Claim) -> set[str]:
-        return self._counted(self.owners.get((encoding, value, claim), set()))
+    def matching(self, value: str, encoding: str, firmness: Firmness) -> set[str]:
+        return self._counted(self.owners.get((encoding, value, firmness), set()))
 
     def with_username(self, value: str, encoding: str) -> set[str]:
         return self._counted(self.by_username.get((encoding, value), set()))
 
-    def _counted(self, fits: Fits) -> set[str]:
+    def _counted(self, fits: Matches) -> set[str]:
         return {owner for person, owners in fits if self.counts(person) for owner in owners}
 
 
@@ -81,16 +81,16 @@ def fitting(owner: str, name: str, encode: Callable[[str], str]) -> tuple[str, .
     return (owner, SOMEONE_ELSE) if issuer and encode(issuer[0]) == encode(name) else (owner,)
 
 
-def names_of(person: KnownNames, prefix: str) -> Iterator[tuple[str, Claim]]:
-    yield person.username, Claim.ASSIGNED
+def names_of(person: KnownNames, prefix: str) -> Iterator[tuple[str, Firmness]]:
+    yield person.username, Firmness.ASSIGNED
     # Flyte and Argo record a claim as the token has it, without the cluster's prefix.
     issuer = ISSUER_PREFIX.match(person.username)
     bare = person.username.removeprefix(issuer[0] if issuer else prefix)
     if bare != person.username:
-        yield bare, Claim.CHOSEN
+        yield bare, Firmness.CHOSEN
     if person.subject:
-        yield person.subject, Claim.ASSIGNED
+        yield person.subject, Firmness.ASSIGNED
     if person.email:
-        yield person.email, Claim.ASSIGNED if person.email_verified else Claim.CHOSEN
+        yield person.email, Firmness.ASSIGNED if person.email_verified else Firmness.CHOSEN
     if person.preferred_username:
-        yield person.preferred_username, Claim.CHOSEN
+        yield person.preferred_username, Firmness.CHOSEN

@@ -315,12 +315,16 @@ def test_a_pod_that_vanished_in_an_outage_counts_until_then_and_the_rest_is_esti
 def test_while_the_right_to_watch_pods_is_withdrawn_jobs_are_estimated(world):
     run = world.see(0, job("pytorchjob", "running", 0, 0, gpus=8))
     world.see(0, pod("p", run, 0, 0))
-    gaps.follow_right(SyncState(cluster_id=FIRST, status=Status.FORBIDDEN, confirmed=at(1)), at(1))
+    gaps.note_permission(
+        SyncState(cluster_id=FIRST, status=Status.FORBIDDEN, confirmed=at(1)), at(1)
+    )
     world.see(3, job("pytorchjob", "succeeded", 0, 0, 3, gpus=8))
     row = world.row(run, 9)
     assert (row.gpu_hours, row.estimated, row.trouble) == (24, True, "")
     world.see(9, pod("p", run, 0, 0, 2.5))  # the watch resumes where it stopped
-    gaps.follow_right(SyncState(cluster_id=FIRST, status=Status.FOLLOWING, confirmed=at(9)), at(9))
+    gaps.note_permission(
+        SyncState(cluster_id=FIRST, status=Status.FOLLOWING, confirmed=at(9)), at(9)
+    )
     assert (world.row(run).gpu_hours, world.row(run).estimated) == (20, False)
 
 

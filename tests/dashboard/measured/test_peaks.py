@@ -11,12 +11,12 @@ from dashboard.measured.models import PeakProgress, Progress
 from dashboard.measured.peak_table import peak_table
 from dashboard.measured.peaks import Amounts, Size
 from dashboard.measured.queries import PodQueries
-from dashboard.measured.suggestions import CPU, GIB, MEMORY, Run, suggest
+from dashboard.measured.suggestions import CPU, GIB, MEMORY, JobFacts, suggest
 from tests.dashboard.kinds import watching
 from tests.dashboard.measured.scene import at, hours
 
 LARGE, SMALL = {"cpu": "32", "memory": "256Gi"}, {"cpu": "1", "memory": "2Gi"}
-WELL = Run(1, succeeded=True, unwell=False, ran_out_of_memory=False, was_killed=False)
+WELL = JobFacts(1, succeeded=True, unwell=False, ran_out_of_memory=False, was_killed=False)
 
 
 def table(scene, job):

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from dashboard.demo.scenario.manifests.facts import GPU, Job
 from dashboard.demo.scenario.manifests.objects import condition, present, stamp
-from dashboard.demo.scenario.manifests.training import pytorch_replicas
+from dashboard.demo.scenario.manifests.training import replica_specs
 from tenants.raw import Json
 
 KEEP_FAILED_PODS = "workload.codeflare.dev.appwrapper/deletionOnFailureGracePeriodDuration"
@@ -29,7 +29,7 @@ def user_label(name: str) -> str:
 
 def appwrapper(job: Job) -> Json:
     """Wraps a PyTorchJob of the same name."""
-    replicas = pytorch_replicas(job)
+    replicas = replica_specs(job)
     pod_sets = [
         {"path": f"template.spec.pytorchReplicaSpecs.{role}.template", "replicas": spec["replicas"]}
         for role, spec in replicas.items()

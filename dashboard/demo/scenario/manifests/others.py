@@ -43,7 +43,7 @@ def volcano(job: Job) -> Json:
 
 
 def pod_group(job: Json, message: str) -> Json:
-    """One that Volcano's scheduler cannot place."""
+    """A PodGroup that Volcano's scheduler cannot place."""
     meta = job["metadata"]
     refusal = condition("Unschedulable", True, "NotEnoughResources", None, message)
     return resource(

@@ -19,7 +19,7 @@ def delete(pod: Json, at: datetime) -> None:
 
 
 def stop(pod: Json, disruption: str = "", message: str = "") -> None:
-    """It was told to stop as it exited. Kueue gives no `disruption`."""
+    """The pod was told to stop as it exited. Kueue gives no `disruption`."""
     exit_of(pod).update(reason="Error", exitCode=143)
     delete(pod, at := datetime.fromisoformat(exit_of(pod)["finishedAt"]))
     if disruption:
@@ -29,7 +29,7 @@ def stop(pod: Json, disruption: str = "", message: str = "") -> None:
 
 
 def fail(pod: Json, reason: str, message: str, code: int = 137) -> None:
-    """By its kubelet's verdict on the whole pod."""
+    """The kubelet fails the whole pod."""
     exit_of(pod).update(reason="Error", exitCode=code)
     pod["status"] |= {"reason": reason, "message": message}
 
@@ -39,7 +39,7 @@ def exit_with(pod: Json, reason: str, code: int, message: str = "") -> None:
 
 
 def outlive(pod: Json, done: datetime) -> None:
-    """Its work is done, and a sidecar of the old kind runs on."""
+    """The pod's work is done, and a sidecar of the old kind runs on."""
     [report] = pod["status"]["containerStatuses"]
     sidecar = {"name": "istio-proxy", "image": "registry.example.org/mesh/proxy:1.27"}
     pod["spec"]["containers"].append(sidecar)

@@ -48,8 +48,10 @@ def binding(
     subjects = [{"apiGroup": RBAC, "kind": "User", "name": user} for user in users]
     subjects += [{"apiGroup": RBAC, "kind": "Group", "name": group} for group in groups]
     for account in accounts:
-        home, _, account_name = account.partition("/")
-        subjects.append({"kind": "ServiceAccount", "namespace": home, "name": account_name})
+        its_namespace, _, account_name = account.partition("/")
+        subjects.append(
+            {"kind": "ServiceAccount", "namespace": its_namespace, "name": account_name}
+        )
     return resource(
         f"{RBAC}/v1",
         "RoleBinding" if namespace else "ClusterRoleBinding",

@@ -26,8 +26,8 @@ KUBEFLOW = {
 }
 
 
-def pytorch_replicas(job: Job) -> Json:
-    """Or those of the job's own kind, if that is one of Kubeflow's."""
+def replica_specs(job: Job) -> Json:
+    """The replica specs of the job's kind if that is one of Kubeflow's, else a PyTorchJob's."""
     _, _, container, first, others = KUBEFLOW.get(job.kind, KUBEFLOW["pytorchjob"])
     counts = Counter([first, *[others] * (job.pods - 1)])
     return {
@@ -38,7 +38,7 @@ def pytorch_replicas(job: Job) -> Json:
 
 def kubeflow_job(job: Job) -> Json:
     version, kind, prefix, *_ = KUBEFLOW[job.kind]
-    replicas = pytorch_replicas(job)
+    replicas = replica_specs(job)
     manifest = job.resource(
         f"kubeflow.org/{version}",
         kind,
