@@ -20,7 +20,7 @@ def queue(name, quota, used=0, cohort="lab", **limits):
     manifest = build.cluster_queue(
         name, quota={GPU: quota}, used={GPU: used}, cohort=cohort, **limits
     )
-    return ClusterQueue(name=name, **readers.read_cluster_queue(manifest, [GPU]))
+    return ClusterQueue(name=name, **readers.read_cluster_queue(manifest, (GPU,)))
 
 
 def room(*queues, cohorts=()):

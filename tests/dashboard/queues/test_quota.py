@@ -17,7 +17,7 @@ def limits(*nodes, rules=()):
     manifest = build.cluster_queue("slack", quota={GPU: 12, "cpu": 1, "pods": 100})
     other = {"name": "other", "resources": [{"name": GPU, "nominalQuota": 99}]}
     manifest["spec"]["resourceGroups"][0]["flavors"].append(other)
-    queue = ClusterQueue(**readers.read_cluster_queue(manifest, [GPU]))
+    queue = ClusterQueue(**readers.read_cluster_queue(manifest, (GPU,)))
     found = lending(queue, [Node(capacity=CAPACITY, **node) for node in nodes], *rules)
     return [(limit.expected, limit.shortfall) for limit in found]
 

@@ -18,10 +18,10 @@ from tests.dashboard.queues.helpers import in_version
 
 GPU = build.GPU
 READERS = {
-    "Workload": partial(read_workload, gpu_resources=[GPU]),
-    "LocalQueue": partial(readers.read_local_queue, gpu_resources=[GPU]),
-    "ClusterQueue": partial(readers.read_cluster_queue, gpu_resources=[GPU]),
-    "Cohort": partial(readers.read_cohort, gpu_resources=[GPU]),
+    "Workload": partial(read_workload, gpu_resources=(GPU,)),
+    "LocalQueue": partial(readers.read_local_queue, gpu_resources=(GPU,)),
+    "ClusterQueue": partial(readers.read_cluster_queue, gpu_resources=(GPU,)),
+    "Cohort": partial(readers.read_cohort, gpu_resources=(GPU,)),
     "ResourceFlavor": readers.read_flavor,
     "Node": read_node,
 }

@@ -30,7 +30,7 @@ def read(*conditions, spec=None, **status):
         "spec": spec or {},
         "status": {"conditions": list(conditions), **status},
     }
-    return read_workload(obj, [GPU])
+    return read_workload(obj, (GPU,))
 
 
 @pytest.mark.parametrize(
@@ -121,18 +121,18 @@ def test_a_refusal_of_an_earlier_spec_does_not_count(observed, code):
         "resourceRequests": [{"name": "main", "resources": {GPU: "32"}}],
     }
     spec = {"podSets": [{"name": "main", "count": 4, "template": template}]}
-    found = read_workload({"metadata": {"generation": 2}, "spec": spec, "status": status}, [GPU])
+    found = read_workload({"metadata": {"generation": 2}, "spec": spec, "status": status}, (GPU,))
     assert (found["code"], found["gpus"]) == (code, 4 if observed == 1 else 32)
     active = condition("Active", False, "Stopped") | {"observedGeneration": observed}
     queue = {"metadata": {"generation": 2}, "status": {"conditions": [active]}}
-    assert read_local_queue(queue, [GPU])["state"] == ("unknown" if observed == 1 else "inactive")
+    assert read_local_queue(queue, (GPU,))["state"] == ("unknown" if observed == 1 else "inactive")
 
 
 def test_a_pod_group_with_a_controller_gets_its_pods_again():
     lacking = [refused(""), condition("WaitingForReplacementPods", True)]
     for kinds, code in ((["Pod"], "queue-problem"), (["Pod", "StatefulSet"], "unknown")):
         metadata = {"name": "w", "ownerReferences": [{"kind": kind} for kind in kinds]}
-        found = read_workload({"metadata": metadata, "status": {"conditions": lacking}}, [GPU])
+        found = read_workload({"metadata": metadata, "status": {"conditions": lacking}}, (GPU,))
         assert (found["code"], found["in_line"], found["owner_kind"]) == (code, False, kinds[-1])
 
 
