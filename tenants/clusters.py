@@ -33,7 +33,7 @@ class ClusterConfig:
     kubeconfig: str = ""  # if empty, KUBECONFIG or the pod's ServiceAccount
     uid: str = ""  # kube-system's UID, to accept in place of the recorded one
     line: int = 0  # in the clusters file; 0 without one
-    typed: Mapping[str, str] = field(default_factory=dict)  # its own variables
+    typed: Mapping[str, str] = field(default_factory=dict)  # the entry's own variables
     overrides: Mapping[str, Any] = field(default_factory=dict)  # the Django settings that they give
 
     @property

@@ -31,7 +31,7 @@ class Holding(NamedTuple):
     gpu_type: str
     node: str = ""
     devices_known: bool = False  # a full set has no more than `devices` either
-    claims_a_part: bool = False  # its claims are for a MIG slice, or are shared with other pods
+    claims_a_part: bool = False  # of a GPU: a MIG slice, or a claim shared with other pods
 
 
 def on_nodes(

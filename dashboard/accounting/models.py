@@ -16,7 +16,7 @@ class Claim(Cached):
     """A ResourceClaim, through which a pod gets devices under dynamic resource allocation."""
 
     allocated = models.BooleanField(default=False)
-    # By the name of each GPU or slice, the part of it for each pod that shares the claim.
+    # Device name -> the part of the device that each pod sharing the claim gets.
     devices = models.JSONField(null=True)  # null if unknown
 
     class Meta:

@@ -165,7 +165,7 @@ def _waits(
     if record.runs and not (history.suspended or job.last_state == State.QUEUED):
         # After its last pod, a job waits only for its engine to notice.
         unpaused = within(unpaused, 0, runs[-1][1] if runs else OPEN)
-    if runs and KINDS[job.kind].service and not job.queue:  # it may have scaled to zero since
+    if runs and KINDS[job.kind].service and not job.queue:  # a service may have scaled to zero
         unpaused = within(unpaused, 0, runs[0][0])
     waits = within(without(union(unpaused + record.lives), runs), 0, OPEN if end is None else end)
     if waits and runs and waits[-1][1] == end and end - waits[-1][0] < ENGINE_LAG:

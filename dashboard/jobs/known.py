@@ -22,7 +22,7 @@ class Recognized(InCluster):
     """The person whom some evidence named in a namespace, so that a leaver's jobs keep the name."""
 
     namespace_uid = models.CharField(max_length=64)
-    evidence = models.CharField(max_length=32)  # its digest
+    evidence = models.CharField(max_length=32)  # a digest of `Job.evidence`
     username = models.TextField()
 
     class Meta:

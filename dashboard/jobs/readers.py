@@ -18,7 +18,7 @@ from tenants.raw import Json
 
 def read_job(kind: Kind, cluster: Cluster, obj: Json) -> JobReading | None:
     if not (kind.built_in or raw.text(obj, "metadata", "namespace")):
-        return None  # it is cluster-scoped, which `doctor` reports
+        return None  # the kind is cluster-scoped, which `doctor` reports
     clues = evidence(obj, cluster.settings.JOBS)
     if cluster.settings.JOBS.appwrapper_webhook is None:
         check_webhook(clues, obj, partial(recently_guarded_since, cluster))

@@ -14,7 +14,7 @@ from tenants.timers import CALL_SECONDS
 
 RECHECK_SECONDS = 30
 GROUP = "admissionregistration.k8s.io"
-# Each with its webhook's name and the operation to guard. One writes the labels, one keeps them.
+# The webhook that writes the labels and the one that keeps them, with the operation each guards.
 CONFIGURATIONS = {
     Resource(GROUP, f"{kind.lower()}s", kind, ("v1",), namespaced=False): hook
     for kind, hook in {

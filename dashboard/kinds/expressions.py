@@ -36,9 +36,7 @@ class Expression:
         """Raises a ValueError that says what is wrong with the text."""
         self.key, self.text = key, text
         try:
-            with warnings.catch_warnings(
-                action="ignore"
-            ):  # it warns of text in backticks, which works
+            with warnings.catch_warnings(action="ignore"):  # text in backticks warns, but works
                 self.tree = jmespath.compile(text).parsed
         except (JMESPathError, RecursionError) as error:
             place = f" at character {error.lex_position + 1}" * isinstance(error, ParseError)  # type: ignore[union-attr]

@@ -4,7 +4,7 @@ import re
 
 from dashboard.kinds.endings import EndedBy, Ending
 
-# By the end of the reason that Kueue gives a Workload's eviction, and repeats on plain pods.
+# Keyed by how an eviction's reason ends. Kueue gives it to a Workload, and to plain pods.
 KUEUE_EVICTIONS = {
     "Preempted": EndedBy.PREEMPTION,
     "NodeFailures": EndedBy.NODE_FAILURE,

@@ -123,7 +123,7 @@ def _steps(
             told = memory or utilization < IDLE_BELOW  # no GPU works without memory
             if memory is not None and told and (used is None or memory > used):
                 used, total = memory, device.memory_total
-        # By what the pod is charged for, so that a MIG slice counts as its share of a GPU.
+        # Samples are weighted as the pod is charged, so a MIG slice counts as its share of a GPU.
         measured = (end - start) * pod.gpus * min(1, len(seen) / pod.devices)
         sums = measured, measured * busy / size, measured * idle / size
         yield PodStep(at, start, end, *sums, idle < size, len(seen) >= pod.devices, used, total)

@@ -30,7 +30,7 @@ def gpu_use(job: Job, *, may_list_pods: bool = False) -> dict[str, Any] | None:
     if not (job.measured_gpu_seconds or (has_prometheus and job.gpu_hours)):
         return None
     if job.multikueue in ORIGINALS:
-        return None  # its copy in the worker has the samples
+        return None  # the copy in the worker has the samples
     stored = JobTimeline.objects.filter(job=job.uid).values_list("timeline", flat=True)
     timeline, measured = Timeline(**stored.first() or {}), job.measured_gpu_seconds
     if not (measured and timeline.points):

@@ -32,7 +32,7 @@ _USE_FIELDS = ("job_id", "gpu_type", "start", "end", *_SUMS)
 
 
 def record(cluster: Cluster, devices: Iterable[Device], window: Window, now: datetime) -> None:
-    """For a caller that is the only writer, such as the demo while it makes up its history."""
+    """Records a window in one call, for a sole writer such as the demo's replay."""
     with writing_jobs(cluster):
         Recording(cluster, devices, window).save(now)
 

@@ -31,7 +31,7 @@ FAULT_IF_TRUE = re.compile(
     "|XIDErrors|IBLinkFlapping|UnhealthyNvidiaDevicePlugin|KubeletProblem"
     r"|Gpu\w*Watch|SysLogs(S?XIDError|GPUFallenOff)"
 )
-# And those of EKS's node monitoring agent, which mean one when False.
+# The conditions of EKS's node monitoring agent, which mean a fault when False.
 FAULT_IF_FALSE = re.compile("(AcceleratedHardware|Kernel|Networking|Storage|ContainerRuntime)Ready")
 FAULT_TAINTS = {
     "node.kubernetes.io/unreachable": NOT_RESPONDING,

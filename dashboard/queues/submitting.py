@@ -87,8 +87,7 @@ def _queued_kinds() -> dict[str, Any]:
 
 def _may_submit(viewer: ClusterViewer, namespaces: set[str]) -> set[str]:
     """As with scopes, cached bindings propose the reviews, and the API server decides."""
-    resources = (one for kind in settings.JOBS.kinds.values() for one in kind.resources)
-    rights = [Right("create", one) for one in resources if viewer.installed(one.key)]
+    rights = [Right("create", one) for one in settings.JOBS.resources if viewer.installed(one.key)]
 
     def granted(reviews: Sequence[Any]) -> set[str]:
         decisions = viewer.decider.decide(reviews, viewer.deadline)

@@ -113,7 +113,7 @@ def _sign_out(request: HttpRequest) -> HttpResponse:
         return render(request, "signin/signed_out.html", {"provider_unavailable": True})
     if not url:
         return redirect("signed-out")
-    # In the page and in no header: the URL holds the ID token, and nginx allows headers 4 kB.
+    # The URL goes in the page, not a header: it holds the ID token, and nginx allows 4 kB there.
     return render(request, "signin/signed_out.html", {"provider_url": url})
 
 

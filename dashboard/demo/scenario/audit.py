@@ -69,7 +69,7 @@ def _odd_members(old: dict[str, Any]) -> list[Json]:
         build.policy("model-demos", "share-the-demo", [{}], **recent),
         *_healthy("translation", FARAH.email, old),
         build.binding("translation", "team-speech", "kubeflow-view", groups=["team-speech"], **old),
-        # Their binding was deleted, and its policy forgotten.
+        # This person's binding was deleted, and its policy forgotten.
         build.contributor("translation", HALF_OFFBOARDED, **old)[1],
         *_healthy("clinical-notes", DARA.email, old, {RESTRICTED_LABEL: "true"}),
         *build.contributor("clinical-notes", OUTSIDER, "edit", **recent),

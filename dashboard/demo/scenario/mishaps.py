@@ -145,7 +145,7 @@ def troubled_runs(now: datetime) -> list[Run]:
         pod["spec"]["nodeSelector"] = {MODEL_LABEL: "t4"}
 
     def refused(manifest: Json) -> Json:
-        """Its controller has started it, and can make no pod."""
+        """The controller has started the Job, and can make no pod."""
         status = {"ready": 0, "terminating": 0, "startTime": stamp(now - timedelta(minutes=37))}
         return manifest | {"spec": manifest["spec"] | {"suspend": False}, "status": status}
 

@@ -47,7 +47,7 @@ def _events(cluster: Cluster, seeded: datetime) -> Iterator[Event]:
     rules = [build.rule("batch", "jobs", verbs=["get", "list", "create"])]
     yield _end(ago(28), _row(cluster, build.role("forecasting", "forecast-editor", rules, **old)))
     yield _end(ago(9), _row(cluster, build.contributor("translation", HALF_OFFBOARDED, **old)[0]))
-    # For a few hours of one day, which a look at the day's end would miss.
+    # This access lasts a few hours, which a look at the day's end would miss.
     since, role = ago(18, 9.25), "ml-namespace-admin"
     visit = build.binding(LANGUAGE_TRAINING, "incident", role, users=[CONTRACTOR], created=since)
     yield since, Change(None, _row(cluster, visit))

@@ -37,7 +37,7 @@ WORKSPACES: dict[str, tuple[DemoPerson, tuple[DemoPerson, ...]]] = {
 }
 WORKSPACE_QUOTA = {"cpu": "32", "memory": "256Gi", f"requests.{build.GPU}": "4"}
 NIGHTLY_ACCOUNT = f"system:serviceaccount:{LANGUAGE_TRAINING}:nightly"
-# Their AppWrapper labels are both `sam_lee_example.org`, so a job of either is ambiguous.
+# Both names give the AppWrapper label `sam_lee_example.org`, so a job of either is ambiguous.
 LOOKALIKES = ("sam+lee@example.org", "sam_lee@example.org")
 FOUNDED = timedelta(days=400)
 

@@ -104,7 +104,7 @@ def standings(
 
 
 def nearly_spent(viewer: Viewer, now: datetime) -> list[str]:
-    """Those teams' names. They are up to a minute old, since every list of jobs asks."""
+    """The names of nearly spent teams, up to a minute old, since every list of jobs asks."""
     if not (teams := budgeted()):
         return []
     key = f"nearly-spent:{digest(repr(settings.LEDGER), day_at(now))}"

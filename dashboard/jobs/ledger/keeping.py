@@ -56,7 +56,7 @@ def book_of(cluster: Cluster, now: datetime) -> Book:
 def before_forgetting(cluster: Cluster, uids: Collection[str], now: datetime) -> None:
     """Leaves these jobs' hours in the ledger for good. The caller is `writing_jobs`."""
     book, bookings = book_of(cluster, now), Booking.in_cluster(cluster)
-    # Their children are booked too, while they still have an owner to be counted under.
+    # Children are booked too, while they still have an owner to be counted under.
     children = JobAncestor.objects.filter(owner__in=uids).values_list("job", flat=True)
     behind = {*uids, *children}
     if not _must_fill(book):

@@ -97,7 +97,7 @@ def lines_of(
     `spans` have OF_SPAN, and `uses` a day, a GPU type and USED.
     """
     if job.multikueue == Role.COPIED:
-        return []  # its copies are booked in its place
+        return []  # the copies are booked in the original's place
     own = job.gpu_type, any(span[7] for span in spans[:1]), job.ended_by
     found: dict[tuple[Any, ...], list[float]] = defaultdict(lambda: [0] * len(AMOUNTS))
     held_on, pairs = set[int](), set[tuple[str, str]]()

@@ -77,7 +77,7 @@ class MonthSum(InCluster, Sums):
     ended_by = models.TextField()
     others = models.TextField()  # JSON: other pairs of type and ending, under which its jobs count
     incomplete = models.BooleanField()  # some of its jobs' usage is unknown
-    late = models.BooleanField()  # it turned up after its month closed
+    late = models.BooleanField()  # the hours turned up after their month closed
     outsized = models.BooleanField()  # in floats, these would swallow other jobs' hours
     # The team follows the namespace while the month is open. The submitter follows the evidence.
     team = models.TextField()

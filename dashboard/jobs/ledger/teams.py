@@ -64,7 +64,7 @@ class Team(NamedTuple):
 
 
 def _overlap(one: str, other: str) -> bool:
-    if "*" in one and "*" in other:  # their middles can stand side by side in one name
+    if "*" in one and "*" in other:  # both middles fit in one name, so only the ends count
         heads, tails = zip(
             *((p.split("*")[0], p.split("*")[-1][::-1]) for p in (one, other)), strict=True
         )

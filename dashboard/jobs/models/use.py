@@ -10,7 +10,7 @@ class Use(models.Model):
     start = models.FloatField()
     end = models.FloatField()
     gpu_type = models.TextField(default="", db_default="")
-    # In GPU-seconds: with a sample, weighted by utilization, and with a sample that shows no work.
+    # GPU-seconds: all that have a sample, the same times utilization, and those without work.
     measured = models.FloatField()
     busy = models.FloatField()
     idle = models.FloatField()

@@ -8,7 +8,7 @@ NOT_IN_LABEL = re.compile(r"[^A-Za-z0-9_.-]")
 
 
 def appwrapper(name: str) -> str:
-    # It cuts bytes. A character cut in half turns into filler, which is stripped anyway.
+    # AppWrapper cuts bytes. Half a character turns into filler, which is stripped anyway.
     head = name.encode(errors="replace")[:LONGEST_LABEL].decode(errors="ignore")
     return NOT_IN_LABEL.sub("_", head).strip("-_.")
 

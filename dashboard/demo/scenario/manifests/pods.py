@@ -82,7 +82,7 @@ def bare_pod(
     no_room: str = NO_ROOM,
     **metadata: Any,
 ) -> Json:
-    """It got its node at `started`. `last_exit` ended the attempt before a restart."""
+    """A pod that got its node at `started`. `last_exit` ended the run before a restart."""
     container = container or {"name": "main", "image": "registry.example.org/ml/trainer:2.4"}
     started = started or now()
     status: Json = {"phase": POD_STATES[state][0]}
