@@ -1,6 +1,7 @@
 """The release workflow, as far as it can be checked without GitHub."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -24,6 +25,11 @@ def run_step(start, folder, **env):
 def test_actionlint_finds_nothing():
     done = subprocess.run([program("actionlint"), WORKFLOW], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_every_action_is_named_by_its_commit():
+    used = re.findall(r"uses: (\S+)", WORKFLOW.read_text())
+    assert used and not [one for one in used if not re.search("@[0-9a-f]{40}$", one)]
 
 
 def test_only_the_tag_of_this_version_is_released():
