@@ -1,6 +1,7 @@
 """docker-compose.yml as Compose reads it, and its services as processes."""
 
 import json
+import re
 import shutil
 import subprocess
 from contextlib import ExitStack
@@ -12,7 +13,7 @@ from dashboard.ops.processes import LOOPBACK, Supervisor, wait_until
 from dashboard.ops.programs import user_cache
 from tests.dashboard.ops.commands.watching import job_names
 from tests.deploy.containers import Container, require_sandbox
-from tests.deploy.helm import ROOT, account_token, install
+from tests.deploy.helm import INTEGRATIONS, ROOT, account_token, install
 from tests.support.programs import program
 from tests.support.servers import Postgres, Redis
 from tests.support.site import unique
@@ -71,8 +72,17 @@ def test_its_services_serve_a_cluster(compose, tmp_path, cluster, provider):
         subprocess.check_output([*config, f"--kubeconfig={kubeconfig}"])
     )
     shutil.copy(provider.ca_file, secrets / "ca.crt")
+    files = {
+        "clusters": [{"name": "east"}],
+        "kinds": [{"key": "trial", "group": "lab.test", "version": "v1", "plural": "trials"}],
+        "prices": INTEGRATIONS["prices"],
+        "teams": {"vision": {"namespaces": [team]}},
+    }
+    files["kinds"][0]["kind"] = "Trial"
+    for name, content in files.items():
+        (secrets / f"{name}.yaml").write_text(json.dumps(content))
     (tmp_path / ".env").write_text(
-        (ROOT / ".env.example").read_text()
+        re.sub(r"# (\w+=\S+yaml)", r"\1", (ROOT / ".env.example").read_text())
         + f"POSTGRES_PASSWORD=p@ss/word\nPORTHOLE_OIDC_ISSUER={provider.issuer}\n"
         + "PORTHOLE_OIDC_CLIENT_SECRET=any\nPORTHOLE_OIDC_CA_FILE=/etc/porthole/ca.crt\n"
     )
@@ -114,6 +124,9 @@ def test_its_services_serve_a_cluster(compose, tmp_path, cluster, provider):
         provider.add_person(ada)
         session = Session(running["web-0"].url(), provider.ca_file).sign_in(sub=ada["sub"])
         assert wait_until(lambda: job_names(session), "the job", 120) == ["train"]
+        [job] = session.get("/api/v1/jobs").json()["items"]
+        assert job["cluster"] == "east"
+        wait_until(lambda: session.get("/api/v1/teams").json()["items"], "her team", 120)
         # Either worker can carry on alone.
         processes["worker-0"].kill()
         grant(

@@ -1,9 +1,10 @@
-"""The chart's pods, started as a kubelet would start them, with in-cluster credentials."""
+"""The chart's pods, started as a kubelet would start them."""
 
 import json
 import re
 import secrets
 import shutil
+import subprocess
 from contextlib import ExitStack, suppress
 
 import pytest
@@ -108,10 +109,21 @@ def pods(tmp_path_factory, cluster, provider, team):
         "files": {"ca.crt": provider.ca_file.read_text()},
         "settings": {"PORTHOLE_OIDC_CA_FILE": "/etc/porthole/ca.crt"},
         "access": {"viewers": [{"namespaces": [team], "groups": [team]}]},
+        "image": LEAST["image"] | {"digest": "sha256:" + "a" * 64},
+        "priorityClassName": "platform",
+        "clusters": [CLUSTERS[1] | {"settings": {}}],
+        "prices": INTEGRATIONS["prices"],
+        "teams": {
+            "vision": {"namespaces": [f"west/{team}"], "budget": {"cost": 90, "per": "year"}}
+        },
     }
     install(cluster, release, LEAST | values)
+    assert cluster.admin.list("policy/v1", "PodDisruptionBudget", release)
+    kubeconfig = cluster.kubeconfig_for_token(account_token(cluster, release))
+    config = [program("kubectl"), "config", "view", "--flatten", f"--kubeconfig={kubeconfig}"]
     with ExitStack() as stack:
         secret = {
+            "kubeconfig": subprocess.check_output(config, text=True),
             "database-url": stack.enter_context(Postgres(folder)).url,
             "redis-url": stack.enter_context(Redis(folder)).url,
             "secret-key": secrets.token_hex(32),
@@ -132,7 +144,7 @@ def pods(tmp_path_factory, cluster, provider, team):
             migration.wait_success()
         for role, pod in pods.items():
             pod.process = pod.start(processes, role, pod.main["command"])
-        for role in ("web", "worker"):
+        for role in ("web", "worker-west"):
             pods[role].process.wait_ready(lambda role=role: pods[role].passes("startupProbe"))
         yield pods
 
@@ -140,7 +152,7 @@ def pods(tmp_path_factory, cluster, provider, team):
 def test_every_probe_passes(pods):
     assert pods["web"].passes("livenessProbe")
     assert pods["web"].passes("readinessProbe")
-    assert pods["worker"].passes("livenessProbe")
+    assert pods["worker-west"].passes("livenessProbe")
 
 
 def test_a_viewer_sees_their_job_and_the_doctor_finds_nothing_wrong(pods, cluster, provider, team):
@@ -152,7 +164,9 @@ def test_a_viewer_sees_their_job_and_the_doctor_finds_nothing_wrong(pods, cluste
     session.headers["Authorization"] = f"Bearer {provider.id_token(ada['sub'])}"
     wait_until(lambda: session.get("/api/v1/status").json().get("synced"), "the cache", 120)
     [job] = session.get("/api/v1/jobs").json()["items"]
-    assert job_names(session) == ["train"]
+    assert (job["name"], job["cluster"]) == ("train", "west")
+    [budget] = wait_until(lambda: session.get("/api/v1/teams").json()["items"], "her team", 120)
+    assert (budget["name"], budget["budget_cost"]) == ("vision", 90)
 
     doctor = pods["web"].exec("porthole", "doctor", f"--as={ada['email']}", f"--group={team}")
     assert doctor.stdout.endswith("0 failures, 0 warnings.\n"), doctor.stdout + doctor.stderr
