@@ -9,8 +9,8 @@ from ninja.errors import HttpError
 
 from dashboard.job_list.api import FIELDS, job_items
 from dashboard.job_list.schema import AttemptFacts, Job, attempt_facts
+from dashboard.job_page import plain
 from dashboard.job_page.family import Family
-from dashboard.job_page.words import verdict
 from dashboard.jobs import models
 from dashboard.jobs.attempts import attempts_of
 from dashboard.jobs.caveats import of_job
@@ -25,10 +25,18 @@ router = Router(tags=["jobs"])
 
 class VerdictFacts(Schema):
     headline: str = Field(description="What happened, as the job's page opens.")
-    explanation: str | None = Field(description="The sentences under that.")
-    preemptor: str | None = Field(description="The job that it made room for, if you may see it.")
-    advice: str | None = Field(description="Whether a rerun is likely to help, and what to do.")
-    engine_message: str | None = Field(description="Its engine's own words, if they add any.")
+    paragraphs: list[str] = Field(description="Why it ended or waits, and what to do.")
+
+
+class LogExcerpt(Schema):
+    pod: str | None = Field(description="The one that failed or is stuck, or else the main one.")
+    container: str | None = Field(description="Of that pod.")
+    paragraphs: list[str] = Field(description="What ails it, if the job's verdict does not say.")
+    guess: list[str] = Field(description="Earlier lines that may tell the cause. `...` is a gap.")
+    lines: list[str] | None = Field(description="The last few. Null if none could be read.")
+    note: str | None = Field(description="Why lines are missing, such as the right that you lack.")
+    command: str | None = Field(description="The kubectl command for the whole log.")
+    log_store: str | None = Field(description="The job's address in the log store, if one is set.")
 
 
 class OneJob(Job):
@@ -42,15 +50,15 @@ class OneJob(Job):
     caveats: list[CaveatFacts] = caveats_field()
 
 
-@router.get("/jobs/{uid}", response={200: OneJob, 401: Problem, 404: Problem, 503: Problem})
-def get_job(
-    request: ViewerRequest, uid: Annotated[str, Path(description="The job's metadata.uid.")]
-) -> dict[str, Any]:
+Uid = Annotated[str, Path(description="The job's metadata.uid.")]
+REFUSALS = dict.fromkeys((401, 404, 503), Problem)
+
+
+@router.get("/jobs/{uid}", response={200: OneJob, **REFUSALS})
+def get_job(request: ViewerRequest, uid: Uid) -> dict[str, Any]:
     """One job, even if it is deleted or another job owns it."""
-    visible = models.Job.visible_to(request.viewer, history=True, owned=True)
-    rows = visible.filter(uid=uid.strip().lower()) if uid.isprintable() else visible.none()
     now = timezone.now()
-    rows = rows.with_totals(now)
+    rows = _visible(request, uid).with_totals(now)
     found = list(rows.values_list(*FIELDS, named=True))
     for facts, job in zip(job_items(request.viewer, found), rows, strict=False):
         attempts = attempts_of(job.uid, now, known=facts["gpu_hours"] is not None)
@@ -59,24 +67,27 @@ def get_job(
         return facts | {
             "page": job.get_absolute_url(),
             "currency": settings.JOBS.prices and settings.JOBS.prices.currency,
-            "verdict": _verdict_facts(Family(viewer, job)),
+            "verdict": plain.verdict(Family(viewer, job)),
             "attempts": list(map(attempt_facts, attempts)),
             "caveats": caveats_json(request, KINDS[job.kind].resources, own, ACCOUNTED),
         }
+    raise _not_found(request)
+
+
+@router.get("/jobs/{uid}/log", response={200: LogExcerpt, **REFUSALS})
+def get_log(request: ViewerRequest, uid: Uid) -> dict[str, Any]:
+    """The lines that the job's page opens with, read from the cluster now with your rights."""
+    if not (job := _visible(request, uid).first()):
+        raise _not_found(request)
+    narrowed = narrow(request, job.cluster_id)
+    return plain.log(narrowed, Family(narrowed.viewer, job))
+
+
+def _visible(request: ViewerRequest, uid: str) -> models.JobQuerySet:
+    visible = models.Job.visible_to(request.viewer, history=True, owned=True)
+    return visible.filter(uid=uid.strip().lower()) if uid.isprintable() else visible.none()
+
+
+def _not_found(request: ViewerRequest) -> HttpError:
     request.viewer.require_all()
-    raise HttpError(404, "No job that you may see has this UID.")
-
-
-def _verdict_facts(family: Family) -> dict[str, str | None]:
-    told = verdict(family)
-    advice = told.cause.advice if told.cause else ""
-    if told.rerun:
-        advice = f"{told.rerun.answer} {told.rerun.advice}".strip()
-    other = told.preemptor
-    return {
-        "headline": told.headline,
-        "explanation": told.why or None,
-        "preemptor": f"{other.namespace}/{other.name}" if other else None,
-        "advice": advice or None,
-        "engine_message": told.engine_message or None,
-    }
+    return HttpError(404, "No job that you may see has this UID.")

@@ -7,6 +7,7 @@ from dashboard.job_page.family import Family
 from dashboard.job_page.images import images
 from dashboard.job_page.last_success import compare
 from dashboard.job_page.overview import Context, access_job, overview
+from dashboard.job_page.words import shows_verdict, shows_wait
 from dashboard.jobs.caveats import has_vanished, of_job
 from dashboard.jobs.models import Job
 from dashboard.jobs.resources import ACCOUNTED, JOB_RESOURCES
@@ -46,8 +47,11 @@ def job(request: ViewerRequest, **address: str) -> HttpResponseBase:
 
 def _context(request: ClusterRequest, family: Family) -> Context:
     viewer, job = request.viewer, family.job
+    wait = waiting.for_job(viewer, job)
     return overview(request, family, _workload_name(viewer, job)) | {
-        "waiting": waiting.for_job(viewer, job),
+        "waiting": wait,
+        "shows_verdict": shows_verdict(job, wait),
+        "shows_wait": shows_wait(job, wait),
         "gpu_use": gpu_use(job, may_list_pods=family.may_list_pods),
         "peaks": peak_table(job),
         "images": images(family),

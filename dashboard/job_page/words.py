@@ -23,6 +23,7 @@ from dashboard.jobs.submitters.attribution import Trust
 from dashboard.jobs.troubles import UNUSED, WORDINGS, idle_for, trouble_advice, trouble_message
 from dashboard.kinds.endings import EndedBy
 from dashboard.kinds.summary import ENDED, ENGINE_REASONS, POD_TROUBLES, State, Trouble
+from dashboard.queues.waiting import Waiting
 from dashboard.ui.components import look
 from dashboard.ui.formats import duration
 
@@ -87,6 +88,17 @@ def verdict(family: Family) -> Verdict:
         rerun=blame.rerun(job, cause),
         engine_message=engine_message(job) or ("" if job.reason in ENGINE_REASONS else job.reason),
     )
+
+
+def shows_verdict(job: Job, wait: Waiting | None) -> bool:
+    """Of a job that has only waited, the reason for waiting says all."""
+    only_waited = job.state == State.QUEUED and not job.started
+    return not (only_waited and wait and wait.code and shows_wait(job, wait))
+
+
+def shows_wait(job: Job, wait: Waiting | None) -> bool:
+    """Without a Workload, a reason would only repeat the job's trouble."""
+    return bool(wait and (wait.workload or not job.trouble))
 
 
 def _headline(family: Family) -> str:

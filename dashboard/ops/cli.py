@@ -125,16 +125,18 @@ def build_parser() -> ArgumentParser:
     login = command("login", "dashboard.ops.client.login:login", "sign this terminal in")
     client.add_address(login)
     client.add_ca_file(login)
-    client.add_address(command("logout", "dashboard.ops.client.login:logout", "sign it out"))
-    job = command("job", "dashboard.ops.client.report:job", "say what happened to one job")
-    client.add_job_options(job)
-    jobs = command("jobs", "dashboard.ops.client.commands:jobs", "list a running Porthole's jobs")
-    client.add_jobs_options(jobs)
-    usage = command(
-        "usage", "dashboard.ops.client.commands:usage", "get a running Porthole's usage"
+    client.add_address(
+        command("logout", "dashboard.ops.client.login:logout", "sign this terminal out")
     )
+    job = command("job", "dashboard.ops.client.report:job", "say why one job waits or died")
+    client.add_job_options(job)
+    jobs = command("jobs", "dashboard.ops.client.commands:jobs", "list jobs")
+    client.add_jobs_options(jobs)
+    usage = command("usage", "dashboard.ops.client.commands:usage", "sum GPU-hours and cost")
     client.add_usage_options(usage)
-    teams = command("teams", "dashboard.ops.client.commands:teams", "get teams' use and budgets")
+    teams = command(
+        "teams", "dashboard.ops.client.commands:teams", "show what is left of each team's budget"
+    )
     client.add_teams_options(teams)
     return parser
 

@@ -19,6 +19,14 @@ class NotSignedIn(CommandError):
     pass
 
 
+class BadValue(CommandError):
+    pass
+
+
+class NotTheApi(CommandError):
+    pass
+
+
 class Api:
     def __init__(self, site: str, token: str, ca_file: str | None = None) -> None:
         if ca_file and not Path(ca_file).is_file():
@@ -38,11 +46,11 @@ class Api:
         if isinstance(body, dict) and status == 200 and expected in body:
             return body
         if isinstance(body, dict) and status >= 400 and "detail" in body:
-            refusal = NotSignedIn if status == 401 else CommandError
+            refusal = {401: NotSignedIn, 422: BadValue}.get(status, CommandError)
             raise refusal(printable(f"{body['detail']} (status {status})"))
         where = response.headers.get("Location", "").partition("?")[0]
         answer = f"redirects to {where}" if where else f"answered with status {status}"
-        raise CommandError(
+        raise NotTheApi(
             printable(f"{self.url}/{route} {answer}, which is not an answer of Porthole's API. ")
             + "Check the address, and that any proxy passes bearer tokens on."
         )
@@ -97,8 +105,10 @@ class Api:
                 allow_redirects=False,
             )
         except requests.exceptions.SSLError as error:
-            problem = f"TLS to {self.url} failed. If its CA is a private one, give --ca-file."
-            raise CommandError(problem) from error
+            hint = "If its CA is a private one, give --ca-file."
+            if "CERTIFICATE" not in str(error):
+                hint = "Check the port, and whether the address should begin with http://."
+            raise CommandError(f"TLS to {self.url} failed. {hint}") from error
         except requests.Timeout as error:
             raise CommandError(f"{self.url} did not answer in time.") from error
         except OSError as error:

@@ -28,7 +28,9 @@ TEAM_FIELDS = (
     *("cost", "known_cost", "budget_cost", "remaining_cost", "runs_out", "partial"),
 )
 KEYS = ("key", "then_key")
-LONGEST_REASON = 90
+# The columns that a narrow terminal can do without, those that it misses least last.
+SPARE_OF_JOBS = ("AGE", "GPUS", "SUBMITTER", "KIND", "RUN", "GPU-HOURS", "COST", "UTIL", "WORKER")
+SPARE_OF_USAGE = ("JOBS", "UTIL", "IDLE", "FAILED", "ESTIMATED", "MEDIAN-WAIT", "CPU-HOURS")
 
 
 def job_columns(now: datetime, *, with_cluster: bool = False) -> list[Column]:
@@ -45,7 +47,7 @@ def job_columns(now: datetime, *, with_cluster: bool = False) -> list[Column]:
     def run_time(job: Row) -> str | None:
         return formats.duration(job.get("run_seconds")) if job["started"] else None
 
-    return [
+    columns = [
         *([_text("CLUSTER", "cluster")] if with_cluster else []),
         Column("WORKER", lambda job: job.get("worker"), needs="worker"),
         *(_text(name.upper(), name) for name in ("namespace", "name", "kind")),
@@ -57,12 +59,13 @@ def job_columns(now: datetime, *, with_cluster: bool = False) -> list[Column]:
         _summed("COST", "cost", formats.money, optional=True),
         Column("RUN", run_time, numeric=True),
         Column("AGE", age, numeric=True),
-        Column("REASON", _reason),
+        Column("REASON", lambda job: " ".join((job.get("why") or "").split()), prose=True),
     ]
+    return _with_spares(columns, SPARE_OF_JOBS)
 
 
 def usage_columns(groupings: Mapping[str, str], currency: str | None) -> list[Column]:
-    return [
+    columns = [
         *(_text(by.upper(), key) for key, by in groupings.items()),
         _summed("GPU-HOURS", "gpu_hours"),
         Column("PREVIOUS", _previous_hours, numeric=True, needs="previous"),
@@ -75,6 +78,7 @@ def usage_columns(groupings: Mapping[str, str], currency: str | None) -> list[Co
         _amount("FAILED", "failed"),
         _amount("MEDIAN-WAIT", "median_wait", formats.duration),
     ]
+    return _with_spares(columns, SPARE_OF_USAGE)
 
 
 def team_columns(currency: str | None) -> list[Column]:
@@ -84,7 +88,7 @@ def team_columns(currency: str | None) -> list[Column]:
             column, text=lambda row: None if row[budget] is None else column.text(row), needs=budget
         )
 
-    return [
+    columns = [
         Column("TEAM", lambda row: row["name"] + " (your part)" * row["partial"]),
         _text("SINCE", "since"),
         _amount("GPU-HOURS", "gpu_hours"),
@@ -95,6 +99,7 @@ def team_columns(currency: str | None) -> list[Column]:
         of_budget(f"LEFT-{currency}", "remaining_cost", "cost", formats.money),
         _text("RUNS-OUT", "runs_out"),
     ]
+    return _with_spares(columns, ("SINCE", f"BUDGET-{currency}", "BUDGET"))
 
 
 def team_cells(team: Row) -> list[Any]:
@@ -130,9 +135,9 @@ def _previous_hours(row: Row) -> str | None:
     return row.get("previous") and formats.number(row["previous"]["gpu_hours"])
 
 
-def _reason(job: Row) -> str | None:
-    text = job.get("why") or ""
-    return text if len(text) <= LONGEST_REASON else text[: LONGEST_REASON - 3] + "..."
+def _with_spares(columns: list[Column], headers: tuple[str, ...]) -> list[Column]:
+    ranks = {header: rank for rank, header in enumerate(headers, 1)}
+    return [replace(column, spare=ranks.get(column.header, 0)) for column in columns]
 
 
 def _text(header: str, field: str) -> Column:

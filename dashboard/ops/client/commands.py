@@ -1,18 +1,21 @@
 """`porthole jobs`, `usage` and `teams`. Rows go to stdout, and caveats to stderr."""
 
 import json
-import os
-import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
 from dashboard.ops.client import columns, credentials
 from dashboard.ops.client.api import Json
-from dashboard.ops.client.output import note, print_csv, print_table
+from dashboard.ops.client.output import (
+    NO_ACCESS,
+    note,
+    note_caveats,
+    print_csv,
+    print_table,
+    writing,
+)
 from dashboard.ui import formats
-
-BROKEN_PIPE = 141  # as a shell reports SIGPIPE
 
 
 def jobs(output: str, **options: Any) -> int:
@@ -83,10 +86,9 @@ def _read(
 ) -> Json:
     api = credentials.connect(url, token_file, ca_file)
     answer, steady = api.rows(route, filters | {"q": " ".join(q) or None}, limit, identity)
-    for caveat in answer["caveats"]:
-        note(f"{caveat['code']}: {caveat['message']}")
+    note_caveats(answer["caveats"])
     if answer["access"] == "none":
-        note("You may not list jobs in any namespace.")
+        note(NO_ACCESS)
     elif not answer["count"]:
         note(f"No {'team' if route == 'teams' else 'job'} that you may see matches.")
     elif not steady:
@@ -108,17 +110,3 @@ def _show(
             as_table()
 
     return writing(write)
-
-
-def writing(write: Callable[[], None]) -> int:
-    """Returns the exit status."""
-    # A file is UTF-8 everywhere. A terminal shows what it can.
-    encoding = None if sys.stdout.isatty() else "utf-8"
-    sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
-    try:
-        write()
-        sys.stdout.flush()
-    except BrokenPipeError:  # as under `| head`. Python would flush again on its way out
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return BROKEN_PIPE
-    return 0

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from dashboard.ops.client import TOKEN, TOKEN_FILE, URL, saved
 from dashboard.ops.client.api import Api
 from dashboard.ops.processes import CommandError
-from tenants.env import Env
+from tenants.env import Env, is_loopback
 
 LARGEST_FILE = 2**20
 JWT = re.compile(r"[\w-]+\.[\w-]+\.[\w-]+", re.ASCII)
@@ -23,19 +23,33 @@ def connect(url: str | None, token_file: str | None, ca_file: str | None) -> Api
         return Api(site, given, ca_file)
     if login := saved.logins().get(site):
         return Api(site, login.token, ca_file or login.ca_file)
-    raise CommandError(f"Run `porthole login`, or give --token-file, {TOKEN_FILE} or {TOKEN}.")
+    raise CommandError(
+        f"This terminal is not signed in to {site}. "
+        f"Run `porthole login {site}`, or give --token-file, {TOKEN_FILE} or {TOKEN}."
+    )
 
 
 def site_url(given: str | None) -> str:
-    env = Env(os.environ | ({URL: given} if given else {}))
-    if not (url := env.url("URL", http_opt_in="ALLOW_HTTP")):
-        url = next(reversed(saved.logins()), "")
-    if not url:
-        raise CommandError(f"Give Porthole's address to `porthole login`, in --url or in {URL}.")
-    parts = urlsplit(url)
-    if parts.query or parts.fragment or parts.username:
-        raise CommandError(f"--url or {URL} must hold only a scheme, a host and perhaps a path.")
-    return url.rstrip("/").removesuffix("/api/v1")
+    """An address may be typed without its scheme, or copied from a browser with a query."""
+    typed = (given or "").strip() or Env().text("URL") or next(reversed(saved.logins()), "")
+    if not typed:
+        raise CommandError(
+            "Which Porthole? Sign in with its address, as in `porthole login "
+            f"https://porthole.example.org`, or give it in --url or in {URL}."
+        )
+    try:
+        if "://" not in typed:
+            typed = ("http://" if is_loopback(f"//{typed}") else "https://") + typed
+        parts = urlsplit(typed)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or parts.username is not None or " " in parts.netloc:
+        raise CommandError("Give an address such as https://porthole.example.org, with no user.")
+    if parts.scheme == "http" and not (is_loopback(typed) or Env().flag("ALLOW_HTTP")):
+        raise CommandError("The address must be https, unless you set PORTHOLE_ALLOW_HTTP=true.")
+    path = parts.path.rstrip("/").removesuffix("/api/v1")
+    return f"{parts.scheme}://{parts.netloc.lower()}{path}"
 
 
 def token(file: str | None) -> str:

@@ -61,7 +61,9 @@ def add_usage_options(parser: ArgumentParser) -> None:
 
 
 def add_job_options(parser: ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME", help="or NAMESPACE/NAME, a UID or its page's URL")
+    parser.add_argument(
+        "name", metavar="NAME", help="or NAMESPACE/NAME, KIND/NAME, a UID or its page's URL"
+    )
     for name in ("cluster", "namespace", "kind"):
         short, value, text = REPEATABLE[name]
         parser.add_argument(*filter(None, [short, f"--{name}"]), metavar=value, help=text)

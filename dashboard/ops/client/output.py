@@ -1,7 +1,10 @@
 """Tables and CSV in which text from the cluster can drive neither terminal nor spreadsheet."""
 
 import csv
+import os
+import shutil
 import sys
+import textwrap
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +14,10 @@ from dashboard.ui.csv_cells import caveat_codes, cell, heading_of_no_rows
 
 Row = dict[str, Any]
 
+BROKEN_PIPE = 141  # as a shell reports SIGPIPE
+GAP = "  "
+NO_ACCESS = "You may not list jobs in any namespace."
+
 
 @dataclass(frozen=True)
 class Column:
@@ -18,6 +25,8 @@ class Column:
     text: Callable[[Row], str | None]
     numeric: bool = False
     needs: str = ""  # the column is left out unless some row has this field
+    prose: bool = False
+    spare: int = 0  # in a narrow terminal the highest goes first, and 0 stays
 
 
 def printable(text: str) -> str:
@@ -29,17 +38,64 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
+def note_caveats(caveats: Iterable[Row]) -> None:
+    for caveat in caveats:
+        note(f"{caveat['code']}: {caveat['message']}")
+
+
+def writing(write: Callable[[], None]) -> int:
+    """Returns the exit status."""
+    # A file is UTF-8 everywhere. A terminal shows what it can.
+    encoding = None if sys.stdout.isatty() else "utf-8"
+    sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        write()
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`. Python would flush again on its way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    return 0
+
+
+def terminal_width() -> int | None:
+    """None for a pipe or a file, where nothing is left out."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+
+
+def wrapped(text: str, width: int, indent: str = "") -> str:
+    one_line = printable(" ".join(text.split()))
+    lines = textwrap.wrap(one_line, max(width - len(indent), 1), break_on_hyphens=False)
+    return "\n".join(indent + line for line in lines)
+
+
 def print_table(columns: Sequence[Column], rows: Sequence[Row]) -> None:
+    """To fit a terminal, prose goes under its row, and then spare columns are left out."""
     columns = [c for c in columns if not c.needs or any(r.get(c.needs) is not None for r in rows)]
-    lines = [[printable(column.header) for column in columns]]
-    lines += [[printable(column.text(row) or "-") for column in columns] for row in rows]
-    widths = [max(map(_width, texts)) for texts in zip(*lines, strict=True)]
-    for line in lines:
-        padded = []
-        for column, text, width in zip(columns, line, widths, strict=True):
-            gap = " " * (width - _width(text))
-            padded.append(gap + text if column.numeric else text + gap)
-        print("  ".join(padded).rstrip())
+    cells = {
+        c: [printable(c.header), *(printable(c.text(r) or "-") for r in rows)] for c in columns
+    }
+    widths = {column: max(map(_width, texts)) for column, texts in cells.items()}
+    room, moved = terminal_width() or sys.maxsize, []
+    for column in sorted((c for c in columns if c.prose or c.spare), key=_first_to_go):
+        if sum(widths.values()) + len(GAP) * (len(widths) - 1) > room:
+            moved.append(column)
+            del widths[column]
+    for number, row in enumerate([None, *rows]):
+        print(GAP.join(_padded(c, cells[c][number], size) for c, size in widths.items()).rstrip())
+        for column in moved:
+            if row and column.prose and (text := column.text(row)):
+                print(wrapped(text, room, GAP))
+    if left_out := [column.header for column in moved if not column.prose]:
+        note(f"Left out to fit: {', '.join(left_out)}. A pipe gets every column.")
+
+
+def _first_to_go(column: Column) -> tuple[bool, int]:
+    return not column.prose, -column.spare
+
+
+def _padded(column: Column, text: str, width: int) -> str:
+    gap = " " * (width - _width(text))
+    return gap + text if column.numeric else text + gap
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Iterable[Any]], caveats: Iterable[Row]) -> None:

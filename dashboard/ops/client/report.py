@@ -1,22 +1,27 @@
 """`porthole job`: one job, as the top of its page tells it."""
 
 import json
-import re
-import shutil
-import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from urllib.parse import urljoin
 
 from dashboard.ops.client import credentials
-from dashboard.ops.client.api import PAGE, Api, Json
-from dashboard.ops.client.commands import writing
-from dashboard.ops.client.output import Column, note, print_table, printable
+from dashboard.ops.client.api import Api, Json
+from dashboard.ops.client.finding import place, uid_of
+from dashboard.ops.client.output import (
+    Column,
+    note,
+    note_caveats,
+    print_table,
+    printable,
+    terminal_width,
+    wrapped,
+    writing,
+)
 from dashboard.ops.processes import CommandError
 from dashboard.ui import formats
 
-UID = re.compile(r"(?:https?://\S+/)?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:/\S*)?", re.I)
-WIDEST, MOST_ATTEMPTS, MOST_NAMED = 100, 10, 5
+WIDEST, MOST_ATTEMPTS = 100, 10
 
 
 def job(
@@ -28,58 +33,33 @@ def job(
     **where: str,
 ) -> int:
     api = credentials.connect(url, token_file, ca_file)
-    found = api.get(f"jobs/{_uid(api, name.strip(), where)}", {}, "verdict")
-    for caveat in found["caveats"]:
-        note(f"{caveat['code']}: {caveat['message']}")
+    found = api.get(f"jobs/{uid_of(api, name, where)}", {}, "verdict")
+    note_caveats(found["caveats"])
+    found["log"] = _read_log(api, found)
     if output == "json":
         return writing(lambda: print(json.dumps(found, indent=2)))
     return writing(lambda: _print(found, urljoin(api.site, found["page"])))
 
 
-def _uid(api: Api, name: str, where: Json) -> str:
-    if given := UID.fullmatch(name):
-        return given[1]
-    namespace, _, name = name.rpartition("/")
-    query = where | {"namespace": namespace or where["namespace"], "q": name}
-    answer = api.get("jobs", query | {"include_deleted": "true", "limit": PAGE}, "items")
-    named = [one for one in answer["items"] if one["name"] == name]
-    if not named:
-        raise CommandError(printable(_not_found(name, answer)))
-    places = list(dict.fromkeys(map(_place, named)))
-    if len(places) > 1:
-        choices = "; ".join(places[:MOST_NAMED])
-        problem = f"Several jobs have that name: {choices}. Add -n, --kind or --cluster."
-        raise CommandError(printable(problem))
-    if len(named) > 1:
-        note(f"This is the newest of {len(named)} jobs of that name.")
-    return named[0]["uid"]
-
-
-def _not_found(name: str, answer: Json) -> str:
-    if answer["count"] > len(answer["items"]):
-        return f"Too many jobs have {name!r} in their names. Add -n, or give its UID."
-    alike = ", ".join(dict.fromkeys(one["name"] for one in answer["items"][:MOST_NAMED]))
-    doubts = (caveat["message"] for caveat in answer["caveats"] if caveat["code"] != "history")
-    hint = [f"Did you mean {alike}?"] if alike else []
-    return " ".join([f"No job that you may see is named {name!r}.", *hint, *doubts])
-
-
-def _place(job: Json) -> str:
-    parts = filter(None, (job["cluster"], job["namespace"], job["name"]))
-    return f"{'/'.join(parts)} ({job['kind']})"
+def _read_log(api: Api, job: Json) -> Json | None:
+    """The rest of the report is worth having while the cluster does not answer."""
+    if job["state"] == "queued" and not (job["started"] or job["trouble"]):
+        return None
+    try:
+        return api.get(f"jobs/{job['uid']}/log", {}, "lines")
+    except CommandError as error:
+        note(f"Its log could not be read: {error}")
+        return None
 
 
 def _print(job: Json, address: str) -> None:
-    width = min(shutil.get_terminal_size((WIDEST, 0)).columns, WIDEST)
-    print(printable(_place(job)), printable(job["verdict"]["headline"]), sep="\n", end="\n\n")
-    for paragraph in filter(None, _story(job)):
-        text = printable(" ".join(paragraph.split()))
-        print(
-            textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False), end="\n\n"
-        )
+    print(printable(place(job)), printable(job["verdict"]["headline"]), sep="\n", end="\n\n")
+    _print_paragraphs(job["verdict"]["paragraphs"])
+    if job["log"]:
+        _print_log(job["log"])
     for label, value in _facts(job):
         if value:
-            print(f"{label + ':':<12}{printable(value)}")
+            print(f"{label + ':':<13}{printable(value)}")
     if len(attempts := job["attempts"]) > 1:
         print()
         numbered = [one | {"number": number} for number, one in enumerate(attempts, 1)]
@@ -87,27 +67,41 @@ def _print(job: Json, address: str) -> None:
     print(f"\n{printable(address)}")
 
 
-def _story(job: Json) -> Iterator[str | None]:
-    verdict, waiting, cause = job["verdict"], job["waiting"], job["cause"]
-    yield cause and cause["message"]
-    yield verdict["preemptor"] and f"It made room for {verdict['preemptor']}."
-    if not waiting or job["started"] or job["trouble"]:
-        yield verdict["explanation"]
-    yield f"{waiting['message']} {waiting['advice'] or ''}" if waiting else job["waiting_note"]
-    yield verdict["advice"]
-    yield verdict["engine_message"] and f"Its engine says: {verdict['engine_message']}"
+def _print_paragraphs(paragraphs: Iterable[str | None]) -> None:
+    for paragraph in filter(None, paragraphs):
+        print(wrapped(paragraph, min(terminal_width() or WIDEST, WIDEST)), end="\n\n")
+
+
+def _print_log(log: Json) -> None:
+    _print_paragraphs(log["paragraphs"])
+    for heading, lines in (
+        ("A guess at the cause, from the text of the log:", log["guess"]),
+        (f"Last lines of {log['pod']}:", log["lines"]),
+    ):
+        if lines:
+            shown = (f"  {printable(line.expandtabs())}" for line in lines)
+            print(printable(heading), *shown, sep="\n", end="\n\n")
+    _print_paragraphs([log["note"], f"{log['pod']} has printed nothing." * (log["lines"] == [])])
+    if log["command"] or (log["note"] and log["log_store"]):
+        more = (
+            f"Whole log: {log['command']}" if log["command"] else f"Log store: {log['log_store']}"
+        )
+        print(printable(more), end="\n\n")
 
 
 def _facts(job: Json) -> Iterator[tuple[str, str | None]]:
     trust = job["submitter_trust"].replace("admission", "set at admission")
     yield "Submitter", f"{job['submitter']} ({trust})" if job["submitter"] else "Unattributed"
-    if cause := job["cause"]:
-        yield "Failed pod", " on node ".join(filter(None, (cause["pod"], cause["node"])))
+    yield "Title", job["title"]
     yield "Queue", job["queue"]
     yield "Submitted", _time(job["created"])
     for name in ("started", "finished", "deleted"):
         yield name.capitalize(), _time(job[name])
-    for label, seconds in (("Waited", job["wait_seconds"]), ("Ran for", job["run_seconds"])):
+    state = None if job["deleted"] else job["state"]
+    for label, seconds in (
+        ("Waiting for" if state == "queued" else "Waited", job["wait_seconds"]),
+        ("Running for" if state == "running" else "Ran for", job["run_seconds"]),
+    ):
         yield label, None if seconds is None else formats.duration(seconds)
     amounts = (f"{name} {formats.number(job[name.lower()])}" for name in ("GPUs", "CPUs"))
     yield "Requested", ", ".join([*amounts, f"memory {formats.size(job['memory'])}"])

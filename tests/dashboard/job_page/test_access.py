@@ -51,6 +51,24 @@ def test_a_member_reads_every_part(either_site, crash, kubelet):
     assert "<b>bad" not in client.get(address(crash.job) + LOG).text
 
 
+def test_the_apis_log_takes_the_rights_that_the_pages_does(either_site, crash):
+    watcher = unique("watcher")
+    grant(either_site.admin, crash.namespace, *JOB_RULES, reads("pods"), users=[watcher])
+    either_site.sync()
+
+    def log(user, uid=crash.job["metadata"]["uid"]):
+        return either_site.client(user).get(f"/api/v1/jobs/{uid}/log")
+
+    assert log(crash.member).json()["lines"] == ["step 1", LAST_WORDS]
+    for user, right in {watcher: "get pods/log", crash.guest: "list pods"}.items():
+        answer = log(user)
+        assert right in answer.json()["note"] and answer.json()["lines"] is None
+        assert "batch" not in answer.text
+    assert "train-0" not in log(crash.guest).text
+    hidden, missing = log(unique("outsider")), log(crash.member, "0" * 32)
+    assert (hidden.status_code, hidden.content) == (404, missing.content)
+
+
 def test_a_refused_part_names_the_right_and_the_rest_works(either_site, crash, kubelet):
     client = either_site.client(crash.guest)
     pages = {part: read(client, crash.job, part) for part in (*PARTS, LOG)}

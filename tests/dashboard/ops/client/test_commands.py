@@ -17,6 +17,7 @@ import yaml
 from dashboard.demo.scenario import manifests as build
 from dashboard.ops import cli
 from dashboard.ops.client import api, login
+from dashboard.ops.client import report as reporting
 from dashboard.ops.processes import wait_until
 from tenants.env import Env
 from tenants.signin import keys
@@ -111,15 +112,39 @@ def test_one_job_is_told_as_its_page_tells_it(site, ada, porthole):
     assert headline.endswith("because it ran out of memory") and headline in page
     assert "A rerun unchanged is unlikely to help." in report
     assert "zqpod" not in report and "\x1b" not in report  # she may not list pods
-    for name in (address, job["metadata"]["uid"].upper(), f"{ada['team']}/hungry"):
+    assert "You need the right to list pods" in report
+    typed = ("Hungry", "appwrapper/hungry", "appwrapper.workload.codeflare.dev/hungry")
+    for name in (address, job["metadata"]["uid"].upper(), f"{ada['team']}/hungry", *typed):
         assert porthole("job", name).out == report
-    assert "Did you mean hungry?" in porthole("job", "hung", status=1).err
+    for slip in ("hung", "hungyr", "jungry", "hungry-0"):
+        assert "Did you mean hungry?" in porthole("job", slip, status=1).err
+    assert "Namespace" in porthole("job", "nowhere/hungry", status=1).err
+    assert "Give a job's name" in porthole("job", "", status=1).err
+    assert "Did you mean" not in porthole("job", "hiddne", status=1).err
     assert "No job that you may see" in porthole("job", "hidden", status=1).err
     assert other in porthole("job", "first", status=1).err
     assert json.loads(porthole("job", "first", "-n", other, "-o", "json").out)["namespace"] == other
     grant(site.admin, ada["team"], reads("pods"), users=[ada["email"]])
     site.sync()
-    wait_until(lambda: "Failed pod: zqpod" in porthole("job", "hungry").out, "her new right")
+    wait_until(lambda: "Pod zqpod ran out" in porthole("job", "hungry").out, "her new right")
+
+
+def test_a_job_that_cannot_start_says_so_once(site, ada, porthole):
+    job = site.admin.create(build.job("appwrapper", ada["team"], "held", state="queued"))
+    site.create(build.workload(job, state="deactivated"))
+    grant(site.admin, ada["team"], reads("workloads.kueue.x-k8s.io"), users=[ada["email"]])
+    site.sync()
+    report = porthole("job", "held").out
+    assert report.splitlines()[1] == "Cannot start"
+    assert report.count("Its Workload is deactivated") == 1 and "Waiting for:" in report
+
+
+def test_the_report_shows_the_log_as_text(capsys):
+    log = dict.fromkeys(("note", "command", "log_store")) | {"pod": "train-0", "paragraphs": []}
+    reporting._print_log(log | {"guess": ["KeyError"], "lines": ["\tat \x1b[2Jmain"]})
+    assert capsys.readouterr().out.splitlines()[1:5] == [
+        *("  KeyError", "", "Last lines of train-0:", r"          at \x1b[2Jmain"),
+    ]
 
 
 def test_login_keeps_a_private_token_for_that_address_alone(
@@ -138,8 +163,9 @@ def test_login_keeps_a_private_token_for_that_address_alone(
         form = {"code": code, "csrfmiddlewaretoken": browser.cookies["porthole_csrf"]}
         assert browser.post(page, data=form).status_code == 200
 
+    copied = f"{ada['url']}/namespaces/{ada['team']}/?page=2"
     monkeypatch.setattr(login, "time", SimpleNamespace(sleep=in_a_browser, monotonic=lambda: 0))
-    assert porthole("login", ada["url"]).out == f"Signed in as {ada['email']}.\n"
+    assert porthole("login", copied).out == f"Signed in as {ada['email']}.\n"
     file = tmp_path / "porthole/logins.json"
     assert file.stat().st_mode & 0o777 == 0o600
     assert "first" in porthole("jobs").out
@@ -160,7 +186,7 @@ def test_jobs_and_usage_are_filtered_by_their_ending(site, ada, porthole):
     site.create(build.pod(job, state="OOMKilled"))
     site.sync()
     _, row = porthole("jobs", "--ended-by", "OOMKilled").out.splitlines()
-    reason = re.split(" {2,}", row)[-1].removesuffix("...")
+    reason = re.split(" {2,}", row)[-1]
     assert row.split()[1] == "hungry" and "ran out of memory" in reason
     assert reason in words(site.client(ada["email"]).get("/?mine=false"))
     usage = porthole("usage", "--by=ended_by", "--ended-by=out-of-memory", "-o", "csv").out

@@ -9,7 +9,15 @@ import pytest
 
 from dashboard import urls
 from dashboard.ops import cli
-from dashboard.ops.client import CLIENT_VARIABLES, api, columns, commands, credentials, output
+from dashboard.ops.client import (
+    CLIENT_VARIABLES,
+    api,
+    columns,
+    commands,
+    credentials,
+    output,
+    saved,
+)
 from dashboard.ops.processes import CommandError, free_port
 
 TOKEN = "aGVhZA.Ym9keQ.c2ln-_"
@@ -73,18 +81,39 @@ def test_what_is_no_token_is_refused_and_not_quoted(monkeypatch, text):
     assert "hunter2" not in str(caught.value)
 
 
-@pytest.mark.parametrize("end", ["", "/", "/api/v1", "/api/v1/", " "])
+@pytest.mark.parametrize("end", ["", "/", "/api/v1", "/api/v1/", " ", "/?state=failed#top"])
 def test_the_address_may_end_as_people_copy_it(end):
     assert credentials.site_url(f"https://ml.test/tools{end}") == "https://ml.test/tools"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("ML.test/Tools", "https://ml.test/Tools"),
+        ("127.0.0.1:8000", "http://127.0.0.1:8000"),
+        ("localhost:8000/", "http://localhost:8000"),
+        ("localhost.ml.test", "https://localhost.ml.test"),
+    ],
+)
+def test_an_address_without_a_scheme_is_https_beyond_this_machine(typed, meant):
+    assert credentials.site_url(typed) == meant
+
+
+def test_logout_deletes_the_token_while_the_server_is_down(capsys):
+    saved.keep(url := f"http://127.0.0.1:{free_port()}", saved.Login(TOKEN, None))
+    assert cli.main(["logout"]) == 1
+    assert f"open {url}/sign-in/terminal/" in capsys.readouterr().err
+    assert saved.logins() == {}
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ([], "in --url or in PORTHOLE_URL"),
-        (["--url=ml.test"], "such as https://"),
+        (["--url=ftp://ml.test"], "such as https://"),
         (["--url=http://ml.test"], "must be https"),
-        (["--url=https://ml.test/?q=a"], "only a scheme"),
+        (["--url=https://me:hunter2@ml.test"], "with no user"),
+        (["--url=[ml.test"], "such as https://"),
         (["--url=http://127.0.0.1"], "--token-file, PORTHOLE_TOKEN_FILE or PORTHOLE_TOKEN"),
         (["--url=http://127.0.0.1", "--token-file=/"], "cannot be read: Is a directory"),
         (["--url=http://127.0.0.1", "--token-file=/dev/null"], "it is empty"),
@@ -142,3 +171,17 @@ def test_a_table_lines_up_and_tells_unknown_from_zero(capsys):
         "train  unknown    unknown",
         "訓練         0     ~1,234",
     ]
+
+
+@pytest.mark.parametrize("width", [50, 80, 120, None])
+def test_a_table_fits_a_terminal_and_keeps_the_whole_reason(monkeypatch, capsys, width):
+    why = "It exited with an error.\nKueue last said " + "much " * 25 + "more."
+    job = JOB | {"name": "finetune-13b-long-context", "submitter": "ada@example.org", "why": why}
+    monkeypatch.setattr(output, "terminal_width", lambda: width)
+    output.print_table(columns.job_columns(datetime.now(UTC)), [job])
+    printed, notes = capsys.readouterr()
+    assert max(map(len, printed.splitlines())) <= (width or 1000)
+    assert " ".join(why.split()) in " ".join(printed.split())
+    assert "finetune-13b-long-context" in printed and "failed" in printed
+    assert ("GPU-HOURS" in printed) != ("GPU-HOURS" in notes)
+    assert width or (len(printed.splitlines()), notes) == (2, "")
