@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from django.template.defaultfilters import pluralize
 from django.template.loader import render_to_string
 
 from dashboard.job_list.notes import as_text
@@ -73,8 +74,8 @@ def _paragraphs(template: str, **context: Any) -> list[str]:
 
 def _outlook(outlook: Outlook) -> list[str]:
     def counted(group: Neighbours) -> str:
-        gpus = f", with GPUs: {formats.number(group.gpus)}" if group.total else ""
-        return formats.number(group.total) + gpus
+        gpus = f" ({formats.number(group.gpus)} GPU{pluralize(group.gpus or 0)})"
+        return formats.number(group.total) + gpus if group.total else "none"
 
     told = [
         f"Other jobs that wait in its queue: {counted(outlook.waiting)}. "

@@ -34,6 +34,10 @@ class JobQuerySet(CachedQuerySet["Job"]):
         """Whether one of these jobs owns the outer query's job, at any depth."""
         return Exists(self.filter(to_children__job=OuterRef("uid")))
 
+    def outermost(self) -> "JobQuerySet":
+        """Those that no other of these jobs owns."""
+        return self.filter(Q(owner_uid="") | ~self.own_the_outer_row())
+
     def copies(self) -> "JobQuerySet":
         """MultiKueue's copies of these jobs, whoever may see those."""
         original = Exists(self.filter(uid=OuterRef("original_uid")))

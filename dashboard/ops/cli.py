@@ -2,8 +2,8 @@
 
 import os
 import sys
-from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Callable, Sequence
+from argparse import ArgumentParser
+from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,8 +12,15 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
+from dashboard.ops.arguments import (
+    add_address,
+    add_bind,
+    add_metrics_port,
+    port_number,
+    whole_number,
+)
 from dashboard.ops.client import options as client
-from dashboard.ops.processes import LOOPBACK, CommandError
+from dashboard.ops.processes import CommandError
 
 DEMO_MODULES = ("aiosmtpd", "oidc_provider_mock", "rattler", "trustme")
 
@@ -123,11 +130,9 @@ def build_parser() -> ArgumentParser:
     )
 
     login = command("login", "dashboard.ops.client.login:login", "sign this terminal in")
-    client.add_address(login)
+    client.add_url(login)
     client.add_ca_file(login)
-    client.add_address(
-        command("logout", "dashboard.ops.client.login:logout", "sign this terminal out")
-    )
+    client.add_url(command("logout", "dashboard.ops.client.login:logout", "sign this terminal out"))
     job = command("job", "dashboard.ops.client.report:job", "say why one job waits or died")
     client.add_job_options(job)
     jobs = command("jobs", "dashboard.ops.client.commands:jobs", "list jobs")
@@ -139,35 +144,6 @@ def build_parser() -> ArgumentParser:
     )
     client.add_teams_options(teams)
     return parser
-
-
-def add_address(parser: ArgumentParser) -> None:
-    parser.add_argument("--port", type=port_number, default=8000, metavar="N", help="default: 8000")
-    add_bind(parser)
-
-
-def add_metrics_port(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--metrics-port", type=port_number, metavar="N", help="serve Prometheus metrics here"
-    )
-
-
-def add_bind(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--bind", default=LOOPBACK, metavar="ADDRESS", help=f"listen here (default: {LOOPBACK})"
-    )
-
-
-def whole_number(least: int, most: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not (text.isdecimal() and least <= int(text) <= most):
-            raise ArgumentTypeError(f"must be a number from {least} to {most}, not {text!r}")
-        return int(text)
-
-    return parse
-
-
-port_number = whole_number(1, 65535)
 
 
 def run_demo(**options: Any) -> None:

@@ -1,7 +1,8 @@
 """The clients' flags. Each filter is the API's parameter of the same name."""
 
-from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
+from argparse import ArgumentParser, _ActionsContainer
 
+from dashboard.ops.arguments import whole_number
 from dashboard.ops.client import TOKEN, TOKEN_FILE, URL
 
 ADDRESS = f"Porthole's address (default: {URL}, or that of the latest login)"
@@ -65,13 +66,12 @@ def add_job_options(parser: ArgumentParser) -> None:
         "name", metavar="NAME", help="or NAMESPACE/NAME, KIND/NAME, a UID or its page's URL"
     )
     for name in ("cluster", "namespace", "kind"):
-        short, value, text = REPEATABLE[name]
-        parser.add_argument(*filter(None, [short, f"--{name}"]), metavar=value, help=text)
+        _add_filter(parser, name)
     parser.add_argument("-o", "--output", type=str.lower, choices=["text", "json"], default="text")
     _add_connection(parser)
 
 
-def add_address(parser: ArgumentParser) -> None:
+def add_url(parser: ArgumentParser) -> None:
     parser.add_argument("url", nargs="?", metavar="URL", help=ADDRESS)
 
 
@@ -100,12 +100,17 @@ def _add_switch(parser: _ActionsContainer, flag: str, text: str) -> None:
     parser.add_argument(flag, action="store_const", const="true", help=text)
 
 
+def _add_filter(parser: _ActionsContainer, name: str) -> None:
+    short, value, text = REPEATABLE[name]
+    flags = filter(None, [short, f"--{name.replace('_', '-')}"])
+    parser.add_argument(*flags, action="append", metavar=value, help=text)
+
+
 def _add_filters(parser: ArgumentParser) -> None:
     filters = parser.add_argument_group("filters", "Repeat one, or use commas, for several values.")
     filters.add_argument("q", nargs="*", metavar="WORD", help="search names, submitters and more")
-    for name, (short, value, text) in REPEATABLE.items():
-        flags = filter(None, [short, f"--{name.replace('_', '-')}"])
-        filters.add_argument(*flags, action="append", metavar=value, help=text)
+    for name in REPEATABLE:
+        _add_filter(filters, name)
     _add_switch(filters, "--mine", "that you submitted")
     _add_switch(filters, "--earlier-namespace", "of a deleted namespace whose name is in use again")
     filters.add_argument("--since", metavar="TIME", help=MOMENT)
@@ -113,7 +118,9 @@ def _add_filters(parser: ArgumentParser) -> None:
 
 
 def _add_the_rest(parser: ArgumentParser) -> None:
-    parser.add_argument("--limit", type=_rows, metavar="N", help="the most rows (default: all)")
+    parser.add_argument(
+        "--limit", type=whole_number(0, 10**9), metavar="N", help="the most rows (default: all)"
+    )
     parser.add_argument(
         "-o", "--output", type=str.lower, choices=["table", "json", "csv"], default="table"
     )
@@ -130,9 +137,3 @@ def _add_connection(parser: ArgumentParser) -> None:
         f"input (default: {TOKEN_FILE}, or the token itself in {TOKEN}, or the login)",
     )
     add_ca_file(server)
-
-
-def _rows(text: str) -> int:
-    if not (text.isdecimal() and len(text) < 10):
-        raise ArgumentTypeError(f"must be a whole number, not {text!r}")
-    return int(text)

@@ -16,6 +16,7 @@ Row = dict[str, Any]
 
 BROKEN_PIPE = 141  # as a shell reports SIGPIPE
 GAP = "  "
+PIPED_WIDTH = 100  # of prose
 NO_ACCESS = "You may not list jobs in any namespace."
 
 
@@ -57,15 +58,13 @@ def writing(write: Callable[[], None]) -> int:
     return 0
 
 
-def terminal_width() -> int | None:
-    """None for a pipe or a file, where nothing is left out."""
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-
-
-def wrapped(text: str, width: int, indent: str = "") -> str:
-    one_line = printable(" ".join(text.split()))
-    lines = textwrap.wrap(one_line, max(width - len(indent), 1), break_on_hyphens=False)
-    return "\n".join(indent + line for line in lines)
+def wrapped(text: str, lead: str = "") -> str:
+    """A paragraph that hangs behind `lead`. Names and addresses stay whole, to be copied."""
+    width = shutil.get_terminal_size((PIPED_WIDTH, 0)).columns
+    wrapper = textwrap.TextWrapper(
+        width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
+    )
+    return wrapper.fill(printable(" ".join(text.split())))
 
 
 def print_table(columns: Sequence[Column], rows: Sequence[Row]) -> None:
@@ -75,7 +74,8 @@ def print_table(columns: Sequence[Column], rows: Sequence[Row]) -> None:
         c: [printable(c.header), *(printable(c.text(r) or "-") for r in rows)] for c in columns
     }
     widths = {column: max(map(_width, texts)) for column, texts in cells.items()}
-    room, moved = terminal_width() or sys.maxsize, []
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    moved = []
     for column in sorted((c for c in columns if c.prose or c.spare), key=_first_to_go):
         if sum(widths.values()) + len(GAP) * (len(widths) - 1) > room:
             moved.append(column)
@@ -84,7 +84,7 @@ def print_table(columns: Sequence[Column], rows: Sequence[Row]) -> None:
         print(GAP.join(_padded(c, cells[c][number], size) for c, size in widths.items()).rstrip())
         for column in moved:
             if row and column.prose and (text := column.text(row)):
-                print(wrapped(text, room, GAP))
+                print(wrapped(text, GAP))
     if left_out := [column.header for column in moved if not column.prose]:
         note(f"Left out to fit: {', '.join(left_out)}. A pipe gets every column.")
 

@@ -14,14 +14,13 @@ from dashboard.ops.client.output import (
     note_caveats,
     print_table,
     printable,
-    terminal_width,
     wrapped,
     writing,
 )
 from dashboard.ops.processes import CommandError
 from dashboard.ui import formats
 
-WIDEST, MOST_ATTEMPTS = 100, 10
+MOST_ATTEMPTS = 10
 
 
 def job(
@@ -30,7 +29,7 @@ def job(
     url: str | None,
     token_file: str | None,
     ca_file: str | None,
-    **where: str,
+    **where: list[str] | None,
 ) -> int:
     api = credentials.connect(url, token_file, ca_file)
     found = api.get(f"jobs/{uid_of(api, name, where)}", {}, "verdict")
@@ -69,7 +68,7 @@ def _print(job: Json, address: str) -> None:
 
 def _print_paragraphs(paragraphs: Iterable[str | None]) -> None:
     for paragraph in filter(None, paragraphs):
-        print(wrapped(paragraph, min(terminal_width() or WIDEST, WIDEST)), end="\n\n")
+        print(wrapped(paragraph), end="\n\n")
 
 
 def _print_log(log: Json) -> None:

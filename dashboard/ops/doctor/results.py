@@ -1,12 +1,10 @@
 """What a check finds, and how it is printed."""
 
-import shutil
-import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from dashboard.ops.client.output import printable
+from dashboard.ops.client.output import wrapped
 
 MOST_NAMED = 8
 
@@ -22,17 +20,9 @@ Results = Iterator[Result]
 
 
 def show(result: Result) -> None:
-    _print(f"  {result.level:<6}", result.text)
+    print(wrapped(result.text, f"  {result.level:<6}"), flush=True)
     if result.fix:
-        _print("        Fix: ", result.fix)
-
-
-def _print(lead: str, text: str) -> None:
-    width = shutil.get_terminal_size((100, 0)).columns
-    wrapper = textwrap.TextWrapper(
-        width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
-    )
-    print(wrapper.fill(printable(text)), flush=True)
+        print(wrapped(result.fix, "        Fix: "), flush=True)
 
 
 def some(names: Iterable[str]) -> str:

@@ -17,9 +17,8 @@ FEWEST_TO_WARN = 10
 
 
 def recorded(cluster: Cluster) -> Results:
-    live = Job.in_cluster(cluster).live()
     # Controllers create the children, so only the outermost job can name a person.
-    submitted = live.filter(Q(owner_uid="") | ~live.own_the_outer_row())
+    submitted = Job.in_cluster(cluster).live().outermost()
     rows = submitted.values_list("kind").annotate(
         total=Count("pk"), missing=Count("pk", filter=Q(submitter=""))
     )

@@ -29,9 +29,8 @@ def job_gauges(cluster: Cluster) -> list[Gauge]:
     cache = CacheState(cluster)
     if not all(cache.of(name).synced for name in (PODS.key, *(s.name for s in job_sources()))):
         return []
-    live = Job.in_cluster(cluster).live()
     # An owner's trouble and GPUs cover its children's.
-    outermost = live.exclude(trouble="").filter(Q(owner_uid="") | ~live.own_the_outer_row())
+    outermost = Job.in_cluster(cluster).live().outermost().exclude(trouble="")
     rows = outermost.values_list("trouble").annotate(
         jobs=Count("pk"), idle=Sum("gpus_held", filter=Q(idle_since__isnull=False), default=0)
     )

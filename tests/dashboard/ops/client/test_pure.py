@@ -177,7 +177,8 @@ def test_a_table_lines_up_and_tells_unknown_from_zero(capsys):
 def test_a_table_fits_a_terminal_and_keeps_the_whole_reason(monkeypatch, capsys, width):
     why = "It exited with an error.\nKueue last said " + "much " * 25 + "more."
     job = JOB | {"name": "finetune-13b-long-context", "submitter": "ada@example.org", "why": why}
-    monkeypatch.setattr(output, "terminal_width", lambda: width)
+    monkeypatch.setenv("COLUMNS", str(width or 80))
+    monkeypatch.setattr("sys.stdout.isatty", lambda: bool(width))
     output.print_table(columns.job_columns(datetime.now(UTC)), [job])
     printed, notes = capsys.readouterr()
     assert max(map(len, printed.splitlines())) <= (width or 1000)
