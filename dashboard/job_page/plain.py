@@ -68,6 +68,7 @@ def log(request: ClusterRequest, family: Family) -> dict[str, Any]:
 
 def _paragraphs(template: str, **context: Any) -> list[str]:
     markup = render_to_string(template, context).replace(" says</span>", " says: ")
+    markup = re.sub(r'</p>\s*<p class="sub">(.*?)</p>', r" (\1)</p>", markup)  # fine print
     found = re.findall(r"<p\b[^>]*>(.*?)</p>", markup, re.DOTALL)
     return [as_text(one).strip() for one in found]
 

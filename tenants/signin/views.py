@@ -6,6 +6,7 @@ holds every hop of that to `form-action`, and a provider may pass the browser on
 
 import logging
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
@@ -21,6 +22,7 @@ from django.views.decorators.csrf import csrf_exempt, csrf_protect
 from django.views.decorators.http import require_GET, require_POST, require_safe
 
 from tenants.clusters import clusters
+from tenants.env import is_loopback
 from tenants.identity import InvalidIdentity
 from tenants.signin import bearer, session, terminals
 from tenants.signin.claims import SignIn, sign_in_with
@@ -50,6 +52,11 @@ def sign_in(request: HttpRequest) -> HttpResponse:
 @never_cache
 @require_GET
 def start(request: HttpRequest) -> HttpResponse:
+    # A cookie that is set at localhost does not come back to 127.0.0.1, where the sign-in ends.
+    own, typed = urlsplit(settings.PORTHOLE_URL), urlsplit(f"//{request.get_host()}")
+    same_server = own.port == typed.port and is_loopback(own.geturl())
+    if same_server and own.hostname != typed.hostname and is_loopback(typed.geturl()):
+        return HttpResponseRedirect(f"{own.scheme}://{own.netloc}{request.get_full_path()}")
     return _leave_for_provider(request, next_url(request), ask_again="switch" in request.GET)
 
 

@@ -30,10 +30,11 @@ TEAM_FIELDS = (
 KEYS = ("key", "then_key")
 # The columns that a narrow terminal can do without, those that it misses least last.
 SPARE_OF_JOBS = ("AGE", "GPUS", "SUBMITTER", "KIND", "RUN", "GPU-HOURS", "COST", "UTIL", "WORKER")
+HEADERS = {"gpu_hours": "GPU-HOURS", "gpu_utilization": "UTIL", "run_seconds": "RUN"}
 SPARE_OF_USAGE = ("JOBS", "UTIL", "IDLE", "FAILED", "ESTIMATED", "MEDIAN-WAIT", "CPU-HOURS")
 
 
-def job_columns(now: datetime, *, with_cluster: bool = False) -> list[Column]:
+def job_columns(now: datetime, *, with_cluster: bool = False, sort: str = "") -> list[Column]:
     def age(job: Row) -> str:
         return formats.duration(now - datetime.fromisoformat(job["created"])).split()[0]
 
@@ -61,7 +62,9 @@ def job_columns(now: datetime, *, with_cluster: bool = False) -> list[Column]:
         Column("AGE", age, numeric=True),
         Column("REASON", lambda job: " ".join((job.get("why") or "").split()), prose=True),
     ]
-    return _with_spares(columns, SPARE_OF_JOBS)
+    field = sort.strip("- ").replace("-", "_").lower()
+    sorted_by = HEADERS.get(field, field.upper())
+    return _with_spares(columns, tuple(one for one in SPARE_OF_JOBS if one != sorted_by))
 
 
 def usage_columns(groupings: Mapping[str, str], currency: str | None) -> list[Column]:

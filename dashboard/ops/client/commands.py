@@ -27,7 +27,8 @@ def jobs(output: str, **options: Any) -> int:
 
     def as_table() -> None:
         several = len({item.get("cluster") for item in items}) > 1
-        print_table(columns.job_columns(datetime.now(UTC), with_cluster=several), items)
+        sort = options.get("sort") or ""
+        print_table(columns.job_columns(datetime.now(UTC), with_cluster=several, sort=sort), items)
 
     return _show(output, answer, as_table, as_csv)
 

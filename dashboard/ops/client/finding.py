@@ -61,8 +61,9 @@ def _not_found(api: Api, name: str, where: Json, answer: Json) -> str:
         return f"Too many jobs have {name!r} in their names. Add -n, or give its UID."
     alike = list(dict.fromkeys(one["name"] for one in answer["items"])) or _near(api, name, where)
     hint = [f"Did you mean {', '.join(alike[:MOST_NAMED])}?"] if alike else []
-    doubts = (caveat["message"] for caveat in answer["caveats"] if caveat["code"] != "history")
-    return " ".join([f"No job that you may see is named {name!r}.", *hint, *doubts])
+    if doubts := [one["message"] for one in answer["caveats"] if one["code"] != "history"]:
+        return " ".join([f"No job named {name!r} was found, but it may exist.", *doubts, *hint])
+    return " ".join([f"No job that you may see is named {name!r}.", *hint])
 
 
 def _near(api: Api, name: str, where: Json) -> list[str]:

@@ -35,6 +35,17 @@ def test_next_stays_on_this_site(client, scripted, url):
     assert client.get("/sign-in/", {"next": url})["Location"] == "/"
 
 
+def test_a_sign_in_at_localhost_moves_to_portholes_own_address(client, scripted, settings):
+    settings.PORTHOLE_URL, settings.ALLOWED_HOSTS = "http://127.0.0.1:8000", ["*"]
+    path = "/sign-in/start/?next=%2Fusage%2F"
+
+    def moved(host):
+        return client.get(path, headers={"Host": host})["Location"] == settings.PORTHOLE_URL + path
+
+    assert moved("localhost:8000")
+    assert not any(map(moved, ("127.0.0.1:8000", "localhost:9000", "rewritten.test:8000")))
+
+
 def test_the_query_cannot_change_what_the_provider_is_asked(client, scripted):
     sign_in(client, scripted, scope="offline_access", auth_params="nonce=1&client_id=other")
     assert set(scripted.asked["scope"].split()) == {"openid", "profile", "email"}

@@ -15,6 +15,7 @@ from dashboard.ops.client import (
     columns,
     commands,
     credentials,
+    finding,
     output,
     saved,
 )
@@ -173,16 +174,24 @@ def test_a_table_lines_up_and_tells_unknown_from_zero(capsys):
     ]
 
 
-@pytest.mark.parametrize("width", [50, 80, 120, None])
+@pytest.mark.parametrize("width", [60, 80, 120, None])
 def test_a_table_fits_a_terminal_and_keeps_the_whole_reason(monkeypatch, capsys, width):
     why = "It exited with an error.\nKueue last said " + "much " * 25 + "more."
     job = JOB | {"name": "finetune-13b-long-context", "submitter": "ada@example.org", "why": why}
     monkeypatch.setenv("COLUMNS", str(width or 80))
     monkeypatch.setattr("sys.stdout.isatty", lambda: bool(width))
-    output.print_table(columns.job_columns(datetime.now(UTC)), [job])
+    output.print_table(columns.job_columns(datetime.now(UTC), sort="-run_seconds"), [job])
     printed, notes = capsys.readouterr()
     assert max(map(len, printed.splitlines())) <= (width or 1000)
     assert " ".join(why.split()) in " ".join(printed.split())
-    assert "finetune-13b-long-context" in printed and "failed" in printed
+    assert "finetune-13b-long-context" in printed and "failed" in printed and "RUN" in printed
     assert ("GPU-HOURS" in printed) != ("GPU-HOURS" in notes)
     assert width or (len(printed.splitlines()), notes) == (2, "")
+
+
+def test_a_job_is_not_called_missing_while_its_cluster_is_down(monkeypatch):
+    down = {"code": "cluster-unreachable", "message": "east cannot be reached."}
+    answer = {"access": "some", "count": 0, "items": [], "caveats": [down]}
+    monkeypatch.setattr(api.Api, "get", lambda *_: answer)
+    with pytest.raises(CommandError, match=r"but it may exist\. east cannot be reached"):
+        finding.uid_of(api.Api("", TOKEN), "train", {})
