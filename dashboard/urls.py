@@ -3,6 +3,7 @@ from django.urls import include, path
 from dashboard.api import api
 from dashboard.capacity.node_page import node
 from dashboard.capacity.views import capacity
+from dashboard.capacity.where import where
 from dashboard.fleet.views import fleet
 from dashboard.job_list.views import jobs
 from dashboard.ops import health
@@ -18,6 +19,7 @@ urlpatterns = [
     path("usage/", usage, name="usage"),
     path("", include("dashboard.teams.urls")),
     path("", include("dashboard.queues.urls")),
+    path("queues/where/", where, name="where-to-submit"),
     path("capacity/", capacity, name="capacity"),
     path("capacity/fleet/", fleet, name="fleet"),
     path("capacity/nodes/<name>/", node, name="node"),

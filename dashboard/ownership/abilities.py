@@ -9,6 +9,7 @@ from tenants.access import rbac
 from tenants.kube.resources import (
     CLUSTER_ROLE_BINDINGS,
     CLUSTER_ROLES,
+    NODES,
     PODS,
     ROLE_BINDINGS,
     ROLES,
@@ -33,6 +34,7 @@ class Ability(NamedTuple):
     subresources: tuple[str, ...] = ("",)
     dangerous: bool = False  # it leads to rights beyond the role's own
     cluster_scoped: Sequence[Resource] = ()  # these give it too, but only by a ClusterRoleBinding
+    detours: Sequence[Right] = ()  # other rights that give it for all its `resources`
 
     def rights(self, resource: Resource) -> list[Right]:
         return [Right(verb, resource, part) for verb in self.verbs for part in self.subresources]
@@ -44,7 +46,16 @@ ABILITIES = {
     "submit_jobs": Ability("Submit jobs", JOB_RESOURCES, ("create",)),
     # A WebSocket opens with a GET, which is all that older API servers check.
     "enter_pods": Ability(
-        "Enter pods", [PODS], ("create", "get"), ("exec", "attach", "portforward"), dangerous=True
+        "Enter pods",
+        [PODS],
+        ("create", "get"),
+        ("exec", "attach", "portforward"),
+        dangerous=True,
+        detours=[
+            # A debug container runs any command in the pod, and so does the kubelet's own API.
+            *(Right(verb, PODS, "ephemeralcontainers") for verb in ("update", "patch")),
+            *(Right(verb, NODES, "proxy") for verb in ("create", "get")),
+        ],
     ),
     "read_secrets": Ability("Read secrets", [SECRETS], READ, dangerous=True),
     "change_access": Ability(
@@ -100,11 +111,12 @@ def _reach(
     rules: Sequence[rbac.Rule], resources: list[Resource], ability: Ability, cluster_wide: bool
 ) -> Reach:
     whole, named = [], []
+    detours = [right for right in ability.detours if cluster_wide or right.resource.namespaced]
     for resource in (*resources, *(ability.cluster_scoped if cluster_wide else ())):
-        rights = ability.rights(resource)
+        rights = [*ability.rights(resource), *detours]
         if any(rbac.allows(rules, right) for right in rights):
             whole.append(resource)
-        elif any(rbac.names_allowed(rules, right) for right in rights):
-            named.append(resource)
+        else:
+            named += dict.fromkeys(one.resource for one in rights if rbac.names_allowed(rules, one))
     left_out = tuple(resource for resource in resources if resource not in whole)
     return Reach(tuple(whole), tuple(named), complete=not left_out, left_out=left_out)

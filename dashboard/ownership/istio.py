@@ -1,5 +1,6 @@
 """Whom an Istio AuthorizationPolicy lets in."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from dashboard.ownership.models import Policy
@@ -39,23 +40,39 @@ def all_admissions_of(policy: Policy) -> list[Admission]:
 
 
 def admissions(users: list[Json], crowds: list[Json] | None, annotations: Json) -> list[Admission]:
-    found = [_admission(one["name"], one["path"], annotations.get("user", "")) for one in users]
+    marked = annotations.get("user", "")
+    spellings = (one["name"] for one in users if "claim" not in one)
+    theirs = min((one for one in spellings if is_header_of(marked, one)), key=len, default=None)
+    found = [_admission(one, marked if one["name"] == theirs else "") for one in users]
     for crowd in crowds or ():
         kind, name = ("Group", crowd["group"]) if crowd["group"] else ("User", ANYONE)
         found.append(Admission(name, name, crowd["path"], frozenset([name]), kind))
     return found
 
 
-def _admission(value: str, path: str, marked: str) -> Admission:
-    """The prefix is a setting of Kubeflow's. Only a `user` annotation shows where it ends."""
+def _admission(user: Json, marked: str) -> Admission:
+    """A header's prefix is a setting of Kubeflow's. `marked` is the user behind it, if known."""
+    value, path = user["name"], user["path"]
+    if "claim" in user or marked:
+        name = value if "claim" in user else marked
+        return Admission(name, value, path, frozenset({value, name}))
     endings = {value, *(value[at + 1 :] for at, letter in enumerate(value) if letter == ":")}
-    if marked and marked in endings:
-        return Admission(marked, value, path, frozenset({value, marked}))
     return Admission(value.removeprefix(GOOGLE_PREFIX) or value, value, path, frozenset(endings))
 
 
-def naming(policy: Policy, username: str) -> list[Admission]:
-    return [one for one in admissions_of(policy) if username in one.names]
+def is_header_of(username: str, value: str) -> bool:
+    """Kubeflow may put a prefix such as `accounts.google.com:` before the name."""
+    return value == username or value.endswith(f":{username}")
+
+
+def naming(policy: Policy, usernames: Collection[str], prefix: str | None) -> list[Admission]:
+    """The values that surely mean these users. `ldap:kim` is `kim` only behind that `prefix`."""
+    return [
+        one
+        for one in admissions_of(policy)
+        if one.user in usernames
+        or any(name in one.names and one.value == f"{prefix or ''}{name}" for name in usernames)
+    ]
 
 
 def value_for(username: str, like: Admission, policy: Policy) -> str:

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db.models import Q
 
 from dashboard.ownership.audit import commands
+from dashboard.ownership.audit.chain import header_prefix
 from dashboard.ownership.audit.checks import AUDITED
 from dashboard.ownership.audit.coverage import Coverage
 from dashboard.ownership.audit.dossier import Dossier
@@ -98,9 +99,8 @@ def _dossiers(coverage: Coverage, person: Subject, places: set[str]) -> list[Dos
 
 
 def _naming(dossier: Dossier, person: Subject) -> list[WithMetadata]:
-    rows: list[WithMetadata] = [
-        policy for policy in dossier.policies if naming(policy, person.name)
-    ]
+    prefix = header_prefix(dossier)
+    rows: list[WithMetadata] = [p for p in dossier.policies if naming(p, [person.name], prefix)]
     rows += [b for b in (*dossier.bindings, *dossier.cluster_bindings) if person in subjects_of(b)]
     namespace, profile = dossier.namespace, dossier.profile
     if namespace and is_kubeflow(namespace) and namespace.annotations.get("owner") == person.name:

@@ -1,10 +1,9 @@
 from django.urls import path
 
-from dashboard.queues import views, where
+from dashboard.queues import views
 
 urlpatterns = [
     path("queues/", views.local_queues, name="queues"),
     path("queues/cluster/", views.cluster_queues, name="cluster-queues"),
-    path("queues/where/", where.where, name="where-to-submit"),
     path("queues/workloads/<uuid:uid>/place/", views.place, name="queue-place"),
 ]

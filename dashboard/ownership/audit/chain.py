@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
 from dashboard.ownership.audit.dossier import Dossier
+from dashboard.ownership.istio import admissions_of, is_header_of
 from dashboard.ownership.marks import profile_references
 from dashboard.ownership.resources import POLICIES
 from dashboard.ownership.subjects import Subject, subjects_of
@@ -78,6 +79,16 @@ def chain_of(dossier: Dossier) -> Chain:
     )
 
 
-def is_header_of(username: str, value: str) -> bool:
-    """Kubeflow may put a prefix such as `accounts.google.com:` before the name."""
-    return value == username or value.endswith(f":{username}")
+def header_prefix(dossier: Dossier) -> str | None:
+    """What Kubeflow puts before a username, if one of its own policies shows that."""
+    profiles = filter(None, [dossier.profile, *dossier.twin_profiles])
+    namespaces = filter(None, [dossier.namespace, *dossier.twin_namespaces])
+    owners = {one.owner for one in profiles} | {one.annotations.get("owner") for one in namespaces}
+    prefixes = (
+        one.value.removesuffix(name)
+        for policy in dossier.policies
+        for name in (owners if policy.name == OWNER_POLICY else [policy.annotations.get("user")])
+        for one in admissions_of(policy)
+        if name and name in one.names
+    )
+    return min(prefixes, key=len, default=None)

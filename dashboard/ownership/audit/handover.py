@@ -6,13 +6,13 @@ from dashboard.ownership.audit import commands
 from dashboard.ownership.audit.chain import (
     ADMIN_BINDING,
     OWNER_POLICY,
-    is_header_of,
+    header_prefix,
     named,
     owner_subject,
 )
 from dashboard.ownership.audit.dossier import Dossier
 from dashboard.ownership.exemptions import longest
-from dashboard.ownership.istio import admissions_of, naming, value_for
+from dashboard.ownership.istio import admissions_of, is_header_of, naming, value_for
 from dashboard.ownership.models import Policy
 from dashboard.ownership.subjects import ACCOUNT, Subject, subjects_of
 from tenants.models import Binding, Profile
@@ -60,7 +60,7 @@ def hand_over(
     binding, policy = named(dossier.bindings, ADMIN_BINDING), named(dossier.policies, OWNER_POLICY)
     rights = [
         _rebind(binding, profile, owner, leaver),
-        _readmit(policy, owner.name, leaver) if policy else "",
+        _readmit(policy, owner.name, leaver, header_prefix(dossier)) if policy else "",
     ]
     if namespace.annotations.get("owner") == owner.name:
         return [*rights, *rename]
@@ -96,9 +96,9 @@ def _rebind(
     return commands.if_unchanged(binding, commands.patch(binding, "merge", body))
 
 
-def _readmit(policy: Policy, owner: str, leaver: Subject | None) -> str:
+def _readmit(policy: Policy, owner: str, leaver: Subject | None, prefix: str | None) -> str:
     steps = []
-    for old in naming(policy, leaver.name) if leaver else admissions_of(policy):
+    for old in naming(policy, [leaver.name], prefix) if leaver else admissions_of(policy):
         if not is_header_of(owner, old.value):
             steps += commands.replacing(old.path, old.value, value_for(owner, old, policy))
     if steps and "user" in policy.annotations:

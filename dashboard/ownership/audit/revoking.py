@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from dashboard.ownership.audit import commands, handover
-from dashboard.ownership.audit.chain import ADMIN_BINDING, OWNER_POLICY, named
+from dashboard.ownership.audit.chain import ADMIN_BINDING, OWNER_POLICY, header_prefix, named
 from dashboard.ownership.audit.dossier import Dossier
 from dashboard.ownership.audit.problem import Remedy, listed
 from dashboard.ownership.istio import Admission, admissions_of, all_admissions_of, naming
@@ -40,6 +40,7 @@ def revoke(dossier: Dossier, subject: Subject) -> Revocation:
     elif shut_out := unadmit(dossier, policies, [subject.name]):
         steps += shut_out
         notes.append(POLICY_RIGHTS)
+    notes += _doubts(dossier, subject.name) if subject.kind == "User" else []
     ownership = ownership or _unmark(dossier, subject)
     return Revocation([*steps, *ownership.steps], [*ownership.notes, *notes])
 
@@ -110,13 +111,14 @@ def _keep_guests(dossier: Dossier, leaver: Subject, heir: Subject) -> tuple[str,
     """A command that copies the owner's policy for the others in it, and who they are."""
     if not (policy := named(dossier.policies, OWNER_POLICY)):
         return "", []
-    owners = {leaver.name, heir.name}
-    others = [one.subject for one in all_admissions_of(policy) if one.names.isdisjoint(owners)]
+    prefix = header_prefix(dossier)
+    owners = naming(policy, [leaver.name, heir.name], prefix)
+    others = [one.subject for one in all_admissions_of(policy) if one not in owners]
     if not others:
         return "", []
     name = f"kept-access-{digest(policy.uid, policy.generation)[:10]}"
     # Without a `user` annotation, a header of another name than the usual would not be read.
-    steps = _without(policy, naming(policy, leaver.name))
+    steps = _without(policy, naming(policy, [leaver.name], prefix))
     return commands.copy_policy(policy, name, {"user": others[0].name}, steps), others
 
 
@@ -137,21 +139,25 @@ def _is_named(dossier: Dossier, subject: Subject) -> bool:
 def unadmit(dossier: Dossier, policies: Iterable[Policy], usernames: Collection[str]) -> list[str]:
     # Istio lets everyone in where no ALLOW policy is left, and nobody past one without rules.
     guarded = named(dossier.policies, OWNER_POLICY) is not None
+    prefix = header_prefix(dossier)
     steps = (
-        _unadmit(policy, _theirs(dossier, policy, usernames), usernames, may_delete=guarded)
+        _unadmit(policy, naming(policy, usernames, prefix), usernames, may_delete=guarded)
         for policy in policies
     )
     return list(filter(None, steps))
 
 
-def _theirs(dossier: Dossier, policy: Policy, usernames: Collection[str]) -> list[Admission]:
-    """`ldap:kim` may be `kim` behind a header's prefix, but not if it is someone else's name."""
-    found = [one for one in admissions_of(policy) if not one.names.isdisjoint(usernames)]
-    if all(one.user in usernames for one in found):
-        return found
-    bound = {one.name for binding in dossier.bindings for one in subjects_of(binding)}
-    others = bound - set(usernames)
-    return [a for a in found if a.user not in others and not a.user.startswith(ACCOUNT_PREFIX)]
+def _doubts(dossier: Dossier, username: str) -> list[str]:
+    """A note on each value that is this user only if Kubeflow's header has a certain prefix."""
+    if header_prefix(dossier) is not None:
+        return []
+    return [
+        f"The Istio policy {policy.name} in {dossier.name} keeps {one.value}, which may be someone "
+        f"else. If Kubeflow’s header prefix is “{one.value.removesuffix(username)}”, remove it too."
+        for policy in dossier.policies
+        for one in admissions_of(policy)
+        if username in one.names - {one.user, one.value} and not one.user.startswith(ACCOUNT_PREFIX)
+    ]
 
 
 def _unadmit(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from dashboard.ownership.audit import commands
-from dashboard.ownership.audit.chain import ADMIN_BINDING, owner_subject
+from dashboard.ownership.audit.chain import ADMIN_BINDING, header_prefix, owner_subject
 from dashboard.ownership.audit.dossier import Dossier
 from dashboard.ownership.audit.problem import Problem, Remedy, giving
 from dashboard.ownership.audit.revoking import POLICY_RIGHTS
@@ -71,8 +71,9 @@ def _respell(odd: Subject, usual: Subject, bindings: list[Binding], dossier: Dos
         for one in namespaces
         if one and one.name in bound_in and one.annotations.get("owner") == odd.name
     ]
+    prefix = header_prefix(dossier)
     policies = [
-        _respell_policy(policy, odd.name, usual.name)
+        _respell_policy(policy, odd.name, usual.name, prefix)
         for policy in dossier.policies
         if odd.kind == "User" and policy.namespace in bound_in
     ]
@@ -100,9 +101,9 @@ def _respell_binding(binding: Binding, odd: Subject, usual: Subject) -> str:
     return commands.patch(binding, "json", steps)
 
 
-def _respell_policy(policy: Policy, odd: str, usual: str) -> str:
+def _respell_policy(policy: Policy, odd: str, usual: str, prefix: str | None) -> str:
     steps = []
-    for one in naming(policy, odd):
+    for one in naming(policy, [odd], prefix):
         steps += commands.replacing(one.path, one.value, one.value.removesuffix(odd) + usual)
     if steps and policy.annotations.get("user") == odd:
         steps += commands.replacing("/metadata/annotations/user", odd, usual)

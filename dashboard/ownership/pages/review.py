@@ -62,7 +62,10 @@ class GrantFacts(Schema):
     membership_seen: datetime | None = Field(description="When a sign-in last listed that group.")
     read_jobs: Extent = Field(description=f"Whether the role reads jobs. {EXTENT}")
     read_logs: Extent = Field(description=f"Whether the role reads pods' logs. {EXTENT}")
-    enter_pods: Extent = Field(description=f"Whether it has exec, attach or port-forward. {EXTENT}")
+    enter_pods: Extent = Field(
+        description="By exec, attach, port-forward, an ephemeral container or nodes/proxy. "
+        f"{EXTENT}"
+    )
     submit_jobs: Extent = Field(description=f"Whether the role creates jobs. {EXTENT}")
     read_secrets: Extent = Field(description=f"Whether the role reads Secrets. {EXTENT}")
     change_access: Extent = Field(description=f"Whether it changes roles or bindings. {EXTENT}")

@@ -16,7 +16,7 @@ from tests.dashboard.ownership.support import (
 from tests.support.random_rbac import random_policies
 from tests.support.reading import words
 from tests.support.site import unique
-from tests.support.tenancy import grant, user_policy
+from tests.support.tenancy import grant, new_namespace, user_policy
 
 RBAC, ISTIO = "rbac.authorization.k8s.io/v1", "security.istio.io/v1"
 PERSON, OWNER, HEIR = "/namespaces/-/person/", "olga@example.org", "nadia@example.org"
@@ -161,17 +161,40 @@ def test_a_co_admin_who_was_taken_out_since_is_not_let_back_in(site, admin, term
     assert standing(site.admin, ousted, name) == NOTHING
 
 
-def test_someone_whose_name_ends_in_the_leavers_stays_in_a_policy(site, admin, terminal):
-    leaver, name = unique("kim"), new_profile(site.admin)["metadata"]["name"]
+@pytest.mark.parametrize("kubeflow", [True, False])
+def test_someone_whose_name_ends_in_the_leavers_stays_in_a_policy(site, admin, terminal, kubeflow):
+    leaver = unique("kim")
+    name = new_profile(site.admin)["metadata"]["name"] if kubeflow else new_namespace(site.admin)
     others = [f"ldap:{leaver}", f"system:serviceaccount:{name}:{leaver}"]
     site.create(
-        build.binding(name, "both", "kubeflow-edit", users=[leaver, others[0]]),
+        build.binding(name, "theirs", "kubeflow-edit", users=[leaver]),
         user_policy(name, "by-hand", [leaver, *others]),
+        user_policy(
+            name, "marked", [others[0], leaver], annotations={"user": leaver} if kubeflow else {}
+        ),
+        user_policy(name, "alone", others[:1]),
     )
     settle(site)
+    assert (f"keeps ldap:{leaver}" in words(admin.get(PERSON, {"user": leaver}))) != kubeflow
     terminal.run(commands_for(admin, leaver))
     assert standing(site.admin, leaver, name) == NOTHING
     assert all(opens_notebooks(site.admin, user, name) for user in others)
+    for policy in ("by-hand", "marked", "alone"):
+        assert others[0] in str(
+            site.admin.get("security.istio.io/v1", "AuthorizationPolicy", policy, name)["spec"]
+        )
+
+
+def test_a_prefix_that_the_owners_policy_shows_is_taken_for_kubeflows(site, admin, terminal):
+    leaver, name = unique("kim"), unique("prefixed")
+    site.create(
+        *kubeflow_objects(site.admin.create(build.profile(name, OWNER)), "ldap:"),
+        user_policy(name, "by-hand", [f"ldap:{leaver}", f"ldap:ad:{leaver}"]),
+    )
+    settle(site)
+    terminal.run(commands_for(admin, leaver))
+    admitted = [opens_notebooks(site.admin, one, name, "ldap:") for one in (leaver, f"ad:{leaver}")]
+    assert admitted == [False, True]
 
 
 def test_a_namespace_admin_gets_past_what_they_may_not_change(site, terminal):

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from dashboard.demo.scenario import manifests as build
-from dashboard.ownership.abilities import ABILITIES
+from dashboard.ownership.abilities import ABILITIES, reaches
 from dashboard.ownership.subjects import Subject
 from dashboard.ownership.who_can import grants_in
 from tenants.models import Namespace
@@ -64,9 +64,31 @@ def test_who_can_agrees_with_access_reviews(site, seed):
                 for resource in ability.resources:
                     if (resource.group, resource.plural) not in TARGETS:
                         continue
-                    whole = any(resource in reaches[name].whole for reaches in held)
-                    some = whole or any(resource in reaches[name].named for reaches in held)
+                    whole = any(resource in one[name].whole for one in held)
+                    some = whole or any(resource in one[name].named for one in held)
                     asked = (site.admin, subject, namespace, resource, ability.verbs)
                     assert (whole, some) == (allowed(*asked, [""]), allowed(*asked, NAMES)), asked
                     answers.add(whole)
     assert answers == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("verb", "resource", "in_namespace", "cluster_wide"),
+    [
+        ("patch", "pods/ephemeralcontainers", True, True),
+        ("update", "pods/ephemeralcontainers", True, True),
+        ("get", "pods/ephemeralcontainers", False, False),
+        ("get", "nodes/proxy", False, True),
+        ("create", "nodes/proxy", False, True),
+        ("get", "nodes/metrics", False, False),
+    ],
+)
+def test_a_debug_container_and_the_kubelet_enter_pods(verb, resource, in_namespace, cluster_wide):
+    def enters(names, wide):
+        rule = {**build.rule("", resource, verbs=[verb]), "resourceNames": names}
+        return reaches([rule], (), cluster_wide=wide)["enter_pods"]
+
+    assert [enters([], wide).complete for wide in (False, True)] == [in_namespace, cluster_wide]
+    by_name = enters(["one"], wide=True)
+    assert not by_name.complete
+    assert [one.plural for one in by_name.named] == [resource.partition("/")[0]] * cluster_wide

@@ -51,11 +51,11 @@ def answers(client, gpus):
 
 def test_the_quota_proves_a_fit_and_others_get_only_what_they_have_seen(offers):
     assert sorted(answers(offers.client("admin"), "8")) == [
-        ("busy", "Fits", "11", "3600", "6000"),
+        ("busy", "Fits the queue", "11", "3600", "6000"),
         ("held", "Closed", "0", "", ""),
         ("roomy", "Quota is free", "0", "", ""),
         ("small", "Too large", "0", "", ""),
-        ("theirs", "Fits", "11", "3600", "6000"),
+        ("theirs", "Fits the queue", "11", "3600", "6000"),
     ]
     tenant = offers.client("tenant")
     assert answers(tenant, "8") == [
@@ -100,6 +100,28 @@ def test_a_queue_that_does_not_accept_the_namespace_is_closed(offers, allow):
     offers.site.sync(*(name for name in SOURCES if "rbac" in name))
     assert closed(without_labels) == {"absent", "not-by-name"}
     assert words(without_labels.get(PAGE)).count("with certain labels") == 2
+
+
+def test_no_start_is_promised_that_a_resource_quota_would_refuse(offers, allow):
+    asked, admin = f"requests.{build.GPU}", offers.client("admin")
+    blind = offers.site.client(allow("", CREATE, LOCAL_QUEUES, CLUSTER_QUEUES))
+    offers.site.sync(*(name for name in SOURCES if "rbac" in name))
+    for hard, used, scopes, expected in (
+        ({asked: "12"}, {asked: "4"}, [], "Quota is free"),
+        ({asked: "12"}, {asked: "5"}, [], "No room now"),
+        ({asked: "7"}, {}, [], "Too large"),
+        ({asked: "7"}, {}, ["Terminating"], "Unknown"),
+        ({"pods": "3"}, {"pods": "3"}, [], "No room now"),
+        ({"requests.amd.com/gpu": "0", build.GPU: "0"}, {}, [], "Quota is free"),
+    ):
+        quota = build.resource_quota("team", "cap", hard, used=used)
+        quota["spec"]["scopes"] = scopes
+        queue = build.cluster_queue("roomy", quota={build.GPU: 16}, used={build.GPU: 0})
+        offers.show(queue, build.local_queue("team", "roomy", cluster_queue="roomy"), quota)
+        assert answers(admin, "8")[0][1] == expected, hard
+        [row] = exported(blind, PAGE, gpus="8")
+        assert row["Can it fit?"] == "Fits the queue"
+        assert row["Why"].endswith("A ResourceQuota that you may not read could refuse it.")
 
 
 def test_part_of_a_gpu_is_not_too_large_for_a_queue_of_slices(offers):

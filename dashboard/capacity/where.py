@@ -11,10 +11,11 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
+from dashboard.capacity.submitting import Fit, Prospect, prospects
 from dashboard.jobs.resources import JOB_RESOURCES
+from dashboard.ownership.resources import QUOTAS
 from dashboard.queues import amounts, past_waits
 from dashboard.queues.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES
-from dashboard.queues.submitting import Fit, Prospect, prospects
 from dashboard.ui import formats
 from dashboard.ui.clusters import address
 from dashboard.ui.components import NOTHING, badge, link
@@ -31,9 +32,10 @@ NUMBER = r"\d{1,6}|\d{0,6}\.\d{1,2}|0[.,]\d{1,4}|\d/[1-9]\d?"
 SIZE = re.compile(rf"(?:(\d{{1,6}}) ?[x×*] ?)?({NUMBER})(?: ?gpus?)?", re.ASCII)
 LOOKS = {
     Fit.FREE: ("good", "Quota is free"),
-    Fit.FITS: ("info", "Fits"),
+    Fit.FITS: ("info", "Fits the queue"),
     Fit.HAS_FITTED: ("info", "Has fitted"),
     Fit.UNKNOWN: ("unknown", "Unknown"),
+    Fit.NO_ROOM: ("warning", "No room now"),
     Fit.TOO_LARGE: ("error", "Too large"),
     Fit.CLOSED: ("error", "Closed"),
 }
@@ -117,5 +119,5 @@ def where(request: ViewerRequest) -> HttpResponseBase:
             "days": past_waits.DAYS,
         }
 
-    also = [CLUSTER_QUEUES, COHORTS, *JOB_RESOURCES]
+    also = [CLUSTER_QUEUES, COHORTS, QUOTAS, *JOB_RESOURCES]
     return live_page(request, "queues/where.html", [LOCAL_QUEUES], context, also=also)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from django.conf import settings
 from django.utils import timezone
 
+from dashboard.capacity.resource_quotas import Headroom, headrooms
 from dashboard.jobs.models import Job
 from dashboard.kinds.devices import weight
 from dashboard.queues import amounts, past_waits
@@ -32,8 +33,9 @@ class Fit(IntEnum):
     FITS = 1
     HAS_FITTED = 2
     UNKNOWN = 3
-    TOO_LARGE = 4
-    CLOSED = 5
+    NO_ROOM = 4  # in the namespace's ResourceQuota
+    TOO_LARGE = 5
+    CLOSED = 6
 
 
 class Prospect(NamedTuple):
@@ -61,6 +63,7 @@ def prospects(viewer: ClusterViewer, gpus: float) -> list[Prospect]:
     found, larger = [], past_waits.size_range(gpus)[1]
     namespaces = Namespace.visible_to(viewer).filter(name__in=allowed)
     labels = dict(namespaces.values_list("uid", "labels"))
+    limits = headrooms(viewer, {queue.namespace_uid for queue in usable})
     for queue in usable:
         own = starts[queue.cluster_queue]
         fit, why = _fit(queue, tree, own, gpus)
@@ -71,6 +74,8 @@ def prospects(viewer: ClusterViewer, gpus: float) -> list[Prospect]:
                 why += " It takes jobs only from namespaces with certain labels."
             elif not welcome:
                 fit, why = Fit.CLOSED, "Its ClusterQueue does not accept jobs from this namespace."
+        if fit < Fit.TOO_LARGE:
+            fit, why = _within_namespace(fit, why, limits.get(queue.namespace_uid), target, gpus)
         # Others' waits say nothing of a job that would never start.
         alike = [one for one in own if one.gpus < larger and fit < Fit.TOO_LARGE]
         alike = alike[: past_waits.MOST_JOBS]
@@ -79,10 +84,6 @@ def prospects(viewer: ClusterViewer, gpus: float) -> list[Prospect]:
         p90 = waits[ceil(len(waits) * 0.9) - 1] if len(waits) >= past_waits.FEWEST_JOBS else None
         found.append(Prospect(queue, fit, why, len(waits), median, p90))
     return found
-
-
-def _queued_kinds() -> dict[str, Any]:
-    return {key: kind for key, kind in settings.JOBS.kinds.items() if kind.queued_whole}
 
 
 def _may_submit(viewer: ClusterViewer, namespaces: set[str]) -> set[str]:
@@ -110,7 +111,7 @@ def _starts(
     feeds = {(queue.namespace_uid, queue.name): queue.cluster_queue for queue in queues}
     since = timezone.now() - timedelta(days=past_waits.DAYS)
     rows: Any = Job.visible_to(viewer, history=True).filter(
-        kind__in=list(_queued_kinds()),
+        kind__in=[key for key, kind in settings.JOBS.kinds.items() if kind.queued_whole],
         queue__gt="",
         gpus__gt=past_waits.size_range(gpus)[0],
         started__gte=since,
@@ -138,7 +139,7 @@ def _fit(queue: LocalQueue, tree: CohortTree, starts: list[_Start], gpus: float)
 
 
 def _by_quota(queue: ClusterQueue, tree: CohortTree, gpus: float) -> tuple[Fit, str] | None:
-    """A job's like pods all take one flavor."""
+    """Kueue gives all the pods of a pod set one flavor, so flavors do not add up."""
     names = settings.JOBS.gpu_resources
     rooms = {key: room for key, room in tree.rooms(queue).items() if weight(key[1], names) == 1}
     free = {flavor: room.free for (flavor, _), room in rooms.items() if (room.free or 0) >= gpus}
@@ -161,3 +162,30 @@ def _by_quota(queue: ClusterQueue, tree: CohortTree, gpus: float) -> tuple[Fit, 
         why = f"It can give at most {amounts.gpus(most)} of one flavor."
         return Fit.TOO_LARGE, why if rooms else "It has no quota of whole GPUs."
     return None
+
+
+def _within_namespace(
+    fit: Fit, why: str, limits: list[Headroom] | None, queue: ClusterQueue | None, gpus: float
+) -> tuple[Fit, str]:
+    """Kueue admits a job whatever the ResourceQuota says, and its pods are refused afterwards."""
+    if limits is None:
+        return max(fit, Fit.FITS), f"{why} A ResourceQuota that you may not read could refuse it."
+    named = [one["resource"] for one in queue.quotas] if queue else [one.resource for one in limits]
+    devices = {name for name in named if weight(name, settings.JOBS.gpu_resources) == 1}
+    short = [
+        one for one in limits if (one.left < gpus if one.resource in devices else one.stops_any_pod)
+    ]
+    if not short:
+        return fit, why
+
+    def surely(refusing: Iterable[Headroom]) -> Headroom | None:
+        """The job may ask for any one of the `devices`, or for a slice in place of a part."""
+        certain = {one.resource: one for one in refusing if not one.scoped}
+        every_device = devices <= set(certain) and not gpus % 1
+        return next((one for one in certain.values() if every_device or one.stops_any_pod), None)
+
+    if limit := surely(one for one in short if one.resource in devices and one.hard < gpus):
+        return Fit.TOO_LARGE, f"The namespace’s {limit}."
+    if limit := surely(short):
+        return Fit.NO_ROOM, f"The namespace’s {limit}, so pods would be refused."
+    return Fit.UNKNOWN, f"{why} The namespace’s {short[0]}, which may apply to this job."
