@@ -73,7 +73,7 @@ class NodeTable(Table):
     keyed_by = ("name",)
     name = Column("Node", css="name")
     state = Column(labelled=False)
-    gpu_type = Column("GPU type", default=NOTHING, labelled=False, css="small muted")
+    gpu_type = Column("GPU type", default=NOTHING, labelled=False, css="small muted nowrap")
     gpus = NumberColumn("GPUs")
     gpus_held = NumberColumn("Held")
     gpus_free = NumberColumn("Free")

@@ -92,6 +92,9 @@ class ProspectTable(Table):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, exclude=() if several_clusters() else ("cluster",), **options)
 
+    def unreadable(self, records: list[Prospect]) -> list[str]:
+        return [] if any(one.jobs for one in records) else ["jobs", "median", "p90"]
+
     def render_name(self, record: Prospect) -> SafeString:
         queue = record.queue
         return link(address(queue.cluster, "queues", namespace=queue.namespace), queue.name)
@@ -110,7 +113,10 @@ def where(request: ViewerRequest) -> HttpResponseBase:
     def context() -> dict[str, Any]:
         filters = SizeFilter(request.GET, [], request=request)
         size = None if filters.problems else filters.size
+        best = next((one for one in filters.qs if size and one.fit < Fit.UNKNOWN), None)
         return {
+            "best": best,
+            "tone": best and LOOKS[best.fit][0],
             "queues": Listing(request, ProspectTable, filters, what="queues"),
             "heading": size and f"For a job of {amounts.gpus(size)}",
             "typed": request.GET.get("gpus", "")[:40],

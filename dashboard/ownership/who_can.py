@@ -12,6 +12,7 @@ from dashboard.jobs.resources import JOB_RESOURCES
 from dashboard.ownership.abilities import Reach, reaches, stays_outside_namespaces
 from dashboard.ownership.istio import ANYONE
 from dashboard.ownership.subjects import (
+    ACCOUNT_PREFIX,
     RoleKey,
     Subject,
     role_key,
@@ -79,6 +80,12 @@ class Grant:
             return True
         built_in = self.binding.startswith("system:") and self.subject.name.startswith("system:")
         return not (built_in or all(map(stays_outside_namespaces, self.rules)))
+
+    @property
+    def of_kubernetes(self) -> bool:
+        """A stock cluster-wide binding of a controller, the scheduler or the like."""
+        component = self.subject.name.startswith(("system:kube-", f"{ACCOUNT_PREFIX}kube-system:"))
+        return component and not self.namespace and self.binding.startswith("system:")
 
     @property
     def idle(self) -> bool:

@@ -11,7 +11,6 @@ from django.views.decorators.vary import vary_on_headers
 from dashboard.jobs.resources import JOB_RESOURCES
 from dashboard.queues import cluster_tables as tables
 from dashboard.queues.filters import ClusterQueueFilter, LocalQueueFilter, WorkloadFilter
-from dashboard.queues.holders import holders_of
 from dashboard.queues.local_tables import (
     AdmittedTable,
     LocalQueueTable,
@@ -23,16 +22,17 @@ from dashboard.queues.operator_rights import check_operator
 from dashboard.queues.quota import cohort_rows, quota_rows
 from dashboard.queues.resources import CLUSTER_QUEUES, COHORTS, FLAVORS, LOCAL_QUEUES, WORKLOADS
 from dashboard.queues.slack import Slack, diagnose
+from dashboard.queues.summary import figures, holders_of
 from dashboard.queues.tree_chart import tree_chart
 from dashboard.queues.visibility import ahead_of, place_of
-from dashboard.queues.workloads import HOLDING, WAITING, Stage
+from dashboard.queues.workloads import UNFINISHED, WAITING, Stage
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
 from tenants.access.cluster_viewer import ClusterRequest, ClusterViewer, narrow, one_cluster
 from tenants.access.viewer import ViewerRequest
 from tenants.kube.resources import NODES, PODS
 
-MOST_HOLDERS = 8  # cards in view; the rest unfold
+MOST_HOLDERS = 5  # in view; the rest unfold
 
 
 @require_safe
@@ -44,7 +44,8 @@ def local_queues(request: ClusterRequest) -> HttpResponseBase:
         admitted = WorkloadFilter.of(request, Stage.ADMITTED)
         pending = WorkloadFilter.of(request, *WAITING)
         queues = LocalQueueFilter.of(request)
-        holders = holders_of(viewer, WorkloadFilter.of(request, *HOLDING).qs)
+        workloads = WorkloadFilter.of(request, *UNFINISHED).qs
+        holders = holders_of(viewer, workloads)
         queue_table = LocalQuotaTable if viewer.scope(CLUSTER_QUEUES) else LocalQueueTable
         return {
             "queues": Listing(request, queue_table, queues, what="local queues"),
@@ -54,6 +55,7 @@ def local_queues(request: ClusterRequest) -> HttpResponseBase:
             "pending": Listing(
                 request, PendingTable, pending, what="pending workloads", prefix="pending-"
             ),
+            "summary": lambda: figures(viewer, workloads, holders),
             "holders": holders[:MOST_HOLDERS],
             "more_holders": holders[MOST_HOLDERS:],
             "sees_queues": bool(viewer.scope(LOCAL_QUEUES)),

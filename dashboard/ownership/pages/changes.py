@@ -24,7 +24,7 @@ from dashboard.ui import formats
 from dashboard.ui.api import as_json, list_route
 from dashboard.ui.caveats import Caveat, Code, of_gaps
 from dashboard.ui.cluster_lists import ClusterList, each_cluster
-from dashboard.ui.components import badge, time
+from dashboard.ui.components import badge, minute
 from dashboard.ui.filters import Choice, FilterSet, Flag, Moment, Search, url_with
 from dashboard.ui.listing import Listing
 from dashboard.ui.pages import live_page
@@ -144,12 +144,12 @@ class ChangeFilter(FilterSet):
 
 
 class ChangeTable(PlacedTable):
-    observed = TimeColumn(spell=time)
+    observed = TimeColumn(spell=minute)
     change = Column(accessor="shown_change", labelled=False)
     subject = Column("Who", css="wrap subject", labelled=False)
     subject_kind = Column("Kind", visible=False)
-    namespace = Column()
-    role = Column("As", css="wrap")
+    namespace = Column(css="nowrap")
+    role = Column("As", css="wrap bound-as")
     object_name = Column("Through", css="wrap")
     namespace_uid = Column("Namespace UID", visible=False)
     detail = Column(visible=False)
@@ -194,7 +194,7 @@ class ChangeTable(PlacedTable):
 
     def render_object_name(self, record: Entry) -> SafeString:
         kind, _, what = self.value_object_name(record).partition(" ")
-        return format_html("{} {}", kind, whole(what))
+        return format_html('<span class="muted">{}</span> {}', kind, whole(what))
 
 
 def shared_facts(row: Any) -> dict[str, str]:

@@ -208,6 +208,7 @@ def findings(request: ViewerRequest) -> HttpResponseBase:
             "exempt": exempt.count(),
             "with_exempt": url_with(filters.data, include_exempt="true"),
             "coverage": coverage,
+            "not_checked": _not_checked(coverage),
             "checked": [
                 (part.viewer.cluster, standings(part))
                 for part in coverage.open or coverage.parts[:1]

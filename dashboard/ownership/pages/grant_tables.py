@@ -35,9 +35,8 @@ class AbilityColumn(Column):
             answer = format_html('<span class="yes">{} {}</span>', icon("check"), word)
         if reach.complete:
             return answer
-        return format_html(
-            '{}<span class="sub">{}</span>', answer, _all_but(reach) or _extent(reach)
-        )
+        markup = '<details><summary>{}</summary><span class="sub">{}</span></details>'
+        return format_html(markup, answer, _all_but(reach) or _extent(reach))
 
     def text(self, record: Grant) -> str:
         if record.hidden:
@@ -66,7 +65,7 @@ class GrantTable(PlacedTable, DatedTable):
 
     subject = Column(css="wrap subject", order_by="subject__sort_key")
     kind = Column(accessor="subject__kind", visible=False)
-    namespace = Column()
+    namespace = Column(css="nowrap")
     binding = Column(css="wrap binding")
     role = Column(css="wrap role")
     read_jobs = AbilityColumn("read_jobs")

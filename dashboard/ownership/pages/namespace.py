@@ -137,20 +137,28 @@ def namespace_page(request: ClusterRequest, namespace: str) -> HttpResponseBase:
         # Until then the rule cannot fire, and the page says so in a line of its own.
         dormancy_begins = dormancy.begins(viewer.cache) if coverage.reviewer else None
         rules = [rule for rule in rules if not (dormancy_begins and rule.name == dormancy.RULE)]
+        chain = _chain(coverage, row, profile) if profile or is_kubeflow(row) else []
+        # The page folds away what Kubernetes grants itself, and the export has it all.
+        listed = grants if "format" in request.GET else [g for g in grants if not g.of_kubernetes]
+        built_in = [grant for grant in grants if grant.of_kubernetes]
         return {
             "dormancy_begins": dormancy_begins,
             "omitted": findings.aggregate(sum=Sum("omitted"))["sum"] or 0,
             "has_groups": bool(members) or any(g.subject.kind == "Group" for g in grants),
             "sign_ins": sign_ins,
             "needs_reviewer": NEEDS_REVIEWER,
-            "grants": Listing(request, LocalGrantTable, grants, what="grants"),
+            "grants": Listing(request, LocalGrantTable, listed, what="grants"),
+            "built_in": Listing(
+                request, LocalGrantTable, built_in, what="built-in grants", prefix="built_in_"
+            ),
             "members": Listing(
                 request, LocalGroupGrantTable, members, what="group grants", prefix="group_"
             ),
             "changes": Listing(request, LocalChangeTable, entries, what="changes", prefix="log_"),
             "namespace": found[0],
             "reference": "Profile owner" if profile else "Namespace annotation",
-            "chain": _chain(coverage, row, profile) if profile or is_kubeflow(row) else [],
+            "chain": chain,
+            "chain_broken": any(not (obstacle or link.agrees) for link, obstacle in chain),
             "findings": coverage.advised(findings[:PAGE_SIZE]),
             "finding_count": findings.count(),
             "checked": sum(not rule.gaps for rule in rules),

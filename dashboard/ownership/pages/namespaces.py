@@ -1,5 +1,6 @@
 """The namespaces table."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
@@ -28,7 +29,8 @@ from dashboard.ui.api import as_json, list_route
 from dashboard.ui.cluster_lists import ClusterList, each_cluster
 from dashboard.ui.clusters import address
 from dashboard.ui.components import NOTHING, ago, badge, link
-from dashboard.ui.filters import Choice, Search
+from dashboard.ui.figures import Figure
+from dashboard.ui.filters import Choice, Search, url_with
 from dashboard.ui.pages import live_page
 from dashboard.ui.tables import Column, NumberColumn, TimeColumn
 from tenants.access.cluster_viewer import ClusterRequest, one_cluster
@@ -37,6 +39,7 @@ from tenants.kube.resources import CLUSTER_ROLE_BINDINGS, NAMESPACES, PROFILES, 
 router = Router(tags=["ownership"])
 
 JOB_COLUMNS = ("running_jobs", "gpus", "gpus_held", "last_activity")
+FEWEST_SUMMED = 5  # fewer rows are read at a glance
 NEEDS_BINDINGS = needing(ROLE_BINDINGS)
 NEEDS_JOBS = "needs the right to list some kind of job"
 JOINED = [*(resource for resource in AUDITED if resource != NAMESPACES), *JOB_RESOURCES]
@@ -152,8 +155,9 @@ class NamespaceTable(DatedTable):
 
     def unreadable(self, records: list[Overview]) -> list[str]:
         shown = {
-            ("members",): any(row.members is not None for row in records),
-            ("external_members",): any(row.external_members is not None for row in records),
+            ("members",): _most(row.members is not None for row in records),
+            ("external_members",): _most(row.external_members is not None for row in records),
+            ("managed_by",): any(row.managed_by for row in records),
             JOB_COLUMNS: any(row.running_jobs is not None for row in records),
             ("worst_finding",): any(row.findings or not row.not_checked for row in records),
         }
@@ -215,6 +219,12 @@ class NamespaceTable(DatedTable):
         return SafeString('<span class="unknown">No findings</span>')
 
 
+def _most(known: Iterable[bool]) -> bool:
+    """A column of padlocks says less than one sentence."""
+    counts = Counter(known)
+    return counts[True] >= counts[False]
+
+
 def _count(names: list[str]) -> SafeString:
     if not names:
         return SafeString('<span class="unknown">0</span>')
@@ -246,6 +256,24 @@ def _gaps(rows: list[Overview], coverage: Coverage) -> list[str]:
     return gaps + [f"Some rules: {reason}" for reason in reasons[:3]]
 
 
+def _figures(request: ClusterRequest, rows: list[Overview]) -> list[Figure]:
+    """Only where every namespace's members were read: a count of some would mislead."""
+    if len(rows) < FEWEST_SUMMED or any(row.members is None for row in rows):
+        return []
+
+    def with_finding(severity: str, tone: str) -> Figure:
+        count = sum(severity in row.finding_terms for row in rows)
+        those = url_with(request.GET, finding=severity)
+        return Figure(f"With a {severity} finding", count, "in what was checked", those, tone)
+
+    figures = [Figure("Namespaces", len(rows))]
+    if settings.OWNERSHIP.member_domains:
+        count = sum(bool(row.external_members) for row in rows)
+        first = url_with(request.GET, sort="-external_members")
+        figures.append(Figure("With external members", count, address=first))
+    return [*figures, with_finding("high", "error"), with_finding("medium", "warning")]
+
+
 @require_safe
 @one_cluster
 def namespaces(request: ClusterRequest) -> HttpResponseBase:
@@ -259,6 +287,7 @@ def namespaces(request: ClusterRequest) -> HttpResponseBase:
         add_jobs(request.viewer, listing.records)
         return {
             "listing": listing,
+            "summary": [] if filters.past else _figures(request, filters.qs),
             "audits": any(request.viewer.scopes([ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS])),
             "has_members": any(row.members is not None for row in listing.records),
             "has_jobs": any(row.running_jobs is not None for row in listing.records),

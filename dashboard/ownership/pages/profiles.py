@@ -108,7 +108,8 @@ class ProfileTable(OwnershipTable):
         order_by = "name"
 
     def unreadable(self, records: list[ProfileRow]) -> list[str]:
-        return [] if any(row.source == "profile" for row in records) else ["quota", "managed_by"]
+        quota = any(row.source == "profile" for row in records)
+        return ["quota"] * (not quota) + ["managed_by"] * (not any(r.managed_by for r in records))
 
     def render_name(self, record: ProfileRow) -> str:
         return self.namespace_link(record.name) if record.has_page else record.name

@@ -29,7 +29,8 @@ from dashboard.ownership.subjects import EVERYONE, KINDS
 from dashboard.ownership.who_can import Grant
 from dashboard.ui.api import as_json, list_route
 from dashboard.ui.cluster_lists import ClusterList, each_cluster
-from dashboard.ui.filters import Choice, Flag, Search
+from dashboard.ui.figures import Figure
+from dashboard.ui.filters import Choice, Flag, Search, url_with
 from dashboard.ui.pages import live_page
 from dashboard.ui.tables import Column
 from tenants.access.cluster_viewer import ClusterRequest, one_cluster
@@ -165,6 +166,26 @@ def _not_checked(sign_ins: SignIns, past: Past | None) -> list[str]:
     return gaps(sign_ins.viewer, *RBAC, POLICIES) + personal * (not sign_ins.of_everyone)
 
 
+def _figures(request: ClusterRequest, grants: list[Grant]) -> list[Figure]:
+    """Each counts subjects, and is left out unless it is known of every row."""
+
+    def able(ability: str) -> Figure:
+        subjects = {g.subject for g in grants if g.reaches and g.reaches.get(ability)}
+        people, label = sum(one.is_person for one in subjects), ABILITIES[ability].label.lower()
+        others = len(subjects) - people
+        note = f"and {others:,} among groups and accounts" if others else ""
+        return Figure(f"People who can {label}", people, note)
+
+    figures = [Figure("People", len(_people(grants)), "that these rows name")]
+    if settings.OWNERSHIP.member_domains:
+        external = len({grant.subject for grant in grants if grant.external})
+        those = url_with(request.GET, external="true")
+        figures.append(Figure("External", external, "outside your domains", those, "warning"))
+    if not any(grant.hidden for grant in grants):
+        figures += [able("enter_pods"), able("change_access")]
+    return figures if grants else []
+
+
 @require_safe
 @one_cluster
 def review(request: ClusterRequest) -> HttpResponseBase:
@@ -174,6 +195,7 @@ def review(request: ClusterRequest) -> HttpResponseBase:
         filters = ReviewFilter.of(request, sign_ins)
         return {
             "listing": filters.listing(ReviewTable, what="grants"),
+            "summary": _figures(request, filters.qs),
             "when": date_form(request, filters.past),
             "nothing": "No binding or Istio policy that you may read names anyone.",
             "whole": not gaps(request.viewer, *WAYS_IN),

@@ -38,8 +38,9 @@ def unchecked(why: str, label: str = "Not checked") -> SafeString:
 
 
 def whole(name: str) -> SafeString:
-    """A name that goes to the next line rather than break."""
-    return format_html('<span class="whole">{}</span>', name)
+    """A name that goes to the next line rather than break, or else breaks after a colon."""
+    parts = format_html_join(SafeString(":<wbr>"), "{}", ([part] for part in name.split(":")))
+    return format_html('<span class="whole">{}</span>', parts)
 
 
 def joined(pieces: Iterable[SafeString]) -> SafeString:
