@@ -35,7 +35,6 @@ from dashboard.queues.models import (
     ResourceFlavor,
     Workload,
 )
-from dashboard.queues.pod_groups import read_pod_group
 from dashboard.queues.resources import (
     CLUSTER_QUEUES,
     COHORTS,
@@ -44,6 +43,7 @@ from dashboard.queues.resources import (
     POD_GROUPS,
     WORKLOADS,
 )
+from dashboard.queues.volcano import read_pod_group
 from dashboard.queues.workloads import read_workload
 from tenants.clusters import Cluster
 from tenants.kube.resources import (

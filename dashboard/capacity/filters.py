@@ -7,7 +7,7 @@ from dashboard.ui.filters import Choice, FilterSet, Flag, Moment, Rows, Search
 
 
 class NodeTypeChoice(Choice):
-    """It offers the models, and takes a node's own type too."""
+    """Offers GPU models, and also accepts the type as a node's label spells it."""
 
     def known(self) -> Mapping[str, str]:
         own = {row.gpu_type: row.gpu_type for row in self.parent.queryset if row.gpu_type}

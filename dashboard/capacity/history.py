@@ -27,7 +27,7 @@ STATES = {
 _OF_JOB = ("job__kind", "job__namespace", "job__name", "job__deleted")
 
 
-class Spell(NamedTuple):
+class StatePeriod(NamedTuple):
     """A time in one state, for one reason."""
 
     start: float
@@ -53,14 +53,14 @@ def gaps_since(viewer: ClusterViewer, start: float, now: datetime) -> list[Cavea
     return of_gaps(gaps, "Outages and attempts in that time may be missing.")
 
 
-def spells(intervals: Sequence[NodeInterval]) -> list[Spell]:
+def state_periods(intervals: Sequence[NodeInterval]) -> list[StatePeriod]:
     """Joins the intervals that differ only in other facts, such as the node's GPUs."""
-    found: list[Spell] = []
+    found: list[StatePeriod] = []
     for one in intervals:
         if found and (found[-1].state, found[-1].reason) == (one.state, one.reason):
             found[-1] = found[-1]._replace(end=one.end)
         else:
-            found.append(Spell(one.start, one.end, one.state, one.reason))
+            found.append(StatePeriod(one.start, one.end, one.state, one.reason))
     return found
 
 

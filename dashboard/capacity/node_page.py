@@ -9,8 +9,15 @@ from django.views.decorators.http import require_safe
 
 from dashboard.capacity import reliability
 from dashboard.capacity.filters import HistoryFilter
-from dashboard.capacity.history import STATES, Spell, attempts_on, gaps_since, intervals_of, spells
-from dashboard.capacity.node_tables import AttemptTable, OutageTable, SpellTable
+from dashboard.capacity.history import (
+    STATES,
+    StatePeriod,
+    attempts_on,
+    gaps_since,
+    intervals_of,
+    state_periods,
+)
+from dashboard.capacity.node_tables import AttemptTable, OutageTable, StateTable
 from dashboard.capacity.reliability import RANKED_DAYS, TrackRecord
 from dashboard.jobs.endings import ENDINGS
 from dashboard.jobs.resources import ACCOUNTED, JOB_RESOURCES
@@ -29,13 +36,11 @@ from dashboard.ui.timeline import Stretch, Timeline
 from tenants.access.cluster_viewer import ClusterRequest, one_cluster
 from tenants.kube.resources import NODES, PODS
 
-OPENING = f"{RANKED_DAYS}d"
-PERIODS = {"24 hours": "24h", "7 days": "7d", f"{RANKED_DAYS} days": OPENING, "All": ""}
+USUAL_PERIOD = f"{RANKED_DAYS}d"
+PERIODS = {"24 hours": "24h", "7 days": "7d", f"{RANKED_DAYS} days": USUAL_PERIOD, "All": ""}
 MOST_MARKS = 200
-QUIET = {
-    NodeState.READY.value: "well",
-    NodeState.GONE.value: "rest",
-}  # pale, so that faults stand out
+# These states are drawn pale, so that faults stand out.
+PALE_STATES = {NodeState.READY.value: "well", NodeState.GONE.value: "rest"}
 
 
 @require_safe
@@ -62,21 +67,20 @@ def _context(request: ClusterRequest, intervals: list[NodeInterval]) -> dict[str
     typed = "" if filters.problems else str(filters.data["since"]).strip()
     since = min(filters.values.get("since") or to_time(0), now)
     start = max(since.timestamp(), intervals[0].start)
-    every = spells(intervals)
-    states = [one for one in every if (one.end or OPEN) > start]
+    periods = state_periods(intervals)
+    states = [one for one in periods if (one.end or OPEN) > start]
     found = [one for one in outages(intervals) if (one.end or OPEN) > start]
     record = _record(request, intervals, since, now)
     return {
         "node": latest,
         "caveats": gaps_since(request.viewer, start, now),
-        "spell": every[-1],
-        "spell_began": to_time(every[-1].start),
+        "since_first_seen": periods[-1].start <= intervals[0].start,
+        "state_began": to_time(periods[-1].start),
         "look": STATES[latest.state],
         "what": latest.reason and in_words(latest.reason),
         "sees_capacity": sees_capacity(viewer),
         "sees_pods": bool(viewer.scope(PODS)),
         "sees_all_jobs": viewer.access([PODS, *JOB_RESOURCES]) == "all",
-        "first_seen": intervals[0].start,
         "was_gone": any(one.state == NodeState.GONE for one in states),
         "periods": [
             (label, address(request.viewer, since=one), one == typed)
@@ -89,7 +93,7 @@ def _context(request: ClusterRequest, intervals: list[NodeInterval]) -> dict[str
         "timeline": _timeline(start, now.timestamp(), states, filters),
         "attempts": Listing(request, AttemptTable, filters, what="attempts"),
         "outages": Listing(request, OutageTable, found[::-1], what="outages", prefix="outage-"),
-        "states": Listing(request, SpellTable, states[::-1], what="states", prefix="state-"),
+        "states": Listing(request, StateTable, states[::-1], what="states", prefix="state-"),
     }
 
 
@@ -97,7 +101,7 @@ def _query(request: ClusterRequest, latest: NodeInterval) -> QueryDict:
     """A node that went before the usual period opens on all its history."""
     query, usual = request.GET.copy(), timezone.now() - timedelta(days=RANKED_DAYS)
     long_gone = latest.state == NodeState.GONE and latest.start < usual.timestamp()
-    query.setdefault("since", "" if long_gone else OPENING)
+    query.setdefault("since", "" if long_gone else USUAL_PERIOD)
     return query
 
 
@@ -106,7 +110,7 @@ def _record(
 ) -> TrackRecord:
     viewer, name, work = request.viewer, intervals[-1].name, None
     if sees_all(viewer, PODS):
-        work = reliability.work_of(
+        work = reliability.hours_worked(
             name, intervals, reliability.gpu_hours(viewer, [name], since, now)
         )
     reaching = [one for one in intervals if (one.end or OPEN) > since.timestamp()]
@@ -114,17 +118,21 @@ def _record(
     return TrackRecord(name, reaching, since.timestamp(), now.timestamp(), failed, work)
 
 
-def _timeline(start: float, end: float, states: list[Spell], filters: HistoryFilter) -> Timeline:
-    def stretch(spell: Spell) -> Stretch:
-        label, tone = STATES[spell.state]
-        lasted = formats.duration((spell.end or end) - spell.start)
-        title = f"{label} for {lasted}{spell.reason and ': '}{spell.reason}"
-        css = QUIET.get(spell.state, tone)
-        return Stretch(spell.start, spell.end or end, css, title)
+def _timeline(
+    start: float, end: float, states: list[StatePeriod], filters: HistoryFilter
+) -> Timeline:
+    def stretch(period: StatePeriod) -> Stretch:
+        label, tone = STATES[period.state]
+        lasted = formats.duration((period.end or end) - period.start)
+        title = f"{label} for {lasted}{period.reason and ': '}{period.reason}"
+        css = PALE_STATES.get(period.state, tone)
+        return Stretch(period.start, period.end or end, css, title)
 
     # What is rare and brief is drawn last, and so stays in sight.
     order = [NodeState.GONE, NodeState.READY, NodeState.CORDONED, NodeState.FAULTY]
-    stretches = map(stretch, sorted(states, key=lambda spell: order.index(NodeState(spell.state))))
+    stretches = map(
+        stretch, sorted(states, key=lambda period: order.index(NodeState(period.state)))
+    )
     marks = [
         Stretch(
             one.at,

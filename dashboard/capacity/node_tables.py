@@ -51,7 +51,7 @@ class OutageTable(Table):
         return (to_time(record.end) if record.end else timezone.now()) - to_time(record.start)
 
 
-class SpellTable(OutageTable):
+class StateTable(OutageTable):
     state = Column(labelled=False, spell=state_badge)
     reason = Column(default=NOTHING, labelled=False)
 

@@ -53,7 +53,7 @@ class NodeRow:
     cpus_free: float | None = None
     memory_free: float | None = None
     offer: Offer | None = None
-    failed_jobs: int | None = None  # of which its failure lately ended an attempt
+    failed_jobs: int | None = None  # lately, because this node failed
     fault: str = ""  # the reason, while it is faulty. It may take new pods all the same
 
     @property

@@ -14,7 +14,7 @@ from dashboard.jobs.pods import Pod
 from dashboard.jobs.sql import Listed, Seconds
 from dashboard.kinds.intervals import OPEN, length, within
 from dashboard.nodes.health import NodeState
-from dashboard.nodes.intervals import Outage, outages
+from dashboard.nodes.intervals import outages
 from dashboard.nodes.models import NodeInterval
 from dashboard.ui.clusters import address
 from tenants.access.cluster_viewer import ClusterViewer
@@ -24,7 +24,7 @@ RANKED_DAYS = 30
 
 @dataclass(frozen=True)
 class TrackRecord:
-    """One node's, over a period."""
+    """One node's faults, failed jobs and work in a period."""
 
     name: str
     intervals: Sequence[NodeInterval]  # those that reach into the period, in order
@@ -39,19 +39,13 @@ class TrackRecord:
 
     @property
     def hours_per_failure(self) -> float | None:
-        return (
-            None
-            if self.gpu_hours is None or not self.failed_jobs
-            else self.gpu_hours / self.failed_jobs
-        )
-
-    @property
-    def outages(self) -> list[Outage]:
-        return list(outages(self.intervals))
+        if self.gpu_hours is None or not self.failed_jobs:
+            return None
+        return self.gpu_hours / self.failed_jobs
 
     @property
     def outage_count(self) -> int | None:
-        return len(self.outages) if self.intervals else None
+        return len(list(outages(self.intervals))) if self.intervals else None
 
     @property
     def down_seconds(self) -> float | None:
@@ -59,7 +53,7 @@ class TrackRecord:
 
     @property
     def healthy_share(self) -> float | None:
-        """Of the time in which it was seen to exist."""
+        """The share without a fault, of the time in which the node existed."""
         whole = self._seconds(NodeState.READY, NodeState.CORDONED, NodeState.FAULTY)
         return 1 - self._seconds(NodeState.FAULTY) / whole if whole else None
 
@@ -69,7 +63,7 @@ class TrackRecord:
 
 
 def bad_nodes(viewer: ClusterViewer, since: datetime, now: datetime) -> list[TrackRecord]:
-    """Those that failed a job, deleted ones too, by least work for each failure."""
+    """The nodes that failed a job, even if deleted. The least work per failure comes first."""
     failures = failed_jobs(viewer, since)
     intervals = defaultdict(list)
     rows = NodeInterval.visible_to(viewer).filter(name__in=Listed(list(failures)))
@@ -78,7 +72,9 @@ def bad_nodes(viewer: ClusterViewer, since: datetime, now: datetime) -> list[Tra
     hours = gpu_hours(viewer, failures, since, now)
     period = since.timestamp(), now.timestamp()
     records = [
-        TrackRecord(name, intervals[name], *period, count, work_of(name, intervals[name], hours))
+        TrackRecord(
+            name, intervals[name], *period, count, hours_worked(name, intervals[name], hours)
+        )
         for name, count in failures.items()
     ]
 
@@ -89,7 +85,9 @@ def bad_nodes(viewer: ClusterViewer, since: datetime, now: datetime) -> list[Tra
     return sorted(records, key=rank)
 
 
-def work_of(name: str, intervals: Sequence[NodeInterval], hours: dict[str, float]) -> float | None:
+def hours_worked(
+    name: str, intervals: Sequence[NodeInterval], hours: dict[str, float]
+) -> float | None:
     return hours.get(name, 0.0 if any(one.gpus or one.gpu_type for one in intervals) else None)
 
 

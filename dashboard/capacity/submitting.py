@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from enum import IntEnum
 from math import ceil
 from typing import Any, NamedTuple
@@ -11,12 +11,12 @@ from django.conf import settings
 from django.utils import timezone
 
 from dashboard.capacity.resource_quotas import Headroom, headrooms
-from dashboard.jobs.models import Job
 from dashboard.kinds.devices import weight
 from dashboard.queues import amounts, past_waits
 from dashboard.queues.cohorts import CohortTree
 from dashboard.queues.models import DOWN, ClusterQueue, LocalQueue
 from dashboard.queues.namespace_selector import selects
+from dashboard.queues.outlook import recent_starts
 from dashboard.queues.surroundings import Surroundings
 from dashboard.ui import formats
 from tenants.access.cluster_viewer import ClusterViewer
@@ -109,14 +109,8 @@ def _starts(
 ) -> dict[str, list[_Start]]:
     """By ClusterQueue, latest first: the recent starts of visible jobs of over half this size."""
     feeds = {(queue.namespace_uid, queue.name): queue.cluster_queue for queue in queues}
-    since = timezone.now() - timedelta(days=past_waits.DAYS)
-    rows: Any = Job.visible_to(viewer, history=True).filter(
-        kind__in=[key for key, kind in settings.JOBS.kinds.items() if kind.queued_whole],
-        queue__gt="",
-        gpus__gt=past_waits.size_range(gpus)[0],
-        started__gte=since,
-    )
-    latest = rows.order_by("-started").values_list("namespace_uid", "queue", *_Start._fields)
+    rows: Any = recent_starts(viewer, gpus).filter(queue__gt="")
+    latest = rows.values_list("namespace_uid", "queue", *_Start._fields)
     found = defaultdict(list)
     for namespace_uid, queue, *start in latest[:MOST_JOBS_READ]:
         if target := feeds.get((namespace_uid, queue)):

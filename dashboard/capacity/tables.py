@@ -21,7 +21,7 @@ from dashboard.ui.tables import Column, NumberColumn, Table
 
 MOST_HOLDERS = 3
 
-Holder = tuple[str, str]  # a job's or pod's name, and its page's address if it has one
+JobLink = tuple[str, str]  # a job's or pod's name, and its page's address if it has one
 
 
 class GpuTypeTable(Table):
@@ -90,13 +90,13 @@ class NodeTable(Table):
         pods = Pod.visible_to(viewer).filter(Pod.HOLDING).exclude(gpus=0)
         pods = pods.filter(node__in=[record.name for record in records]).order_by("name")
         known, address = listed_as(viewer, (pod.job_uid for pod in pods)), job_addresses()
-        self.held: dict[str, dict[Holder, float]] = defaultdict(lambda: defaultdict(float))
+        self.held: dict[str, dict[JobLink, float]] = defaultdict(lambda: defaultdict(float))
         for pod in pods:
             job = known.get(pod.job_uid)
             holder = f"{pod.namespace}/{(job or pod).name}", address(job) if job else ""
             self.held[pod.node][holder] += pod.gpus or 0
 
-    def _holders(self, node: NodeRow) -> list[tuple[Holder, float]]:
+    def _holders(self, node: NodeRow) -> list[tuple[JobLink, float]]:
         return sorted(self.held[node.name].items(), key=lambda held: -held[1])
 
     def render_name(self, value: str) -> SafeString:

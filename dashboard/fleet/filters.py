@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django import forms
 
 from dashboard.fleet.amounts import DAY, HOUR, WEEK, block_start
-from dashboard.fleet.report import Figures, Report, coverages
+from dashboard.fleet.report import Figures, Report, recorded_times
 from dashboard.fleet.rights import shown_clusters
 from dashboard.ui.caveats import Caveat, Code
 from dashboard.ui.filters import BACKWARDS, Choice, Filter, FilterSet, Moment, Rows
@@ -62,7 +62,7 @@ class FleetFilter(FilterSet):
 
     def __init__(self, request: ViewerRequest) -> None:
         super().__init__(request.GET, [], request=request)
-        self.clusters = coverages(request.viewer)
+        self.clusters = recorded_times(request.viewer)
         self.all_models = {model for one in self.clusters for model in one.models}
         choice = self.filters["gpu_type"]
         choice.choices = choice.labels = {name: name for name in sorted(self.all_models) if name}

@@ -33,7 +33,7 @@ def label_of(model: str) -> str:
 
 
 @dataclass(frozen=True)
-class Coverage:
+class RecordedTime:
     """What is known of one cluster. Times are seconds since 1970."""
 
     recording: Recording
@@ -42,18 +42,18 @@ class Coverage:
     models: set[str]  # that it has had at any time
 
     def seconds(self, start: float, end: float) -> tuple[float, float]:
-        """How many of these are recorded, and in how many the waiting GPUs were counted."""
+        """The period's recorded seconds, and those of them in which waiting GPUs were counted."""
         recorded = within([(self.recording.began, self.recording.until)], start, end)
         return length(recorded, end), length(without(recorded, self.unsampled), end)
 
 
-def coverages(viewer: Viewer) -> list[Coverage]:
+def recorded_times(viewer: Viewer) -> list[RecordedTime]:
     names = Block.visible_to(viewer).filter(width=WEEK).values_list("cluster_id", "gpu_type")
     models = defaultdict(set)
     for cluster_id, name in names.distinct():
         models[cluster_id].add(model_of(name))
     return [
-        Coverage(
+        RecordedTime(
             one,
             union(Gap.of(one.cluster, [UNSAMPLED])),
             union(Gap.of(one.cluster, [NODES.key, PODS.key])),
@@ -64,10 +64,10 @@ def coverages(viewer: Viewer) -> list[Coverage]:
 
 
 class Figures:
-    """Of some GPUs in some time. None is unknown."""
+    """The sums and averages of some GPU types over one period. None is unknown."""
 
     def __init__(self, parts: Sequence[tuple[Amounts, float, float]]) -> None:
-        """Each cluster has a part: its amounts, and its `Coverage.seconds`."""
+        """Each cluster has a part: its amounts, and its `RecordedTime.seconds`."""
         self._parts = [part for part in parts if part[1]]
         self.sums = self._parts[0][0] if len(self._parts) == 1 else summed(p[0] for p in parts)
 
@@ -109,7 +109,7 @@ class Report:
     def __init__(
         self,
         viewer: Viewer,
-        clusters: Sequence[Coverage],
+        clusters: Sequence[RecordedTime],
         since: int,
         until: int,
         gpu_types: Collection[str] = (),
@@ -177,7 +177,7 @@ class Report:
             found.append(Caveat(Code.UNMEASURED, lead, "Total and down leave them out."))
         return found
 
-    def _lapses(self, cluster: Coverage) -> Iterator[Caveat]:
+    def _lapses(self, cluster: RecordedTime) -> Iterator[Caveat]:
         began, until = cluster.recording.began, cluster.recording.until
         if self.since < began:
             lead = f"The fleet is recorded from {formats.minute(to_time(began))}."
@@ -203,7 +203,7 @@ class Report:
         return found
 
     def _rows(self, widest: int, *columns: str) -> list[Any]:
-        """Each has its cluster, its model, its start and these columns."""
+        """The period's blocks, as tuples of cluster, model, start and these columns."""
         runs = [
             Q(cluster_id=one.recording.cluster_id, width=width, start__gte=start, start__lt=end)
             for one in self.clusters

@@ -11,7 +11,7 @@ from dashboard.ui.components import NOTHING, UNKNOWN, badge
 from dashboard.ui.tables import Column, NumberColumn, Table
 
 TRACE = 0.05  # an average of fewer GPUs than this rounds to none
-Spell = Callable[[float], str]
+Formatter = Callable[[float], str]
 
 
 class Compared(NamedTuple):
@@ -19,7 +19,7 @@ class Compared(NamedTuple):
     before: float | None
     whole: bool  # both periods were recorded throughout
 
-    def change(self, spell: Spell) -> str:
+    def change(self, spell: Formatter) -> str:
         if self.now is None or self.before is None:
             return ""
         if not self.whole:
@@ -40,7 +40,7 @@ def gpus(count: float) -> str:
 
 
 class ComparedColumn(NumberColumn):
-    def __init__(self, label: str, name: str, spell: Spell = gpus, none: str = UNKNOWN) -> None:
+    def __init__(self, label: str, name: str, spell: Formatter = gpus, none: str = UNKNOWN) -> None:
         super().__init__(label, order_by=f"{name}__now", spell=spell, default=none)
 
     def render(self, value: Compared) -> SafeString:

@@ -31,7 +31,7 @@ def key(gpus: float, seconds: float) -> str:
 
 
 def percentiles(waits: Mapping[str, int], size: int | None = None) -> Percentiles:
-    """Each is the wait that this share of the jobs did not pass."""
+    """The median and the 90th percentile, of all jobs or of those of one size."""
     ranges: Counter[int] = Counter()
     for name, jobs in waits.items():
         its_size, number = map(int, name.split(":"))

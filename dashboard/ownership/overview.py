@@ -18,11 +18,11 @@ from dashboard.ownership.istio import ANYONE
 from dashboard.ownership.marks import argo_application, owner_of
 from dashboard.ownership.review import admitted
 from dashboard.ownership.subjects import ACCOUNT_PREFIX
+from dashboard.queues.namespace_selector import NAME_LABEL
 from tenants.access.cluster_viewer import ClusterViewer
 from tenants.kube.resources import ROLE_BINDINGS
 from tenants.models import Binding, Namespace, Profile
 
-OWN_NAME = "kubernetes.io/metadata.name"  # the API server puts this label on every namespace
 MOST_NAMED = 500
 
 
@@ -117,7 +117,7 @@ def overviews(coverage: Coverage, only: Namespace | None = None) -> list[Overvie
 
 
 def own_labels(namespace: Namespace) -> dict[str, str]:
-    return {key: value for key, value in namespace.labels.items() if key != OWN_NAME}
+    return {key: value for key, value in namespace.labels.items() if key != NAME_LABEL}
 
 
 def _not_checked(coverage: Coverage, namespace: Namespace) -> str:

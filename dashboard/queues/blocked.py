@@ -42,10 +42,10 @@ def blocked_jobs(viewer: ClusterViewer) -> dict[str, bool]:
     """By UID: true if that is proved, false if it is quoted. A pod or child blocks its owners."""
     if not (viewer.installed(WORKLOADS.key) and viewer.scope(WORKLOADS)):
         return {}
-    return _in_line(viewer) | _out_of_line(viewer)
+    return _blocked_by_workload(viewer) | _blocked_without_workload(viewer)
 
 
-def _in_line(viewer: ClusterViewer) -> dict[str, bool]:
+def _blocked_by_workload(viewer: ClusterViewer) -> dict[str, bool]:
     if not waiting.namespaces_with_waiting(viewer):
         return {}
     visible, found = Workload.visible_to(viewer), dict[str, bool]()
@@ -57,7 +57,7 @@ def _in_line(viewer: ClusterViewer) -> dict[str, bool]:
     return found
 
 
-def _out_of_line(viewer: ClusterViewer) -> dict[str, bool]:
+def _blocked_without_workload(viewer: ClusterViewer) -> dict[str, bool]:
     """Of the jobs that name a queue and have long had no Workload waiting in it."""
 
     def build() -> QuerySet[Any]:
@@ -73,6 +73,6 @@ def _out_of_line(viewer: ClusterViewer) -> dict[str, bool]:
         )
         return rows.values_list(*LISTED)
 
-    jobs = prepared(viewer, _out_of_line, build).rows(before=timezone.now() - OVERDUE)
+    jobs = prepared(viewer, _blocked_without_workload, build).rows(before=timezone.now() - OVERDUE)
     waits = waiting.for_jobs(viewer, jobs)
     return {uid: wait.cannot_start for uid, wait in waits.items() if wait.stuck}

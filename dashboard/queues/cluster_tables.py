@@ -16,6 +16,7 @@ from dashboard.ui.components import NOTHING, UNKNOWN, badge
 from dashboard.ui.tables import Column, NumberColumn, Table
 
 NO_LIMIT = "No limit"
+NO_COHORT = SafeString('<span class="muted">No cohort</span>')
 
 
 class AmountColumn(NumberColumn):
@@ -36,7 +37,7 @@ def _exact_limit(value: float | None, resource: str) -> str:
     return exact(value, resource) if value else limit(value, resource, "lends nothing")
 
 
-def exported(value: float | None) -> float | str:
+def _exported_limit(value: float | None) -> float | str:
     return NO_LIMIT if value is None else value
 
 
@@ -101,20 +102,18 @@ class QuotaTable(Table):
         return formats.quantity(record.borrowed, record.resource) if record.borrowed else NOTHING
 
     def render_borrowing_limit(self, record: QuotaRow) -> str:
-        if not record.shared:
-            return SafeString('<span class="muted">No cohort</span>')
-        return limit(record.borrowing_limit, record.resource, "never borrows")
+        shown = limit(record.borrowing_limit, record.resource, "never borrows")
+        return shown if record.shared else NO_COHORT
 
     def render_lending_limit(self, record: QuotaRow) -> str:
-        if not record.shared:
-            return SafeString('<span class="muted">No cohort</span>')
-        return limit(record.lending_limit, record.resource, "never lends")
+        shown = limit(record.lending_limit, record.resource, "never lends")
+        return shown if record.shared else NO_COHORT
 
     def value_borrowing_limit(self, record: QuotaRow) -> float | str:
-        return exported(record.borrowing_limit) if record.shared else ""
+        return _exported_limit(record.borrowing_limit) if record.shared else ""
 
     def value_lending_limit(self, record: QuotaRow) -> float | str:
-        return exported(record.lending_limit) if record.shared else ""
+        return _exported_limit(record.lending_limit) if record.shared else ""
 
 
 class ListColumn(Column):
@@ -160,13 +159,13 @@ class LendingTable(Table):
         return "Differs" if value else "Matches"
 
     def value_expected(self, record: Lending) -> float | str:
-        return exported(record.expected)
+        return _exported_limit(record.expected)
 
     def value_actual(self, record: Lending) -> float | str:
-        return exported(record.actual)
+        return _exported_limit(record.actual)
 
 
-class NodeTable(Table):
+class UnavailableNodeTable(Table):
     name = Column("Node", css="name")
     trouble = Column("Reason", orderable=False, labelled=False)
     lost = Column("Unavailable resources", orderable=False)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dashboard.queues.models import ClusterQueue, Cohort
 from dashboard.queues.readers import Key
 
-Member = ClusterQueue | Cohort
+QueueOrCohort = ClusterQueue | Cohort
 DEEPEST = 32  # Kueue reports a cycle of cohorts, but does not refuse it
 
 
@@ -45,7 +45,7 @@ class CohortTree:
         self.complete = complete
         self.queues = {queue.name: queue for queue in queues}
         self.cohorts = {cohort.name: cohort for cohort in cohorts}
-        self._children: dict[str, list[Member]] = defaultdict(list)
+        self._children: dict[str, list[QueueOrCohort]] = defaultdict(list)
         for queue in self.queues.values():
             self._children[queue.cohort].append(queue)
         for cohort in self.cohorts.values():
@@ -87,7 +87,7 @@ class CohortTree:
             name = found[-1].parent
         return [] if name else found
 
-    def _branch(self, member: Member, key: Key) -> _Branch:
+    def _branch(self, member: QueueOrCohort, key: Key) -> _Branch:
         if isinstance(member, ClusterQueue):
             return _own(member, key)
         if (member.name, key) not in self._branches:
@@ -103,7 +103,7 @@ class CohortTree:
         return self._branches[member.name, key]
 
 
-def _own(member: Member, key: Key) -> _Branch:
+def _own(member: QueueOrCohort, key: Key) -> _Branch:
     for quota in member.quotas:
         if (quota["flavor"], quota["resource"]) == key:
             limits = (quota["borrowing_limit"], quota["lending_limit"])

@@ -60,27 +60,27 @@ def read_findings(message: str) -> list[Finding]:
     return list(dict.fromkeys(found))[:MOST_FINDINGS]
 
 
-def _finding(pod_set: str, said: re.Match[str]) -> Finding:
-    flavor = next(filter(None, said.group(*FLAVOR_GROUPS)), "")
-    if said["absent"]:
-        return Finding(pod_set, Obstacle.NOT_OFFERED.value, resource=said["absent"])
-    if said["topology"]:
-        excluded = sum(map(int, EXCLUDED_FOR_GOOD.findall(said["excluded"] or "")))
-        none_left = excluded and excluded >= int(said["nodes"])
+def _finding(pod_set: str, match: re.Match[str]) -> Finding:
+    flavor = next(filter(None, match.group(*FLAVOR_GROUPS)), "")
+    if match["absent"]:
+        return Finding(pod_set, Obstacle.NOT_OFFERED.value, resource=match["absent"])
+    if match["topology"]:
+        excluded = sum(map(int, EXCLUDED_FOR_GOOD.findall(match["excluded"] or "")))
+        none_left = excluded and excluded >= int(match["nodes"])
         obstacle = Obstacle.NO_NODE_SUITS if none_left else Obstacle.NO_PLACEMENT
         return Finding(pod_set, obstacle.value)
-    if not said["resource"]:
+    if not match["resource"]:
         return Finding(pod_set, Obstacle.UNSUITABLE.value, flavor)
-    if said["busy"]:
+    if match["busy"]:
         return Finding(
-            pod_set, Obstacle.BUSY.value, flavor, said["resource"], amount(said["short"])
+            pod_set, Obstacle.BUSY.value, flavor, match["resource"], amount(match["short"])
         )
     return Finding(
         pod_set,
         Obstacle.TOO_LARGE.value,
         flavor,
-        said["resource"],
-        asked=amount(said["asked"] or said["own"]),
-        earlier=amount(said["earlier"]),
-        most=amount(said["most"] or said["ceiling"]),
+        match["resource"],
+        asked=amount(match["asked"] or match["own"]),
+        earlier=amount(match["earlier"]),
+        most=amount(match["most"] or match["ceiling"]),
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dashboard.kinds.devices import GpuResources
 from dashboard.queues.pod_sets import Amounts, PodSet
 from dashboard.queues.readers import Key
-from dashboard.queues.refusals import size
+from dashboard.queues.refusals import shortfall_rank
 
 MOST_ASSIGNMENTS = 1024
 ROUNDING = 1e-6
@@ -73,7 +73,7 @@ def least_overflow(
         ]
         if not overflows:
             return None
-        best = min(overflows, key=lambda overflow: size(overflow.short, gpus))
+        best = min(overflows, key=lambda overflow: shortfall_rank(overflow.short, gpus))
         found.asked.update(best.asked)
         found.limit.update(best.limit)
     return found

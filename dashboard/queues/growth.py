@@ -8,7 +8,7 @@ from dashboard.queues.models import Workload
 from dashboard.queues.workloads import Stage
 from tenants.access.cluster_viewer import ClusterViewer
 
-READ = ("uid", "namespace_uid", "owner_uid", "grows", "gpus")
+FIELDS = ("uid", "namespace_uid", "owner_uid", "grows", "gpus")  # all that is read of a Workload
 
 
 def gpus_awaited(viewer: ClusterViewer, waiting: Sequence[Any]) -> dict[str, float]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from math import inf
 
 from dashboard.kinds.devices import GpuResources, weight
+from dashboard.queues.cohorts import QueueOrCohort
 from dashboard.queues.models import ClusterQueue, Cohort
 from dashboard.queues.readers import Key
 
@@ -14,7 +15,7 @@ from dashboard.queues.readers import Key
 class Member:
     """A queue, or a cohort with all below it, which lends and borrows only outside."""
 
-    source: ClusterQueue | Cohort
+    source: QueueOrCohort
     below: list["Member"] = field(default_factory=list)
     owned: float = 0
     used: float = 0  # includes what is borrowed
@@ -48,31 +49,29 @@ def members(
     queues, named = list(queues), {one.name: one for one in cohorts}
     for name in {*(one.cohort for one in queues), *(one.parent for one in named.values())} - {""}:
         named.setdefault(name, Cohort(name=name))
-    children: dict[str, list[ClusterQueue | Cohort]] = defaultdict(list)
+    children: dict[str, list[QueueOrCohort]] = defaultdict(list)
     for cohort in named.values():
         children[cohort.parent].append(cohort)
     for queue in queues:
         children[queue.cohort].append(queue)
-    tops = [_grown(one, children) for one in sorted(children[""], key=_order)]
+    tops = [_subtree(one, children) for one in sorted(children[""], key=_cohorts_first)]
     placed = {id(member.source) for top in tops for member, _ in top.walk()}
     tops += [Member(queue) for queue in queues if id(queue) not in placed]
     for top in tops:
         quotas = (quota for member, _ in top.walk() for quota in member.source.quotas)
         for key in {(quota["flavor"], quota["resource"]) for quota in quotas}:
-            if each := weight(key[1], gpus):
-                _settle(_account(top, key), 0, each)
+            if gpus_each := weight(key[1], gpus):
+                _add_to_members(_account(top, key), 0, gpus_each)
     return tops
 
 
-def _order(source: ClusterQueue | Cohort) -> tuple[bool, str]:
+def _cohorts_first(source: QueueOrCohort) -> tuple[bool, str]:
     return isinstance(source, ClusterQueue), source.name
 
 
-def _grown(
-    source: ClusterQueue | Cohort, children: Mapping[str, list[ClusterQueue | Cohort]]
-) -> Member:
+def _subtree(source: QueueOrCohort, children: Mapping[str, list[QueueOrCohort]]) -> Member:
     below = [] if isinstance(source, ClusterQueue) else children.get(source.name, [])
-    return Member(source, [_grown(one, children) for one in sorted(below, key=_order)])
+    return Member(source, [_subtree(one, children) for one in sorted(below, key=_cohorts_first)])
 
 
 def _account(member: Member, key: Key) -> _Account:
@@ -96,7 +95,7 @@ def _account(member: Member, key: Key) -> _Account:
     )
 
 
-def _settle(account: _Account, lent: float, each: float) -> None:
+def _add_to_members(account: _Account, lent: float, each: float) -> None:
     """Kueue names no lender. So each lends the same share of what it offers."""
     member = account.member
     member.owned += account.owned * each
@@ -106,4 +105,4 @@ def _settle(account: _Account, lent: float, each: float) -> None:
     taken = lent + sum(one.borrowed for one in account.below)
     share = min(1, taken / account.spare) if account.spare else 0
     for one in account.below:
-        _settle(one, one.offered * share, each)
+        _add_to_members(one, one.offered * share, each)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from tenants import raw
 from tenants.raw import Json
 
-NAME_LABEL = "kubernetes.io/metadata.name"
+NAME_LABEL = "kubernetes.io/metadata.name"  # the API server puts this label on every namespace
 Selector = list[Json] | None  # the requirements. None selects no namespace
 
 

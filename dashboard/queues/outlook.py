@@ -56,21 +56,21 @@ def outlook_for(viewer: ClusterViewer, job: Job, workload: Workload) -> Outlook:
     cohort = tree.root(queue) if queue else ""
     peers = [one for one in tree.queues.values() if cohort == tree.root(one) != "" and one != queue]
     borrowers = [one.name for one in peers if queue and tree.borrows_beside(one, queue)]
-    borrowing = feeding(viewer, borrowers)
+    borrowing = _feeding(viewer, borrowers)
     sharing = Q(namespace_uid=workload.namespace_uid, queue=workload.queue)
-    sharing = feeding(viewer, [local.cluster_queue]) if local else sharing
+    sharing = _feeding(viewer, [local.cluster_queue]) if local else sharing
     others = Workload.visible_to(viewer).exclude(uid=workload.uid)
     others = others.order_by(F("gpus").desc(nulls_last=True), "title")
     holders = others.filter(sharing | borrowing, stage__in=HOLDING)
     halted = LocalQueue.visible_to(viewer).filter(_its_queue(), state__in=DOWN)
     scopes = viewer.scopes([WORKLOADS, LOCAL_QUEUES, CLUSTER_QUEUES])
     return Outlook(
-        _summed(viewer, others.filter(sharing, ~Exists(halted), in_line=True)),
-        _summed(viewer, holders.annotate(borrows=borrowing)),
+        _largest(viewer, others.filter(sharing, ~Exists(halted), in_line=True)),
+        _largest(viewer, holders.annotate(borrows=borrowing)),
         cohort,
         sum(one.pending or 0 for one in peers),
         all(scope.everywhere for scope in scopes),
-        _past(viewer, job, sharing),
+        _past_waits(viewer, job, sharing),
     )
 
 
@@ -82,7 +82,7 @@ def neighbours(viewer: ClusterViewer, rows: list[Workload]) -> list[Neighbour]:
     return [Neighbour(row, jobs.get(row.uid), stuck.get(row.uid, "")) for row in rows]
 
 
-def _summed(viewer: ClusterViewer, rows: QuerySet[Workload]) -> Neighbours:
+def _largest(viewer: ClusterViewer, rows: QuerySet[Workload]) -> Neighbours:
     sums = rows.aggregate(total=Count("*"), known=Count("gpus"), sum=Sum("gpus", default=0))
     shown = neighbours(viewer, list(rows[:MOST_SHOWN])) if sums["total"] else []
     return Neighbours(shown, sums["total"], sums["sum"] if sums["known"] == sums["total"] else None)
@@ -93,7 +93,7 @@ def _its_queue() -> Q:
     return Q(namespace_uid=OuterRef("namespace_uid"), name=OuterRef("queue"))
 
 
-def feeding(viewer: ClusterViewer, cluster_queues: list[str]) -> Q:
+def _feeding(viewer: ClusterViewer, cluster_queues: list[str]) -> Q:
     """Selects jobs or Workloads in the visible LocalQueues that feed these ClusterQueues."""
     queues = LocalQueue.visible_to(viewer).filter(cluster_queue__in=cluster_queues)
     # The namespaces are named as well, so that an index narrows the rows first.
@@ -101,20 +101,25 @@ def feeding(viewer: ClusterViewer, cluster_queues: list[str]) -> Q:
     return Q(Exists(queues.filter(_its_queue())), namespace_uid__in=namespaces)
 
 
-def _past(viewer: ClusterViewer, job: Job, sharing: Q) -> PastWaits | None:
-    """Only for a first wait, since a job's record keeps no later one."""
-    kinds = [key for key, kind in KINDS.items() if kind.queued_whole]
-    if job.started or job.gpus is None or job.kind not in kinds:
-        return None
-    smaller, larger = past_waits.size_range(job.gpus)
-    alike = Job.visible_to(viewer, history=True).filter(
-        sharing,
-        kind__in=kinds,
-        priority=job.priority,
-        gpus__gt=smaller,
-        gpus__lt=larger,
-        started__gte=timezone.now() - timedelta(days=past_waits.DAYS),
+def recent_starts(viewer: ClusterViewer, gpus: float) -> QuerySet[Job]:
+    """The visible jobs of over half this size that lately started, latest first."""
+    return (
+        Job.visible_to(viewer, history=True)
+        .filter(
+            kind__in=[key for key, kind in KINDS.items() if kind.queued_whole],
+            gpus__gt=past_waits.size_range(gpus)[0],
+            started__gte=timezone.now() - timedelta(days=past_waits.DAYS),
+        )
+        .order_by("-started")
     )
-    latest = alike.order_by("-started").values_list("created", "started")[: past_waits.MOST_JOBS]
+
+
+def _past_waits(viewer: ClusterViewer, job: Job, sharing: Q) -> PastWaits | None:
+    """Only for a first wait, since a job's record keeps no later one."""
+    if job.started or job.gpus is None or not KINDS[job.kind].queued_whole:
+        return None
+    larger = past_waits.size_range(job.gpus)[1]
+    alike = recent_starts(viewer, job.gpus).filter(sharing, priority=job.priority, gpus__lt=larger)
+    latest = alike.values_list("created", "started")[: past_waits.MOST_JOBS]
     waits = [(started - created).total_seconds() for created, started in latest if started]
     return past_waits.summarize(waits)

@@ -59,15 +59,15 @@ class QuotaVerdict:
         over = fitting.least_overflow(self.least, least, self.gpus)
         return bool(self.suited and self.needs and over and not over.asked)
 
-    def _said(self, pod_set: PodSet, flavor: str) -> set[str]:
+    def _obstacles(self, pod_set: PodSet, flavor: str) -> set[str]:
         about = (one for one in self.findings if one.pod_set == pod_set.name)
         return {one.obstacle for one in about if one.flavor == flavor}
 
     def _may_take(self, pod_set: PodSet, name: str) -> bool:
-        if Obstacle.UNSUITABLE in self._said(pod_set, name):
+        if Obstacle.UNSUITABLE in self._obstacles(pod_set, name):
             return False
         # Nodes count only once Kueue has looked at them: an autoscaler may be asked for more.
-        placed = self._said(pod_set, "").intersection(PLACEMENT)
+        placed = self._obstacles(pod_set, "").intersection(PLACEMENT)
         nodes = self.around.topology_nodes(name) if placed else []
         if nodes and (misfit := topology.misfit(pod_set, nodes, self.gpus)):
             self.misfits[pod_set.name] = misfit
@@ -79,4 +79,4 @@ class QuotaVerdict:
         flavor = self.around.flavors.get(name)
         plain = flavor and not (flavor.taints or flavor.topology)
         easy = not (pod_set.picks_nodes or pod_set.required_topology)
-        return bool((plain and easy) or self._said(pod_set, name))
+        return bool((plain and easy) or self._obstacles(pod_set, name))

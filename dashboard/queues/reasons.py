@@ -175,8 +175,8 @@ def _refused(refusal: Condition, pod_sets: Sequence[PodSet], gpus: GpuResources)
             return Refusal(reason, Basis.RULE if reason.code in STUCK else Basis.FINAL)
     findings = read_findings(message)
     if absent := [one.resource for one in findings if one.obstacle == Obstacle.NOT_OFFERED]:
-        said = f"Its queue has no quota for {amounts.joined(dict.fromkeys(absent))}."
-        return Refusal(sentences.NOT_OFFERED.saying(said), Basis.RULE)
+        sentence = f"Its queue has no quota for {amounts.joined(dict.fromkeys(absent))}."
+        return Refusal(sentences.NOT_OFFERED.saying(sentence), Basis.RULE)
     if findings:
         return Refusal(from_findings(findings, pod_sets, gpus), Basis.FLAVORS, findings)
     return PRECISE.get(refusal.reason)

@@ -24,7 +24,7 @@ def from_findings(
     return max(reversed(weighed), key=lambda reason: BY_HOPE.index(reason.code))
 
 
-def size(short: Amounts, gpus: GpuResources) -> tuple[float, ...]:
+def shortfall_rank(short: Amounts, gpus: GpuResources) -> tuple[float, ...]:
     """Orders shortfalls, so that the flavor which lacks the fewest GPUs comes first."""
     lacking = sum(amount for name, amount in short.items() if is_gpu(name, gpus))
     return lacking, len(short), short.get("cpu", 0), sum(short.values())
@@ -57,7 +57,7 @@ def _pod_set(findings: list[Finding], pod_sets: Sequence[PodSet], gpus: GpuResou
         if one.obstacle == Obstacle.BUSY and one.flavor not in small:
             shortfalls[one.flavor] |= {one.resource: one.short} if one.short else {}
     if shortfalls:
-        best = min(shortfalls.values(), key=lambda short: size(short, gpus))
+        best = min(shortfalls.values(), key=lambda short: shortfall_rank(short, gpus))
         # Kueue's figures are for the full size, also of a job that accepts fewer pods.
         exact = best and not any(one.shrinks for one in pod_sets)
         return busy(best, pod_sets, gpus) if exact else sentences.BUSY

@@ -9,6 +9,7 @@ from django.db.models import Q
 from dashboard.nodes.models import Node
 from dashboard.queues.amounts import exact
 from dashboard.queues.models import ClusterQueue
+from dashboard.queues.surroundings import sees_all
 from tenants.access.cluster_viewer import ClusterViewer
 from tenants.kube.resources import NODES
 
@@ -93,7 +94,7 @@ def diagnose(viewer: ClusterViewer) -> Slack | None:
     )
     if queue is None:
         return None
-    if not (viewer.scope(NODES).everywhere and viewer.cache.of(NODES.key).synced):
+    if not sees_all(viewer, NODES):
         return Slack(queue)
     troubled = Q(cordoned=True) | Q(not_ready=True) | Q(gpu_health__in=UNHEALTHY)
     nodes = list(Node.visible_to(viewer).filter(troubled, leaving=False).defer("labels"))

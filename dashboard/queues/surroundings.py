@@ -29,6 +29,10 @@ def sees_all(viewer: ClusterViewer, resource: Resource) -> bool:
     return state.absent or (state.synced and viewer.scope(resource).everywhere)
 
 
+def sees_cohort_tree(viewer: ClusterViewer) -> bool:
+    return sees_all(viewer, CLUSTER_QUEUES) and sees_all(viewer, COHORTS)
+
+
 def sees_capacity(viewer: ClusterViewer) -> bool:
     return viewer.scope(NODES).everywhere and viewer.scope(PODS).everywhere
 
@@ -51,12 +55,12 @@ class Surroundings:
         return self.tree.queues.get(local.cluster_queue) if local else None
 
     def last_tried(self, workload: Workload) -> Workload:
-        """Itself, or an identical one that Kueue tried later, since it tries only one of those."""
+        """Kueue tries only one of several identical Workloads. This is the last that it tried."""
         tried = self._tried.get((workload.namespace_uid, workload.shape), workload)
         return workload if workload.basis in TRIED and workload.version >= tried.version else tried
 
     def own_pods(self, workload: Workload) -> list[Any]:
-        """The Workloads in the same queue of its job's other pods that never end unasked."""
+        """The admitted Workloads of the same job's other serving pods, in the same queue."""
         return self._own_pods.get(workload.uid, []) if workload.serves else []
 
     def topology_nodes(self, flavor_name: str) -> list[Node]:
@@ -71,7 +75,7 @@ class Surroundings:
     @cached_property
     def tree(self) -> CohortTree:
         viewer = self.viewer
-        complete = sees_all(viewer, CLUSTER_QUEUES) and sees_all(viewer, COHORTS)
+        complete = sees_cohort_tree(viewer)
         cohorts = Cohort.visible_to(viewer) if complete else ()
         return CohortTree(ClusterQueue.visible_to(viewer), cohorts, complete=complete)
 

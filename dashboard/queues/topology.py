@@ -15,7 +15,7 @@ HOSTNAME = "kubernetes.io/hostname"
 
 
 def misfit(pod_set: PodSet, nodes: Sequence[Node], gpus: GpuResources) -> Reason | None:
-    """Why they never could. Cordoned and unready nodes count, since they may come back."""
+    """Why the nodes could never hold the pod set. Unavailable nodes count: they may come back."""
     nodes = [node for node in nodes if pod_set.node_selector.items() <= node.labels.items()]
     if not nodes:
         return sentences.NO_NODE_SUITS

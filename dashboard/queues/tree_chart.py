@@ -10,8 +10,8 @@ from django.conf import settings
 from dashboard.queues import growth
 from dashboard.queues.lending import Member, members
 from dashboard.queues.models import ClusterQueue, Cohort, LocalQueue, Workload
-from dashboard.queues.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, WORKLOADS
-from dashboard.queues.surroundings import sees_all
+from dashboard.queues.resources import LOCAL_QUEUES, WORKLOADS
+from dashboard.queues.surroundings import sees_all, sees_cohort_tree
 from dashboard.queues.verdicts import stuck_among
 from dashboard.queues.workloads import Stage
 from dashboard.ui.charts import Chart, Series, Shape
@@ -37,7 +37,7 @@ def tree_chart(
     """Shows the `chosen` queues and the cohorts above them. Their figures rest on all `queues`."""
     tops = members(queues, cohorts, settings.JOBS.gpu_resources)
     # Who lends and what a cohort has in all take the whole tree, and every queue's use.
-    complete = sees_all(viewer, CLUSTER_QUEUES) and sees_all(viewer, COHORTS)
+    complete = sees_cohort_tree(viewer)
     lends = {id(one): complete and top.known for top in tops for one, _ in top.walk()}
     rows = [
         (one, depth if complete else 0)
@@ -100,7 +100,7 @@ def _waiting(viewer: ClusterViewer) -> dict[str, float] | None:
     feeds = {(namespace_uid, name): target for namespace_uid, name, target in local}
     rows = Workload.visible_to(viewer).filter(stage=Stage.PENDING, gpus__gt=0)
     stuck, found = stuck_among(viewer, rows), defaultdict[str, float](float)
-    pending: Any = rows.values_list(*growth.READ, "queue", named=True)
+    pending: Any = rows.values_list(*growth.FIELDS, "queue", named=True)
     gpus = growth.gpus_awaited(viewer, pending)
     for one in pending:
         if one.uid not in stuck:

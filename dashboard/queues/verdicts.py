@@ -106,9 +106,9 @@ def _about_its_queue(workload: Workload, around: Surroundings) -> Reason | None:
 
 def _about_quota(workload: Workload, around: Surroundings) -> Reason:
     tried = around.last_tried(workload)
-    said, quoted = tried.reason, tried.last_word
+    stated, quoted = tried.reason, tried.last_word
     if tried.basis == Basis.QUEUE:  # which has since been repaired
-        said = quoted = sentences.UNTRIED
+        stated = quoted = sentences.UNTRIED
     if not (queue := around.cluster_queue(workload)):
         return quoted
     # When a queue changes, Kueue tries its Workloads again, but under StrictFIFO only the first.
@@ -121,7 +121,7 @@ def _about_quota(workload: Workload, around: Surroundings) -> Reason:
     if never := verdict.never():
         return never
     if tried.basis == Basis.RULE:
-        return quoted if behind else said
+        return quoted if behind else stated
     if behind and tried.basis != Basis.FLAVORS:
         return sentences.BEHIND_HEAD
     # A slice needs only what it adds to the one before, and Kueue's figure has that.
@@ -129,9 +129,9 @@ def _about_quota(workload: Workload, around: Surroundings) -> Reason:
         advice = sentences.IN_ORDER if behind else sentences.FITS
         return short._replace(advice=advice) if verdict.fits() else short
     flavors = (name for need in verdict.needs for name in need.flavors)
-    if said == sentences.NO_PLACEMENT and any(map(around.topology_nodes, flavors)):
+    if stated == sentences.NO_PLACEMENT and any(map(around.topology_nodes, flavors)):
         return sentences.NODES_BUSY
-    return sentences.FITS_NOW if said.code in STUCK and verdict.fits() else quoted
+    return sentences.FITS_NOW if stated.code in STUCK and verdict.fits() else quoted
 
 
 def _beside_own_pods(

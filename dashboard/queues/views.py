@@ -122,7 +122,11 @@ def _slack_listings(request: ClusterRequest, slack: Slack | None) -> dict[str, L
             request, tables.LendingTable, slack.limits, what="lending limits", prefix="limit-"
         ),
         "nodes": Listing(
-            request, tables.NodeTable, slack.nodes, what="unavailable nodes", prefix="node-"
+            request,
+            tables.UnavailableNodeTable,
+            slack.nodes,
+            what="unavailable nodes",
+            prefix="node-",
         ),
     }
 

@@ -13,7 +13,7 @@ from dashboard.jobs.troubles import WORDINGS
 from dashboard.kinds import KINDS
 from dashboard.kinds.labels import names_kueue_queue
 from dashboard.kinds.summary import ENDED, State, Trouble
-from dashboard.queues import pod_groups, reasons, sentences, surroundings
+from dashboard.queues import reasons, sentences, surroundings, volcano
 from dashboard.queues.incomplete_groups import incomplete_groups
 from dashboard.queues.models import PodGroup, Workload
 from dashboard.queues.outlook import Outlook, outlook_for
@@ -175,7 +175,7 @@ def _part(job: Job, workload: Workload) -> str:
 
 @once_for_a_viewer
 def namespaces_with_waiting(viewer: ClusterViewer) -> set[str]:
-    """UIDs of those in which the viewer sees a Workload wait. The others need no closer look."""
+    """The UIDs of the namespaces in which the viewer sees a Workload wait."""
 
     def build() -> QuerySet[Any]:
         waiting = Workload.visible_to(viewer).filter(stage__in=WAITING)
@@ -236,7 +236,7 @@ def _from_volcano(viewer: ClusterViewer, jobs: Sequence[Job]) -> dict[str, Waiti
     found = {}
     for job in jobs:
         group = groups.get((job.namespace_uid, job.uid))
-        if group and (reason := pod_groups.reason_for(group.phase, group.refusal)):
+        if group and (reason := volcano.reason_for(group.phase, group.refusal)):
             wait = _without_kueue(job, reason)
             found[job.uid] = replace(wait, original=group.refusal, scheduler="Volcano")
         elif job.kind == "volcano" and not viewer.scope(POD_GROUPS).lists(job.namespace_uid):

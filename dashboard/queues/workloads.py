@@ -146,7 +146,7 @@ def _why(
 ) -> tuple[reasons.Refusal | None, str]:
     """The reason, if it waits, and Kueue's own words."""
     eviction = conditions.get("Evicted")
-    said = [condition.message for condition in (refusal, eviction) if condition]
+    messages = [condition.message for condition in (refusal, eviction) if condition]
     if stage not in UNFINISHED:
         return None, ""
     if raw.dig(obj, "spec", "active") is False:
@@ -161,10 +161,10 @@ def _why(
         checks = [check for check in listed if check.get("state") != "Ready"]
         workers = raw.texts(obj, "status", "nominatedClusterNames")[:MOST_ENTRIES]
         why = reasons.Refusal(reasons.reserved(checks, workers))
-        said = [common.message(check, "message") for check in checks]
+        messages = [common.message(check, "message") for check in checks]
     else:
         return None, ""
-    return why, "\n".join(dict.fromkeys(filter(None, said)))
+    return why, "\n".join(dict.fromkeys(filter(None, messages)))
 
 
 def _eviction(evicted: Condition | None) -> list[Any] | None:

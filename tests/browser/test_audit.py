@@ -40,6 +40,7 @@ def test_an_auditor_finds_who_could_get_in_on_a_past_day(demo, page):
     demo.sign_in(page, OMAR, "/namespaces/language-training/")
     expect(page.get_by_text(CONTRACTOR).first).to_be_visible()  # under Changes
     day = seeded_at(demo.admin) - timedelta(days=18)
+    page.get_by_text("Past date", exact=True).click()
     page.get_by_label("On a past date").fill(f"{day:%-d %b %Y}")
     page.get_by_role("button", name="Show").click()
     page.locator("#who-could").get_by_role("link", name=CONTRACTOR).click()
@@ -81,6 +82,9 @@ BROKEN_WORDS = r"""() => {
   }
   return broken;
 }"""
+CLIPPED = """() => [...document
+  .querySelectorAll(".listing .table-wrap, main .tabs, .views .segments")]
+  .filter(one => one.scrollWidth > one.clientWidth + 1).map(one => one.ariaLabel)"""
 
 
 def test_a_phone_breaks_no_heading_or_name_that_fits_on_a_line(demo, page):
@@ -92,7 +96,17 @@ def test_a_phone_breaks_no_heading_or_name_that_fits_on_a_line(demo, page):
         "/namespaces/-/review/",
         "/namespaces/-/person/?user=farah@example.org",
         "/namespaces/fraud-detection/",
+        "/queues/",
     ):
         page.goto(demo.url + path)
         expect(page.locator("tbody tr").first).to_be_visible()
         assert page.evaluate(BROKEN_WORDS) == [], path
+        assert not page.evaluate(CLIPPED), path
+
+
+def test_a_wide_page_shows_every_ability_without_scrolling(demo, page):
+    demo.sign_in(page, OMAR, "/namespaces/-/review/")
+    assert not page.evaluate(CLIPPED)
+    page.goto(f"{demo.url}/namespaces/fraud-detection/")
+    page.get_by_text("Kubernetes’ own components").click()
+    assert not page.evaluate(CLIPPED)

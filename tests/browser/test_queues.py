@@ -47,6 +47,7 @@ def test_a_researcher_sees_who_else_waits_and_how_long_others_waited(demo, page)
 def test_an_admin_sees_quotas_borrowing_and_both_kinds_of_limit(demo, page):
     demo.sign_in(page, OMAR, "/queues/")
     page.get_by_role("link", name="Cluster quota").click()
+    page.get_by_text("Quota by flavor and resource").click()
     assert cells(page, "quotas", "vision-queue", "nvidia")[3:] == ["12 of 8", "4", "8", "No limit"]
     used, _, borrowing, _ = cells(page, "quotas", "language-queue", "nvidia")[3:]
     assert (used.endswith("of 56"), borrowing) == (True, "0 (never borrows)")

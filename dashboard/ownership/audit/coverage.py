@@ -110,7 +110,7 @@ class Coverage:
 
     @property
     def access(self) -> Access:
-        """To the cluster's objects. `standings` says whether sign-ins were checked."""
+        """To the cluster's objects. `rule_coverage` says whether sign-ins were checked."""
         areas = [self.area(check) for check in self.checks if not check.personal]
         if all(area.empty for area in areas):
             return "none"

@@ -15,19 +15,19 @@ from dashboard.ownership.subjects import Subject, as_bound, role_key, subjects_o
 from dashboard.ownership.who_can import Allowed, Grant, Granter
 from tenants.models import Binding, Role
 
-Way = Grant | Admitted
+WayIn = Grant | Admitted
 
 
 def past_grants(past: Past, where: Q, only: Subject | None = None) -> list[Grant]:
     """One for each subject, way in and stretch of time in which it gave the same abilities."""
-    every: list[Dated[Way]] = [
+    every: list[Dated[WayIn]] = [
         *bound_then(past, where, only and as_bound(only)),
         *admitted_then(past, where),
     ]
-    ways: dict[tuple[str, str], list[Dated[Way]]] = defaultdict(list)
+    ways: dict[tuple[str, str], list[Dated[WayIn]]] = defaultdict(list)
     for way in every:
-        ways[way.what.namespace_uid, "" if only else _whose(way.what)].append(way)
-    steady: list[Way] = []
+        ways[way.what.namespace_uid, "" if only else _bare_name(way.what)].append(way)
+    steady: list[WayIn] = []
     changing: list[Dated[Grant]] = []
     for own in ways.values():
         if all((way.since, way.until) == (past.start, past.end) for way in own):
@@ -39,7 +39,7 @@ def past_grants(past: Past, where: Q, only: Subject | None = None) -> list[Grant
                 for grant in _joined(past, stretch.what, only)
             )
     found = [Dated(grant, past.start, past.end) for grant in _joined(past, steady, only)]
-    found += merged(changing, _sameness)
+    found += merged(changing, _merge_key)
     return in_order(replace(one.what, **past.times(one)) for one in found)
 
 
@@ -68,18 +68,18 @@ def admitted_then(past: Past, where: Q) -> Iterator[Dated[Admitted]]:
             yield Dated(admitted, version.since, version.until)
 
 
-def _whose(way: Way) -> str:
-    """The same for a binding and a policy that may join, whatever the prefix of either's name."""
+def _bare_name(way: WayIn) -> str:
+    """The name without any prefix, so that a binding and a policy of one person stay together."""
     name = way.subject.name if isinstance(way, Grant) else way.admission.value
     return name.rpartition(":")[2]
 
 
-def _joined(past: Past, ways: list[Way], only: Subject | None) -> list[Grant]:
+def _joined(past: Past, ways: list[WayIn], only: Subject | None) -> list[Grant]:
     bound = [way for way in ways if isinstance(way, Grant)]
     admitted = [way for way in ways if isinstance(way, Admitted)]
     return with_policies(past.viewer, bound, admitted, only)
 
 
-def _sameness(grant: Grant) -> Hashable:
+def _merge_key(grant: Grant) -> Hashable:
     abilities = None if grant.reaches is None else tuple(grant.reaches.values())
     return replace(grant, reaches=None, rules=()), abilities

@@ -20,8 +20,8 @@ from tenants.kube.resources import CLUSTER_ROLE_BINDINGS, NAMESPACES, PROFILES, 
 Change = Entry.Change
 
 
-class Hold(NamedTuple):
-    """One subject in one object. An object that was made again under its name is the same."""
+class Tie(NamedTuple):
+    """A subject that a binding, policy or owner field names. The object's UID plays no part."""
 
     subject: Subject
     namespace: str
@@ -49,40 +49,38 @@ class Difference:
 
 
 def differences(earlier: Past, later: Past) -> list[Difference]:
-    before, after = _holds(earlier), _holds(later)
+    before, after = _ties(earlier), _ties(later)
     found = []
-    for hold in sorted(before | after, key=lambda hold: (hold.subject.sort_key, hold)):
-        old, new = before.get(hold), after.get(hold)
+    for tie in sorted(before | after, key=lambda tie: (tie.subject.sort_key, tie)):
+        old, new = before.get(tie), after.get(tie)
         if old or new:
             events = list(_of_binding(old, new))
-        elif (hold in before) == (hold in after):
+        elif (tie in before) == (tie in after):
             continue
-        elif hold.resource == POLICIES.key:
-            events = [(Change.GAINED if hold in after else Change.LOST, "", [])]
+        elif tie.resource == POLICIES.key:
+            events = [(Change.GAINED if tie in after else Change.LOST, "", [])]
         else:
-            events = [(Change.OWNS if hold in after else Change.OWNED, "", [])]
+            events = [(Change.OWNS if tie in after else Change.OWNED, "", [])]
         matters = any(grant.matters_in_namespaces for grant in (old, new) if grant)
         found += [
-            Difference(change.value, *hold.subject, *hold[1:], detail, abilities, matters)
+            Difference(change.value, *tie.subject, *tie[1:], detail, abilities, matters)
             for change, detail, abilities in events
         ]
     return found
 
 
-def _holds(past: Past) -> dict[Hold, Grant | None]:
-    holds: dict[Hold, Grant | None] = {}
+def _ties(past: Past) -> dict[Tie, Grant | None]:
+    ties: dict[Tie, Grant | None] = {}
     for grant in (one.what for one in bound_then(past, Q())):
         resource = ROLE_BINDINGS if grant.namespace else CLUSTER_ROLE_BINDINGS
         place = grant.namespace, grant.namespace_uid
-        holds[Hold(grant.subject, *place, resource.key, grant.binding, grant.role)] = grant
+        ties[Tie(grant.subject, *place, resource.key, grant.binding, grant.role)] = grant
     for namespace, uid, policy, admission in (one.what for one in admitted_then(past, Q())):
-        holds[Hold(admission.subject, namespace, uid, POLICIES.key, policy, "")] = None
+        ties[Tie(admission.subject, namespace, uid, POLICIES.key, policy, "")] = None
     for owner in past_owners(past, Q()):
         resource, name = NAMESPACES if owner.namespace_uid else PROFILES, owner.namespace
-        holds[Hold(owner.subject, name, owner.namespace_uid, resource.key, name, owner.source)] = (
-            None
-        )
-    return holds
+        ties[Tie(owner.subject, name, owner.namespace_uid, resource.key, name, owner.source)] = None
+    return ties
 
 
 def _of_binding(

@@ -13,8 +13,8 @@ from ninja import Field, Router, Schema
 
 from dashboard.ownership.audit.checks import AUDITED
 from dashboard.ownership.audit.coverages import Coverages
+from dashboard.ownership.audit.rule_coverage import rule_coverage
 from dashboard.ownership.audit.rules import RULES, SEVERITIES, Rule, Severity
-from dashboard.ownership.audit.standings import standings
 from dashboard.ownership.models import Finding
 from dashboard.ownership.pages.choices import PlaceChoice
 from dashboard.ownership.pages.tables import CLUSTER_WIDE, pages_among
@@ -166,9 +166,9 @@ def _find_pages(coverage: Coverages, findings: list[Finding]) -> None:
 def _not_checked(coverage: Coverages) -> dict[str, list[str]]:
     gaps = defaultdict(list)
     for part in coverage.parts:
-        for standing in standings(part):
-            for gap in standing.gaps:
-                gaps[standing.name].append(part.viewer.cluster.named(gap))
+        for one in rule_coverage(part):
+            for gap in one.gaps:
+                gaps[one.name].append(part.viewer.cluster.named(gap))
     for cluster in coverage.viewer.unreachable:
         for rule in RULES:
             gaps[rule].append(cluster.named("it cannot be reached"))
@@ -210,7 +210,7 @@ def findings(request: ViewerRequest) -> HttpResponseBase:
             "coverage": coverage,
             "not_checked": _not_checked(coverage),
             "checked": [
-                (part.viewer.cluster, standings(part))
+                (part.viewer.cluster, rule_coverage(part))
                 for part in coverage.open or coverage.parts[:1]
             ],
             "unchecked": [

@@ -11,7 +11,7 @@ from dashboard.ownership.audit import dormancy
 from dashboard.ownership.audit.chain import ADMIN_BINDING, OWNER_POLICY, Link, chain_of
 from dashboard.ownership.audit.coverage import Coverage, needing
 from dashboard.ownership.audit.dossier import Dossier
-from dashboard.ownership.audit.standings import standings
+from dashboard.ownership.audit.rule_coverage import rule_coverage
 from dashboard.ownership.marks import is_kubeflow
 from dashboard.ownership.models import Entry, Policy, Quota
 from dashboard.ownership.overview import add_jobs, overviews
@@ -133,7 +133,7 @@ def namespace_page(request: ClusterRequest, namespace: str) -> HttpResponseBase:
         members = through_groups(grants, sign_ins)
         findings = coverage.findings().filter(inside).order_by(*WORST_FIRST)
         quotas = Quota.visible_to(viewer).filter(inside).order_by("name")
-        rules = standings(coverage, row.uid, row.name)
+        rules = rule_coverage(coverage, row.uid, row.name)
         # Until then the rule cannot fire, and the page says so in a line of its own.
         dormancy_begins = dormancy.begins(viewer.cache) if coverage.reviewer else None
         rules = [rule for rule in rules if not (dormancy_begins and rule.name == dormancy.RULE)]

@@ -64,6 +64,9 @@ def test_the_quota_proves_a_fit_and_others_get_only_what_they_have_seen(offers):
         ("small", "Unknown", "0", "", ""),
         ("held", "Closed", "0", "", ""),
     ]
+    assert "Try busy, in" in words(tenant.get(PAGE, {"gpus": "8"}))
+    unproved = words(tenant.get(PAGE, {"gpus": "64"}))
+    assert "Try " not in unproved and "Median wait" not in unproved
     assert answers(tenant, "9")[0][:2] == ("busy", "Unknown")
     assert f'href="{PAGE}"' in tenant.get("/queues/").text
 

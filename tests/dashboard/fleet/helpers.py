@@ -2,7 +2,7 @@ from django.utils import timezone
 
 from dashboard.fleet.amounts import HOUR
 from dashboard.fleet.models import Block, Recording
-from dashboard.fleet.report import Report, coverages
+from dashboard.fleet.report import Report, recorded_times
 from dashboard.fleet.tasks import advance
 from tests.dashboard.kinds.watching import at
 
@@ -18,7 +18,7 @@ def reports(monkeypatch):
     def report(since, until):
         clock = type("Clock", (), {"now": timezone.now()})
         period = (int(at(hours).timestamp()) // HOUR * HOUR for hours in (since, until))
-        return Report(clock, coverages(clock), *period)
+        return Report(clock, recorded_times(clock), *period)
 
     return report
 

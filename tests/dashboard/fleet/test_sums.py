@@ -12,7 +12,7 @@ from dashboard.demo.scenario import manifests as build
 from dashboard.fleet import tasks, waits
 from dashboard.fleet.amounts import DAY, HOUR, WEEK
 from dashboard.fleet.models import Block, Recording
-from dashboard.fleet.report import Coverage
+from dashboard.fleet.report import RecordedTime
 from dashboard.jobs.models import Job, Use
 from dashboard.jobs.tasks import forget_history
 from tenants.batches import batched
@@ -156,7 +156,7 @@ def test_one_cluster_s_record_does_not_stand_in_for_another_s(world):
     [late] = whole.clusters
     late.recording.began = at(2).timestamp()
     times = {"began": at(0).timestamp(), "until": at(4).timestamp()}
-    whole.clusters = [late, Coverage(Recording(cluster_id=99, **times), [], [], {"A100"})]
+    whole.clusters = [late, RecordedTime(Recording(cluster_id=99, **times), [], [], {"A100"})]
     steps = whole.steps(HOUR, ["L4"])["L4"].values()
     assert [one.hours("total") for one in steps] == [None, None, 8, 8]
     assert [whole.figures(name).hours("waiting") for name in ("L4", "A100")] == [None, None]

@@ -16,7 +16,7 @@ from dashboard.ownership.tasks import audit
 from tenants.clusters import FIRST
 from tenants.sync.state import Status, SyncState
 from tests.dashboard.ownership.support import findings, found, new_profile, settle
-from tests.support.reading import exported
+from tests.support.reading import exported, words
 from tests.support.site import unique
 from tests.support.tenancy import WORKFLOWS, grant, reads
 
@@ -38,6 +38,40 @@ def test_the_table_says_where_each_owner_comes_from(admin):
     assert rows["ada-workspace"]["members"] == ["ada@example.org", "chen@example.org"]
     worst = [rows[name]["worst_finding"] for name in ("clinical-notes", "scratch", "ada-workspace")]
     assert worst == ["high", "info", None]
+
+
+def test_lists_begin_with_figures_that_agree_with_their_rows(admin):
+    page, rows = words(admin.get("/namespaces/")), namespaces(admin)
+    assert f"Namespaces {len(rows)} With external members 2" in page
+    assert f"With a high finding {len(namespaces(admin, finding='high'))} " in page
+    grants = exported(admin, "/namespaces/-/review/", kind="User")
+    able = {row["Subject"] for row in grants if row["Change access"] != "No"}
+    page = words(admin.get("/namespaces/-/review/"))
+    assert "External 1 " in page
+    assert f"can change access {sum(not name.startswith('system:') for name in able)} " in page
+
+
+def test_a_namespace_folds_kubernetes_own_grants_and_exports_them(admin):
+    path = "/namespaces/language-training/"
+    page = admin.get(path)
+    listed, folded = (
+        {grant.subject.name for grant in page.context[name].records}
+        for name in ("grants", "built_in")
+    )
+    assert "system:masters" in listed and "system:kube-scheduler" in folded - listed
+    assert {row["Subject"] for row in exported(admin, path, table="grants")} == listed | folded
+
+
+def test_a_researcher_gets_no_empty_card_tab_or_column_of_padlocks(site):
+    ben = site.client("someone@example.org", "team-vision")
+    page = words(ben.get("/namespaces/vision-training/"))
+    assert "No ResourceQuota limits" in page and "Not checked: who can do what here" in page
+    for heading in ("Quota and use", "Who can do what", "Findings", "Changes"):
+        assert heading not in page
+    assert 'class="tabs' not in ben.get("/namespaces/").text
+    lead = site.client("lena@example.org", "research-leads").get("/namespaces/")
+    assert "Not checked</span>" not in lead.text and "Members: needs the right" in words(lead)
+    assert "Every kind of job, and" in words(ben.get("/access/"))
 
 
 def test_the_table_filters(admin):

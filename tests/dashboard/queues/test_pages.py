@@ -109,7 +109,7 @@ def test_filters_narrow_every_table_and_hide_what_is_hidden(site, allow, team):
         assert "matches nothing" in words(client.get("/queues/", {"namespace": name}))
 
 
-def test_every_holder_has_a_card_which_counts_reserved_quota(stage):
+def test_the_page_begins_with_figures_and_every_holder_with_their_reserved_quota(stage):
     people = [f"person{n}@example.org" for n in range(10)]
     held = [
         queued(f"j{n}", state="admitted", gpus=20 - n, submitter=p) for n, p in enumerate(people)
@@ -122,7 +122,11 @@ def test_every_holder_has_a_card_which_counts_reserved_quota(stage):
         *range(19, 10, -1),
     ]
     page = words(stage.client("tenant").get("/queues/"))
-    assert "23 GPUs 3 of them reserved" in page and "2 more submitters" in page
+    assert "23 GPUs 3 of them reserved" in page and "5 more submitters" in page
+    assert "GPUs held 158 3 of them reserved Jobs admitted 10 Jobs waiting 1 the longest" in page
+    assert page.index("May be stuck 0") < page.index("Local queues")
+    stage.show(build.local_queue("team", "idle"))
+    assert "-workloads-heading" not in stage.client("tenant").get("/queues/").text
 
 
 def test_search_finds_submitters_and_cluster_queues_where_they_may_be_read(site, allow, team):

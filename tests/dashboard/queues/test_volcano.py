@@ -4,7 +4,7 @@ import pytest
 
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.manifests.others import pod_group
-from dashboard.queues.pod_groups import read_pod_group, reason_for
+from dashboard.queues.volcano import read_pod_group, reason_for
 from tests.dashboard.kinds.test_readers import true
 from tests.support.reading import words
 from tests.support.site import unique

@@ -9,7 +9,7 @@ from dashboard.ownership.audit.rules import RULES, Rule
 from dashboard.ownership.sign_ins import NEEDS_REVIEWER
 
 
-class Standing(NamedTuple):
+class RuleCoverage(NamedTuple):
     """How far one rule was checked."""
 
     name: str
@@ -18,16 +18,16 @@ class Standing(NamedTuple):
     gaps: list[str]
 
 
-def standings(coverage: Coverage, uid: str = "", name: str = "") -> list[Standing]:
+def rule_coverage(coverage: Coverage, uid: str = "", name: str = "") -> list[RuleCoverage]:
     """In one namespace or, given none, across the cluster."""
     by_rule: dict[str, list[Check]] = {rule: [] for rule in RULES}
     for check in coverage.checks:
         if not (name and check.cluster_wide):
             by_rule[check.rule].append(check)
-    return [_standing(coverage, checks, uid, name) for checks in by_rule.values() if checks]
+    return [_of_rule(coverage, checks, uid, name) for checks in by_rule.values() if checks]
 
 
-def _standing(coverage: Coverage, checks: list[Check], uid: str, name: str) -> Standing:
+def _of_rule(coverage: Coverage, checks: list[Check], uid: str, name: str) -> RuleCoverage:
     parts, checked = defaultdict(list), False
     for check in checks:
         lacking = coverage.lacking(check.needs, uid, name)
@@ -48,4 +48,4 @@ def _standing(coverage: Coverage, checks: list[Check], uid: str, name: str) -> S
         else why
         for why, which in parts.items()
     ]
-    return Standing(checks[0].rule, RULES[checks[0].rule], checked, gaps)
+    return RuleCoverage(checks[0].rule, RULES[checks[0].rule], checked, gaps)
