@@ -1,13 +1,13 @@
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from dashboard.jobs.resources import JOB_RESOURCES
 from dashboard.ui import tables
 from tenants.access.scope import Scope
+from tenants.kube.resources import Resource
 
 MOST_SPELLED = 6
 
@@ -21,14 +21,14 @@ class Permission:
     gist: str  # stands for a long list of `kinds`
 
 
-def permissions(scopes: Sequence[Scope]) -> list[Permission]:
+def permissions(scopes: Sequence[Scope], job_resources: Collection[Resource]) -> list[Permission]:
     """One row for all the kinds that are granted in the same place for the same reason."""
     same_kind = Counter(scope.resource.kind for scope in scopes)
     kinds, jobs = defaultdict(list), set()
     for scope in scopes:
         resource = scope.resource
         label = resource.kind + (f" ({resource.group})" if same_kind[resource.kind] > 1 else "")
-        if resource in JOB_RESOURCES:
+        if resource in job_resources:
             jobs.add(label)
         for permit in scope.permits:
             name = (

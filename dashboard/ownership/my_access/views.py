@@ -53,7 +53,8 @@ def my_access(request: ClusterRequest) -> HttpResponseBase:
     need = request.GET.get("need", "")  # the table that was empty for lack of rights
 
     def context() -> dict[str, Any]:
-        rows = permissions(viewer.scopes(resources))
+        served = [one for one in JOB_RESOURCES if viewer.installed(one.key)]
+        rows = permissions(viewer.scopes(resources), served)
         # Kubeflow's viewers were promised a second request, for what that role leaves out.
         wanted = {namespace} if namespace or need else asking.granted_as_viewer(viewer)
         hidden = {name: kinds for name, kinds in _hidden_kinds(viewer).items() if name in wanted}

@@ -173,7 +173,7 @@ def _figures(request: ClusterRequest, grants: list[Grant]) -> list[Figure]:
         subjects = {g.subject for g in grants if g.reaches and g.reaches.get(ability)}
         people, label = sum(one.is_person for one in subjects), ABILITIES[ability].label.lower()
         others = len(subjects) - people
-        note = f"and {others:,} among groups and accounts" if others else ""
+        note = f"Groups and accounts: {others:,}" if others else ""
         return Figure(f"People who can {label}", people, note)
 
     figures = [Figure("People", len(_people(grants)), "that these rows name")]
