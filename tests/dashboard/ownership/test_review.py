@@ -433,7 +433,7 @@ def test_a_column_that_no_row_can_show_is_one_sentence(site, admin):
         page = client.get(path, query)
         assert "<table" in page.text and "not-checked nowrap" not in page.text, path
         assert not [name for name in columns if f'data-label="{name}"' in page.text], path
-        assert len(re.findall(rf"<li>{sentence}", page.text)) == 1, path
+        assert len(re.findall(rf"(?:<li>|Not checked\. ){sentence}", page.text)) == 1, path
         assert set(columns) <= set(exported(client, path, **query)[0]), path
         assert f'data-label="{columns[0]}"' in admin.get(path, query).text, path
 

@@ -122,7 +122,7 @@ def test_a_limit_of_the_whole_quota_is_no_alarm(site, root, slack):
     site.sync()
     page = words(site.client(root).get(PAGE))
     assert "Its lending limit matches" in page and "Differs" not in page
-    assert page.index("Quota Use includes") < page.index("Spare capacity")
+    assert page.index("Cluster queues") < page.index("Slack queue")
 
 
 def test_limits_that_round_alike_are_shown_exactly(site, root, operator, node, temporary, settings):
