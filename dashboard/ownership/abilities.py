@@ -110,7 +110,7 @@ def stays_outside_namespaces(rule: rbac.Rule) -> bool:
 def _reach(
     rules: Sequence[rbac.Rule], resources: list[Resource], ability: Ability, cluster_wide: bool
 ) -> Reach:
-    whole, named = [], []
+    whole, named = list[Resource](), list[Resource]()
     detours = [right for right in ability.detours if cluster_wide or right.resource.namespaced]
     for resource in (*resources, *(ability.cluster_scoped if cluster_wide else ())):
         rights = [*ability.rights(resource), *detours]
