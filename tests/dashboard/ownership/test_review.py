@@ -413,7 +413,8 @@ def test_a_contributor_who_may_not_read_bindings_is_never_told_no(site):
     assert "No" not in row.values() and row["Change access"].startswith("Not checked")
     assert exported(chen, PEOPLE, q=owner)[0]["Bound in"].startswith("Not checked")
     page = words(chen.get("/namespaces/ada-workspace/"))
-    assert "RBAC rights not checked" in page and " No " not in page.partition("Who can do what")[2]
+    table = page.partition("Who can do what")[2].partition("Worked out from")[0]
+    assert "RBAC rights not checked" in table and " No " not in table
     assert "Every way in" not in chen.get(REVIEW).text
 
 
