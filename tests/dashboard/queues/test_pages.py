@@ -125,7 +125,7 @@ def test_the_page_begins_with_figures_and_every_holder_with_their_reserved_quota
     assert "23 GPUs 3 of them reserved" in page and "5 more submitters" in page
     assert "GPUs held 158 3 of them reserved Jobs admitted 10 Jobs waiting 1 the longest" in page
     assert page.index("May be stuck 0") < page.index("Local queues")
-    stage.show(build.local_queue("team", "idle"))
+    stage.show(build.local_queue("team", "idle", cluster_queue="idle"))
     assert "-workloads-heading" not in stage.client("tenant").get("/queues/").text
 
 
