@@ -37,7 +37,7 @@ def released(new_stack: Callable[..., Stack], size: world.Size, source: Path) ->
 
     Its worker is then stopped, which favours it: that reads every row three times a minute.
     """
-    stack = new_stack(env=SETTINGS | history.release_environment())
+    stack = new_stack(env=SETTINGS | history.release_environment(), fresh=False)
     if not stack.postgres:
         copyfile(source, stack.sqlite_file)
     with stack:

@@ -16,6 +16,7 @@ from hypothesis import settings as hypothesis_settings
 from dashboard.config.postgresql.base import IDLE_SETTING
 from dashboard.demo.crds import install_crds
 from tenants.access.prepared import forget_prepared
+from tests.support import migrated
 from tests.support.cluster import LocalCluster
 from tests.support.etcd import removing_new_objects
 from tests.support.provider import Provider
@@ -85,11 +86,16 @@ def npm(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings(tmp_path_factory):
+def django_db_setup(django_test_environment, tmp_path_factory):
+    folder, database = tmp_path_factory.mktemp("database"), django_settings.DATABASES["default"]
     with ExitStack() as servers:
         if django_settings.TEST_DATABASE == "postgresql":
-            postgres = servers.enter_context(Postgres(tmp_path_factory.mktemp("postgres")))
-            django_settings.DATABASES["default"]["PORT"] = postgres.port
+            postgres = servers.enter_context(Postgres(folder))
+            migrated.copy_to_postgresql(postgres.url)
+            database["PORT"] = postgres.port
+        else:
+            database["NAME"] = str(folder / "test.sqlite3")
+            migrated.copy_to_sqlite(database["NAME"])
         yield
 
 

@@ -29,11 +29,7 @@ if TEST_DATABASE == "postgresql":
     os.environ["DATABASE_URL"] = "postgres://porthole@127.0.0.1:1/postgres"
 
 from dashboard.settings import *  # noqa: E402, F403
-from dashboard.settings import DATABASES  # noqa: E402
 
 # Processes that tests start get their settings from the test.
 del os.environ["PORTHOLE_DATA_DIR"], os.environ["PORTHOLE_APPWRAPPER_WEBHOOK"]
 os.environ.pop("DATABASE_URL", None)
-
-if TEST_DATABASE == "sqlite":
-    DATABASES["default"]["TEST"] = {"NAME": str(TEST_FOLDER / "test.sqlite3")}

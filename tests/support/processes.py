@@ -1,6 +1,14 @@
-"""What tests do to a `Child`, and the product never does."""
+"""The environment of a test's `Child`, and what tests do to one that the product never does."""
 
+import os
 import signal
+
+SETTINGS = ("PORTHOLE_", "KUBE", "DATABASE_URL", "REDIS_URL", "DJANGO_")
+
+
+def clean_environment():
+    """Ours, without anything that Porthole would read as a setting."""
+    return {name: value for name, value in os.environ.items() if not name.startswith(SETTINGS)}
 
 
 def pause(child):

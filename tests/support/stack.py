@@ -10,14 +10,9 @@ import requests
 from dashboard.demo.sign_in import person_claims
 from dashboard.ops.commands.up import PORTHOLE
 from dashboard.ops.processes import LOOPBACK, Supervisor, free_port, is_listening, wait_until
+from tests.support import migrated
+from tests.support.processes import clean_environment
 from tests.support.servers import Postgres, Redis
-
-SETTINGS = ("PORTHOLE_", "KUBE", "DATABASE_URL", "REDIS_URL", "DJANGO_")
-
-
-def clean_environment():
-    """Ours, without anything that Porthole would read as a setting."""
-    return {name: value for name, value in os.environ.items() if not name.startswith(SETTINGS)}
 
 
 class Session(requests.Session):
@@ -44,6 +39,7 @@ class Stack:
     """`processes` holds `web`, `beat` and one child for each of `workers`.
 
     `workers` maps a name to its arguments, such as {"tasks": ["--only=tasks"]}.
+    `fresh` starts from a copy of today's empty database, where otherwise `migrate` runs.
     A person is a dict of claims, a demo Person, or the `sub` of someone the provider knows.
     """
 
@@ -57,11 +53,12 @@ class Stack:
         database=None,
         workers=None,
         web_processes=1,
+        fresh=True,
     ):
         self.folder, self.cluster, self.provider = folder, cluster, provider
         self.database = database or os.environ.get("PORTHOLE_TEST_DATABASE", "sqlite")
         self.workers = {"worker": []} if workers is None else workers
-        self.web_processes = web_processes
+        self.web_processes, self.fresh = web_processes, fresh
         self.port = free_port()
         self.url = f"http://{LOOPBACK}:{self.port}"
         self.processes = Supervisor(folder / "logs")
@@ -85,7 +82,7 @@ class Stack:
             if self.postgres:
                 stack.enter_context(self.postgres)
             stack.callback(self._kill_all)
-            self.processes.run("migrate", [*PORTHOLE, "migrate"], env=self.env)
+            self._migrate()
             for name, arguments in self.workers.items():
                 self.start(name, "worker", *arguments)
             self.start("beat", "beat")
@@ -145,6 +142,14 @@ class Stack:
 
     def logs(self):
         return "".join(f"== {c.name}\n{c.output()}" for c in self.processes.children.values())
+
+    def _migrate(self):
+        if self.fresh and self.env["DATABASE_URL"] == f"sqlite:///{self.sqlite_file}":
+            migrated.copy_to_sqlite(self.sqlite_file)
+            return
+        if self.fresh and self.postgres:
+            migrated.copy_to_postgresql(self.postgres.url)
+        self.processes.run("migrate", [*PORTHOLE, "migrate"], env=self.env)  # it sets up the role
 
     def _sub(self, person):
         if isinstance(person, str):
