@@ -37,11 +37,12 @@ TABS = ("steps", "pods", "logs", "events", "manifest")
 
 
 def access_job(
-    request: ViewerRequest, namespace: str, kind: str, name: str, uid: str
+    request: ViewerRequest, namespace: str, kind: str, name: str, uid: str, *, priced: bool = False
 ) -> tuple[ClusterRequest, Family]:
     """A hidden job and a missing one give the same 404. The request narrows to its cluster."""
     visible = Job.visible_to(request.viewer, history=True, owned=True)
-    job = visible.with_totals(timezone.now()).filter(uid=uid).first() if uid.isprintable() else None
+    visible = visible.with_totals(timezone.now(), priced=priced)
+    job = visible.filter(uid=uid).first() if uid.isprintable() else None
     if not job or (job.namespace, job.kind, job.name) != (namespace, kind, name):
         request.viewer.require_all()
         raise Http404

@@ -26,7 +26,7 @@ from tenants.kube.resources import PODS
 @require_safe
 def job(request: ViewerRequest, **address: str) -> HttpResponseBase:
     """Draws the page from the cache alone. The browser then fetches each live part."""
-    request, family = access_job(request, **address)
+    request, family = access_job(request, **address, priced=True)
     viewer = request.viewer
     return live_page(
         request,

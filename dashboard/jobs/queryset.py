@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self
 
 from django.db import models
-from django.db.models import Case, Exists, F, OuterRef, Q, Subquery, Sum, When
+from django.db.models import Case, Exists, F, OuterRef, Q, Subquery, Sum, Value, When
 from django.db.models.functions import Cast, Coalesce, Greatest, Least
 
 from dashboard.jobs.ledger.models import Membership
@@ -43,8 +43,10 @@ class JobQuerySet(CachedQuerySet["Job"]):
         original = Exists(self.filter(uid=OuterRef("original_uid")))
         return self.model.unscoped.filter(original, original_uid__isnull=False)
 
-    def with_totals(self, now: datetime, window: "Window | None" = None) -> Self:
-        """Adds TOTALS as of now, for showing and for sorting."""
+    def with_totals(
+        self, now: datetime, window: "Window | None" = None, *, priced: bool = True
+    ) -> Self:
+        """Adds TOTALS as of now. Unless `priced`, the cost is unknown: its SQL is slow to build."""
         elapsed = Greatest(now.timestamp() - F("accounted_at"), 0.0)
 
         def growing(total: str, clock: Clock) -> Case:
@@ -66,7 +68,7 @@ class JobQuerySet(CachedQuerySet["Job"]):
             run_seconds=growing("run_total", Clock.RUN),
             gpu_utilization=Case(When(measured, then=busy_share)),
             idle_gpu_hours=Case(When(measured, then=F("idle_gpu_seconds") / 3600.0)),
-            cost=job_cost(now, unknown, window),
+            cost=job_cost(now, unknown, window) if priced else Value(None, models.FloatField()),
         )
 
     def with_labels(self, selectors: Iterable[str]) -> Self:
