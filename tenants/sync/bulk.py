@@ -7,7 +7,7 @@ in a statement also beat `executemany`, which releases the GIL at each row.
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -28,12 +28,15 @@ STORED_AS_THEY_ARE = (
 
 def upsert(model: type[models.Model], rows: Sequence[models.Model]) -> None:
     """Insert rows, or replace those whose primary key is taken."""
-    fields = model._meta.concrete_fields
-    names = [field.attname for field in fields]
-    others = [_columns([field]) for field in fields if not field.primary_key]
+    names = [field.attname for field in model._meta.concrete_fields]
+    insert(model, names, map(attrgetter(*names), rows), _replacing(model))
+
+
+@cache
+def _replacing(model: type[models.Model]) -> str:
+    others = [_columns([field]) for field in model._meta.concrete_fields if not field.primary_key]
     updates = ", ".join(f"{column} = excluded.{column}" for column in others)
-    conflict = f"ON CONFLICT ({_columns([model._meta.pk])}) DO UPDATE SET {updates}"
-    insert(model, names, map(attrgetter(*names), rows), conflict)
+    return f"ON CONFLICT ({_columns([model._meta.pk])}) DO UPDATE SET {updates}"
 
 
 def insert(
@@ -70,7 +73,7 @@ def _as_values(fields: list[Any], rows: list[Sequence[Any]]) -> Iterator[Stateme
 
 
 def _columns(fields: Iterable[Any]) -> str:
-    return ", ".join(connection.ops.quote_name(field.column) for field in fields)
+    return ", ".join(map(connection.ops.quote_name, (field.column for field in fields)))
 
 
 def _json(value: object) -> str:
