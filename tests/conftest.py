@@ -21,7 +21,7 @@ from tests.support.cluster import LocalCluster
 from tests.support.etcd import removing_new_objects
 from tests.support.provider import Provider
 from tests.support.servers import Postgres, Redis
-from tests.support.site import Site, unique
+from tests.support.site import Site, keep_syncs_current, unique
 from tests.support.tenancy import grant
 
 pytest_plugins = ["tests.support.browser", "tests.support.tiers"]
@@ -47,6 +47,25 @@ def pytest_collection_finish():
     # As in the web and worker processes, the collector need not rescan all that was imported.
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """CPython keeps frames in 16 kB chunks, and maps and unmaps one for each call over an edge.
+
+    That is a tenth of a page's time. One large frame makes it take a chunk with room for the rest.
+    """
+    test = pyfuncitem.obj
+
+    def roomy(**fixtures):
+        return test(**fixtures)
+
+    roomy.__code__ = roomy.__code__.replace(co_stacksize=2**16)
+    pyfuncitem.obj = roomy
+    try:
+        return (yield)
+    finally:
+        pyfuncitem.obj = test
 
 
 @pytest.hookimpl(wrapper=True)
@@ -148,6 +167,7 @@ def redis(redis_server, settings):
 @pytest.fixture
 def make_site(db, redis, settings, monkeypatch):
     """A Site with an empty cache in front of any cluster, under Porthole's least rights."""
+    keep_syncs_current(monkeypatch)
 
     def make(cluster, impersonate=True):
         settings.IMPERSONATE = impersonate

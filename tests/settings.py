@@ -12,6 +12,9 @@ from pathlib import Path
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
+# The API server and etcd then spend less of their short lives collecting garbage.
+os.environ.setdefault("GOGC", "300")
+
 TEST_FOLDER = Path(tempfile.mkdtemp(prefix="porthole-test-"))
 atexit.register(shutil.rmtree, TEST_FOLDER, ignore_errors=True)
 TEST_DATABASE = os.environ.get("PORTHOLE_TEST_DATABASE", "sqlite")

@@ -66,6 +66,7 @@ class LocalCluster(cluster.LocalCluster):
         super().__init__(folder, controllers=controllers)
         self.oidc, self.audit, self.webhook = oidc, audit, webhook
         self.flags = flags
+        self.versions = {}  # what `Site` has discovered
         self.admin = Admin(self.url, self.ca_file, self.admin.token)
         self.audit_log = folder / "audit.jsonl"
 
