@@ -21,6 +21,7 @@ from dashboard.ops import rights
 from tenants.clusters import FIRST
 from tenants.signin.models import Person
 from tests.support.cluster import LocalCluster
+from tests.support.kept_rows import KeptRows
 from tests.support.served import first_cluster
 
 MEMBER = "owner@ours.example.org"
@@ -38,6 +39,11 @@ def cluster(tmp_path_factory):
     with LocalCluster(tmp_path_factory.mktemp("cluster")) as cluster, Kubelet() as kubelet:
         populate(cluster.admin, kubelet)
         yield cluster
+
+
+@pytest.fixture(scope="module")
+def kept_rows():
+    return KeptRows()
 
 
 def populate(admin, kubelet):

@@ -145,6 +145,10 @@ class Breadth(NamedTuple):
     filters: int  # the most that a link may combine and still be followed
     guesses: tuple[str, ...] = FILTERS  # tried on every route
     within: str = "/"  # links to other paths are not followed
+    kinds: tuple[str, ...] = tuple(KINDS)  # nor those to the pages of other kinds of job
+
+
+QUICK = Breadth(1, 0, ("q", "namespace"), kinds=("appwrapper", "argo", "job"))
 
 
 @pytest.fixture(params=[True, False], ids=["impersonating", "own account"])
@@ -153,12 +157,18 @@ def impersonate(request):
 
 
 @pytest.fixture
-def site(impersonate, make_site, cluster, settings):
+def site(impersonate, make_site, cluster, settings, kept_rows):
     # Usage shows everyone the prices file. Capitals tell its text from what a node or job says.
     settings.JOBS = replace(settings.JOBS, prices=Prices("USD", {"oursgputype": 1, "ZQGPUTYPE": 2}))
     settings.MEASURED = replace(settings.MEASURED, url="http://127.0.0.1")  # pages never ask it
     settings.OWNERSHIP = replace(settings.OWNERSHIP, dormant_after=timedelta(0))
     site = make_site(cluster, impersonate=impersonate)
+    kept_rows.fill(fill, site)
+    keep_teams(settings)
+    return site
+
+
+def fill(site):
     site.sync()
     while recheck(first_cluster(), timezone.now()):  # pods that were listed before their node
         pass
@@ -169,8 +179,6 @@ def site(impersonate, make_site, cluster, settings):
         Job.unscoped.filter(pk=job.pk).update(deleted=job.created)
     audit()
     record_a_moment(first_cluster())
-    keep_teams(settings)
-    return site
 
 
 def record_a_former_member():
@@ -208,7 +216,7 @@ def guessed_addresses(filters):
             yield from (f"{path}?{name}={GUESSES.get(name, 'zqteam')}" for name in filters)
 
 
-def job_addresses():
+def job_addresses(kinds=KINDS):
     """The jobs with the most to tell, their JSON, and the filters that rest on pods."""
     jobs = Job.unscoped.filter(
         Q(state="failed")
@@ -216,7 +224,7 @@ def job_addresses():
         | Q(kind="appwrapper", state="queued")
         | Q(trouble="unschedulable")
     )
-    for job in jobs:
+    for job in jobs.filter(kind__in=kinds):
         yield from (job.get_absolute_url(), f"/api/v1/jobs/{job.uid}")
         if job.state == "failed":
             yield f"/api/v1/jobs/{job.uid}/log"
@@ -265,6 +273,8 @@ def crawl(client, starts, breadth):
                 continue
             if not parts.path.startswith(breadth.within):
                 continue
+            if parts.path.startswith("/jobs/") and parts.path.split("/")[3] not in breadth.kinds:
+                continue
             *_, variant = form = form_of(target)
             forms[form] += 1
             wanted = 1 if any(variant) else breadth.samples
@@ -281,12 +291,12 @@ def leaks(address, text, marked=MARKED):
 @pytest.mark.parametrize(
     ("impersonate", "breadth"),
     [
-        pytest.param(True, Breadth(1, 0, ("q", "namespace", "name")), id="quick"),
+        pytest.param(True, QUICK, id="quick"),
         pytest.param(True, Breadth(2, 1), id="impersonating", marks=pytest.mark.slow),
     ],
 )
 def test_nobody_finds_another_tenants_text_on_any_route(site, breadth):
-    starts = [*guessed_addresses(breadth.guesses), "/?mine=false", *job_addresses()]
+    starts = [*guessed_addresses(breadth.guesses), "/?mine=false", *job_addresses(breadth.kinds)]
     starts += [*OF_TEAMS, *BY_LABEL, *OF_ENDINGS, *OF_SIGN_INS, *OF_THE_PAST, *OF_THE_FLEET]
     starts += [f"/namespaces/-/person/?at=today&user={name}" for name in ("zqformer", GUEST)]
     everything = crawl(site.client("zqadmin", "zqadmins"), starts, breadth)

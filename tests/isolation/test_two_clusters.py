@@ -96,12 +96,11 @@ def servers(cluster, tmp_path_factory):
 
 
 @pytest.fixture
-def lab(servers, make_site, settings, tmp_path, monkeypatch):
+def lab(servers, make_site, settings, tmp_path, monkeypatch, kept_rows):
     """`east` and `west` are Sites."""
     both, entries = servers
     make_site(both["east"])
     monkeypatch.setattr(patience, "PATIENCE_SECONDS", 20)  # a busy machine is no slow cluster
-    monkeypatch.setattr("tenants.sync.freshness.CURRENT_FOR", timedelta(minutes=30))  # or stale
     patience.PATIENCE.clear()
     settings.JOBS = replace(settings.JOBS, prices=Prices("USD", {"A100": 1}))
     settings.MEASURED = replace(settings.MEASURED, url="http://127.0.0.1")  # pages never ask it
@@ -112,6 +111,11 @@ def lab(servers, make_site, settings, tmp_path, monkeypatch):
 
     serve(*entries)
     east, west = Site(both["east"], 1), Site(both["west"], 2)
+    kept_rows.fill(fill, east, west)
+    return SimpleNamespace(east=east, west=west, client=east.client, serve=serve, entries=entries)
+
+
+def fill(east, west):
     for site in (east, west):
         site.sync()
         while recheck(site.served, timezone.now()):
@@ -124,7 +128,6 @@ def lab(servers, make_site, settings, tmp_path, monkeypatch):
     audit()
     record_a_moment(east.served)
     record_a_moment(west.served)
-    return SimpleNamespace(east=east, west=west, client=east.client, serve=serve, entries=entries)
 
 
 def in_clusters():

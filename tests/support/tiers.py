@@ -7,6 +7,10 @@ import pytest
 EVERY_ROUTE = (
     "tests/isolation/test_every_route.py::test_nobody_finds_another_tenants_text_on_any_route"
 )
+RANDOM_HOURS = (
+    "tests/dashboard/accounting/test_properties.py::"
+    "test_hours_equal_an_independent_sum_and_an_ended_pods_never_change"
+)
 
 # A test that uses one of these starts a control plane, Porthole, a browser or a package manager.
 SLOW_FIXTURES = {
@@ -41,6 +45,10 @@ NOT_ABOUT_SQL = (
     "tests/isolation/test_every_route.py::test_live_reads",
     "tests/isolation/test_two_clusters.py::test_nobody_finds",  # its others make the same queries
     "tests/isolation/test_two_clusters.py::test_the_other",
+    # The other tests of these three files make the same queries.
+    "tests/dashboard/accounting/test_recordings.py::test_it_ends_as_its_header_says",
+    f"{RANDOM_HOURS}[further",
+    "tests/dashboard/kinds/test_bad_input.py::test_every_field",
     "tests/dashboard/queues/test_recordings.py",
     "tests/release/test_surface.py",
     "tests/browser/",

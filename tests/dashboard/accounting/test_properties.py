@@ -201,7 +201,10 @@ class Player:
             assert self.decided.setdefault(uid, figures) == figures
 
 
-@pytest.mark.parametrize("seed", range(12))
+FURTHER = [pytest.param(n, id=f"further {n}", marks=pytest.mark.slow) for n in range(4, 12)]
+
+
+@pytest.mark.parametrize("seed", [*range(4), *FURTHER])
 def test_hours_equal_an_independent_sum_and_an_ended_pods_never_change(world, seed):
     dice = random.Random(seed)
     jobs, lives = invent(dice)

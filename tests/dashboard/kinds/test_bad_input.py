@@ -87,6 +87,7 @@ def test_every_field_with_every_awkward_value_is_read(kind):
 READERS = [kind for kind in build.KIND_STATES if not KINDS[kind].declaration] + ["job", "spark"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", READERS)
 @settings(max_examples=30)
 @given(data=st.data())
