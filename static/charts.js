@@ -9,12 +9,6 @@
   const dark = matchMedia("(prefers-color-scheme: dark)");
   const drawn = new Map(); // by element: its uPlot, and what that shows
 
-  function element(tag, className, ...children) {
-    const made = Object.assign(document.createElement(tag), { className });
-    made.append(...children);
-    return made;
-  }
-
   function read(figure) {
     const table = figure.querySelector("table");
     const [corner, ...heads] = table.tHead.rows[0].cells;
@@ -156,7 +150,7 @@
     for (const box of document.querySelectorAll(".chart .plot")) {
       const figure = box.closest("figure");
       const { unit, top } = figure.dataset;
-      const shows = [dark.matches, box.clientWidth, unit, top, figure.querySelector("table").innerHTML].join();
+      const shows = [dark.matches, document.fonts.status, box.clientWidth, unit, top, figure.querySelector("table").innerHTML].join();
       if (drawn.get(box)?.shows === shows) continue;
       drawn.get(box)?.plot.destroy();
       box.style.height = "";
@@ -166,6 +160,7 @@
 
   update();
   dark.addEventListener("change", update);
+  document.fonts.addEventListener("loadingdone", update); // a canvas keeps the font it was drawn in
   document.addEventListener("porthole:updated", update);
   new ResizeObserver(() => requestAnimationFrame(update)).observe(document.getElementById("main"));
 })();

@@ -25,13 +25,8 @@
   }
 
   function fill(slot, html) {
-    const fresh = new DOMParser().parseFromString(html, "text/html").body;
-    fresh.id = slot.id;
-    giveIds(fresh);
-    times.show(fresh);
-    const callbacks = { beforeAttributeUpdated: (name) => name !== "open" };
-    steadily(() => Idiomorph.morph(slot, [...fresh.childNodes], { morphStyle: "innerHTML", callbacks }));
-    htmx.process(slot);
+    const fresh = Object.assign(parse(html).body, { id: slot.id });
+    morphSteadily(slot, fresh, { callbacks: { beforeAttributeUpdated: (name) => name !== "open" } });
   }
 
   // htmx would replace every node of a part whose pods changed, and with them selection and focus.

@@ -122,9 +122,7 @@
   function report(problems) {
     const region = part("problems");
     if (region.textContent === problems.join("")) return;
-    const notice = (textContent) =>
-      Object.assign(document.createElement("p"), { className: "notice warning", textContent });
-    region.replaceChildren(...problems.map(notice));
+    region.replaceChildren(...problems.map((text) => element("p", "notice warning", text)));
   }
 
   // Says whether it changed.

@@ -5,18 +5,13 @@
   const code = document.querySelector(".manifest code");
   const LINE = /^( *(?:- )*)(?:([^\s'"].*?|'.*?'):(?= |$))?(.*)$/s;
   const FEWEST_FOLDED = 3; // a shorter block is quicker to read than to open
-  const make = (tag, className, ...children) => {
-    const node = Object.assign(document.createElement(tag), { className });
-    node.append(...children);
-    return node;
-  };
 
   function coloured(line) {
     const [, start, key, value] = LINE.exec(line);
     const word = value.trim();
     const plain = /^(-?[\d.]+|true|false|null|\{\}|\[\])$/.test(word);
     const kind = /••••••|^\(left out\)$/.test(word) ? "masked" : plain ? "plain" : "text";
-    return [start, ...(key ? [make("span", "key", key), ":"] : []), make("span", kind, value), "\n"];
+    return [start, ...(key ? [element("span", "key", key), ":"] : []), element("span", kind, value), "\n"];
   }
 
   // A list's dashes stand under its key, so a line is as deep as its last dash, or else its text.
@@ -32,8 +27,8 @@
         nodes.append(...coloured(lines[at]));
         end = at + 1;
       } else {
-        const head = make("summary", "", ...coloured(lines[at]));
-        const block = make("details", "", head, blocks(lines.slice(at + 1, end)));
+        const head = element("summary", "", ...coloured(lines[at]));
+        const block = element("details", "", head, blocks(lines.slice(at + 1, end)));
         block.open = true;
         nodes.append(block);
       }

@@ -1,7 +1,7 @@
-// Keeps the reader's place while a page changes: their selection, their focus and their row.
+// Patches new HTML into the page, and keeps the reader's place: their selection, focus and row.
 "use strict";
 
-const steadily = (() => {
+const morphSteadily = (() => {
   const POINTING_MS = 30000; // a pointer that has rested for longer was only left there
   const ROW = ".listing tbody tr";
   let pointer = null;
@@ -9,6 +9,21 @@ const steadily = (() => {
     pointer = { x: clientX, y: clientY, at: Date.now() };
   });
   document.documentElement.addEventListener("pointerleave", () => (pointer = null));
+
+  // Idiomorph is only sure to keep nodes that have an id, so those that hold some state get one:
+  // that of their nearest ancestor with one, and their data-key or name.
+  const STATEFUL = "[data-key], [data-keep], input, details, pre, .table-wrap";
+
+  function giveIds(root) {
+    const counts = new Map();
+    for (const node of root.querySelectorAll(STATEFUL)) {
+      if (node.id || node.parentElement.closest("[data-keep]")) continue;
+      const key = encodeURIComponent(node.dataset.key || node.name || node.tagName);
+      const id = `${node.parentElement.closest("[id]").id}/${key}`;
+      counts.set(id, (counts.get(id) ?? 0) + 1);
+      node.id = `${id}/${counts.get(id)}`;
+    }
+  }
 
   function onScreen(row) {
     const box = row.getBoundingClientRect();
@@ -76,11 +91,17 @@ const steadily = (() => {
     };
   }
 
-  return (change, { rows = true } = {}) => {
-    if (!rows) document.body.style.minHeight = "";
+  // `afterwards` may change the layout too, before the reader's place is restored.
+  return (target, fresh, { callbacks, afterwards, holdRows = true }) => {
+    giveIds(target);
+    giveIds(fresh);
+    times.show(fresh);
+    if (!holdRows) document.body.style.minHeight = "";
     const menu = document.querySelectorAll(".filters .menu[open] > .menu-body");
-    const restores = [holdFocus(), holdSelection(), holdInPlace([...menu, ...(rows ? rowsBeingRead() : [])])];
-    change();
+    const restores = [holdFocus(), holdSelection(), holdInPlace([...menu, ...(holdRows ? rowsBeingRead() : [])])];
+    Idiomorph.morph(target, [...fresh.childNodes], { morphStyle: "innerHTML", callbacks });
+    afterwards?.();
     restores.forEach((restore) => restore());
+    htmx.process(target);
   };
 })();
