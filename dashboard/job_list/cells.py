@@ -21,6 +21,15 @@ def trust_mark(trust: str, source: str = "") -> SafeString:
     return format_html(markup, meaning, title, icon(symbol))
 
 
+def submitter_name(name: str) -> SafeString:
+    """Of a ServiceAccount, only the last part shows: a narrow column would cut that off."""
+    prefix, own = "", name
+    if name.startswith("system:serviceaccount:"):
+        own = name.rpartition(":")[2]
+        prefix = format_html('<span class="sr-only">{}</span>', name.removesuffix(own))
+    return format_html('<span title="{}">{}{}</span>', name, prefix, own)
+
+
 def group_name(group: str) -> tuple[str, str]:
     """A group's name and kind: `CronJob/nightly` gives ("nightly", "CronJob")."""
     kind, _, name = group.partition("/")

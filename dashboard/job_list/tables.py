@@ -14,7 +14,7 @@ from django.utils.safestring import SafeString
 from django_tables2.columns import BoundColumn
 
 from dashboard.job_list import notes
-from dashboard.job_list.cells import group_name, trust_mark
+from dashboard.job_list.cells import group_name, submitter_name, trust_mark
 from dashboard.job_list.folding.keys import opened_from
 from dashboard.jobs.addresses import job_addresses
 from dashboard.jobs.caveats import has_vanished
@@ -189,13 +189,13 @@ class JobTable(Table):
         if record.kind == "flyte" and record.title:
             lead, other = other, lead
         known_as = " · ".join(filter(None, (other, place)))
-        said = SafeString(" ".join(filter(None, self._notes(record))))
+        also = known_as and format_html('<span class="known-as">{}</span>', known_as)
+        said = SafeString(" ".join(filter(None, (also, *self._notes(record)))))
         return format_html(
-            '<a href="{}">{}</a>{}{}{}',
+            '<a href="{}">{}</a>{}{}',
             self.address(record),
             lead,
             self._runs_link(record),
-            known_as and format_html(' <span class="known-as">{}</span>', known_as),
             said and format_html(' <span class="notes">{}</span>', said),
         )
 
@@ -250,7 +250,7 @@ class JobTable(Table):
             hint = KINDS[record.kind].submitter_hint
             return format_html('<span class="unknown" title="{}">Unattributed</span>', hint)
         mark = trust_mark(record.submitter_trust, record.submitter_source)
-        return format_html('{0} <span title="{1}">{1}</span>', mark, record.submitter)
+        return format_html("{} {}", mark, submitter_name(record.submitter))
 
     def render_gpus(self, record: Job) -> SafeString:
         """The GPUs that the job holds now, or else those that it asks for."""

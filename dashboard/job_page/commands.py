@@ -41,11 +41,11 @@ class Command(NamedTuple):
 
 
 def commands(
-    job: Job, workload: str = "", troubled: Sequence[Pod] = (), *, pods_gone: bool = False
+    job: Job, workload: str = "", troubled: Sequence[Pod] = (), *, no_pods: bool = False
 ) -> list[Command]:
     """`workload` names the job's Kueue Workload, and `troubled` are the pods that show its trouble.
 
-    Both only if the viewer may see them.
+    Pass each only if the viewer may see it.
     """
     # A controller's name comes from an ownerReference, where it could be an option: `--all`.
     if not re.fullmatch(DNS_NAME, job.name):
@@ -53,7 +53,7 @@ def commands(
     found = list(_about_the_trouble(job, troubled))
     if job.deleted:
         return found
-    if job.multikueue not in ORIGINALS and not pods_gone:
+    if job.multikueue not in ORIGINALS and not no_pods:
         found.append(Command("Follow its logs", follow_command(job)))
     found.append(Command("Describe it", kubectl(job, "describe", kubectl_resource(job), job.name)))
     # An owner or a manager would restart the job. What is already going needs no command.

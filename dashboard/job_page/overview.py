@@ -89,7 +89,7 @@ def overview(request: ClusterRequest, family: Family, workload: str) -> Context:
     job, labels = family.job, family.job.labels or {}
     pods = family.cached_pods if family.may_list_pods else []
     pod_facts = [(pod.uid, pod.node, pod.ended, pod.leaving, trouble_of(pod)) for pod in pods]
-    pods_gone = job.state in ENDED and family.may_list_pods and not pods
+    no_pods = job.state != State.RUNNING and family.may_list_pods and not pods
     verdict = words.verdict(family)
     return frame(request, family, "overview") | {
         "verdict": verdict,
@@ -115,7 +115,7 @@ def overview(request: ClusterRequest, family: Family, workload: str) -> Context:
         "owned": [(one, KINDS[one.kind].label) for one in family.owned],
         "prices": settings.JOBS.prices,
         "labels": sorted(pair for pair in labels.items() if not is_from_controller(pair[0])),
-        "commands": commands(job, workload, verdict.troubled, pods_gone=pods_gone),
+        "commands": commands(job, workload, verdict.troubled, no_pods=no_pods),
     }
 
 

@@ -45,6 +45,7 @@ def cause(request: ClusterRequest, live: LiveJob, brief: bool) -> Context:
     return {
         "output": output,
         "explanation": explain(status) if new else None,
+        "advised": brief and bool(live.job.trouble),  # by the headline above this part
         "tail": tail,
         "log_problem": problem,
     }

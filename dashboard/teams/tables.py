@@ -12,7 +12,7 @@ from dashboard.teams import words
 from dashboard.teams.api import facts
 from dashboard.ui import formats
 from dashboard.ui.clusters import address
-from dashboard.ui.components import NOTHING, bar, link
+from dashboard.ui.components import NOTHING, link, with_bar
 from dashboard.ui.tables import Column, NumberColumn, Table
 
 
@@ -55,8 +55,7 @@ class TeamTable(Table):
     def render_share(self, record: Standing) -> SafeString:
         if not (limit := record.tightest):
             return NOTHING
-        drawn = bar(limit.share, 1, words.tone(limit))
-        return format_html("{}{}", formats.percent(limit.share), drawn)
+        return with_bar(formats.percent(limit.share), limit.share, words.tone(limit))
 
     def render_left(self, record: Standing) -> str:
         return " ".join(words.balance(record, record.tightest)) if record.tightest else NOTHING

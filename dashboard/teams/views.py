@@ -95,7 +95,6 @@ def _who(usage: UsageFilter, gpu_hours: float) -> dict[str, Any]:
         {
             "name": usage.grouping.name(row.key),
             "address": jobs_address(usage, row),
-            "row": row,
             "gpu_hours": usage_words.amount("gpu_hours", row),
             "cost": usage_words.amount("cost", row) if row.priced else "",
             "share": percent(row.gpu_seconds / total.gpu_seconds) if total.gpu_seconds else "",

@@ -1,17 +1,18 @@
 """Small pieces of HTML. Built in Python, since a template per table cell is too slow."""
 
+import re
 from datetime import datetime
 from functools import cache, lru_cache
 
 from django.templatetags.static import static
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
 from dashboard.ui import formats
 
 UNKNOWN = SafeString('<span class="unknown">unknown</span>')
-NOTHING = SafeString('<span class="unknown">–</span>')
+NOTHING = SafeString('<span class="nothing">–</span>')
 TONE_ICONS = {"good": "check", "info": "info", "warning": "alert", "error": "cross", "neutral": ""}
 # Job states and finding severities, each with a tone and an icon of its own.
 LOOKS = {
@@ -48,6 +49,11 @@ def look(value: str) -> tuple[str, str]:
 
 def link(address: str, label: object) -> SafeString:
     return format_html('<a href="{}">{}</a>', address, label)
+
+
+def breakable(name: str) -> SafeString:
+    """Lets a long name, such as a ServiceAccount's, wrap after a colon or a slash."""
+    return SafeString(re.sub(r"(?<=[:/])(?=\w)", "<wbr>", escape(name)))
 
 
 def ago(moment: datetime | None) -> SafeString:
@@ -103,6 +109,10 @@ def bar(value: float | None, total: float | None, tone: str = "") -> SafeString:
     share = min(max(value / total, 0), 1) if value and total else 0
     markup = '<svg class="bar {}" aria-hidden="true"><rect width="{}%" height="100%"/></svg>'
     return format_html(markup, tone, f"{share * 100:.1f}")
+
+
+def with_bar(text: str, share: float, tone: str = "") -> SafeString:
+    return format_html('<span class="with-bar">{}{}</span>', text, bar(share, 1, tone))
 
 
 def hours(value: float | None, estimated: bool = False) -> SafeString | str:

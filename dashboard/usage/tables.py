@@ -1,6 +1,7 @@
 """The usage table, on the page and as CSV."""
 
 from datetime import date, datetime
+from functools import cached_property
 from typing import Any
 
 from django.conf import settings
@@ -11,7 +12,15 @@ from django.utils.safestring import SafeString
 from dashboard.job_list.filters import JobFilter
 from dashboard.jobs.selectors import read_selector
 from dashboard.ui import formats
-from dashboard.ui.components import NOTHING, UNKNOWN, link, not_measured, utilization
+from dashboard.ui.components import (
+    NOTHING,
+    UNKNOWN,
+    breakable,
+    link,
+    not_measured,
+    utilization,
+    with_bar,
+)
 from dashboard.ui.filters import url_with
 from dashboard.ui.tables import Column, NumberColumn, Table
 from dashboard.usage import words
@@ -111,19 +120,25 @@ class UsageTable(Table):
             if name in self.columns.names() and name not in asked:
                 self.columns.hide(name)
 
+    @cached_property
+    def _most_gpu_hours(self) -> float:
+        return max(row.gpu_hours or 0 for row in self.filters.qs)
+
     def key(self, record: Usage) -> object:
         return record.key if record.then_key is None else f"{record.key} {record.then_key}"
 
     def render_group(self, record: Usage) -> str:
-        name = self.filters.grouping.name(record.key)
+        name = breakable(self.filters.grouping.name(record.key))
         return link(jobs_address(self.filters, record), name) if record.then_key is None else name
 
     def render_then(self, record: Usage) -> SafeString:
         then = self.filters.then_grouping
-        return link(jobs_address(self.filters, record), then and then.name(record.then_key))
+        return link(
+            jobs_address(self.filters, record), then and breakable(then.name(record.then_key))
+        )
 
     def render_gpu_hours(self, value: float, record: Usage) -> str:
-        return words.amount("gpu_hours", record)
+        return with_bar(words.amount("gpu_hours", record), value / (self._most_gpu_hours or 1))
 
     def render_cpu_hours(self, value: float, record: Usage) -> str:
         return words.amount("cpu_hours", record)

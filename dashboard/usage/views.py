@@ -136,7 +136,6 @@ def _choices(filters: PageFilter) -> dict[str, Any]:
                 if not clash(by, name)
             ],
         ),
-        "measure": filters.measures[filters.measure],
         "measures": [
             (MEASURES[name], url_with(filters.data, chart=name, sort=None), name == filters.measure)
             for name in filters.measures

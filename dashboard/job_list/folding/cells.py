@@ -3,7 +3,7 @@
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from dashboard.job_list.cells import group_name, trust_mark
+from dashboard.job_list.cells import group_name, submitter_name, trust_mark
 from dashboard.job_list.folding.folds import Fold, Total
 from dashboard.job_list.folding.keys import FoldKey
 from dashboard.jobs.troubles import WORDINGS
@@ -78,7 +78,7 @@ def _submitter(fold: Fold) -> SafeString | str:
     if not first.submitter:
         return SafeString('<span class="unknown">Unattributed</span>')
     mark = trust_mark(first.submitter_trust) if len(trusts) == 1 else ""
-    return format_html("{} {}", mark, first.submitter)
+    return format_html("{} {}", mark, submitter_name(first.submitter))
 
 
 def _gpus(fold: Fold) -> SafeString:

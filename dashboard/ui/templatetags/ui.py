@@ -17,7 +17,7 @@ register = template.Library()
 
 for function in (formats.number, formats.quantity, formats.duration):
     register.filter(function.__name__, function)
-for component in (components.ago, components.elapsed, components.minute):
+for component in (components.ago, components.elapsed, components.minute, components.breakable):
     register.filter(component.__name__, component)
 register.filter("bytes", formats.size)
 register.filter("timestamp", components.time)
