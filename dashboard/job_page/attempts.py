@@ -77,7 +77,7 @@ def attempts(family: Family) -> dict[str, Any] | None:
 
 
 def _rows(family: Family, held: list[Interval], waits: list[Interval]) -> Iterator[Row]:
-    # The verdict has just told of an only attempt's pod.
+    # With one attempt, the verdict above has already named the pod.
     named = family.may_list_pods and len(held) > 1
     causes = [cause_of(one.row) if named else None for one in family.attempts]
     nodes = node_pages(family.viewer, (cause.node for cause in causes if cause))

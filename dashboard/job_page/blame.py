@@ -7,11 +7,7 @@ from django.db.models import Q
 
 from dashboard.accounting.allocations import NOTICED_WITHIN
 from dashboard.job_page.family import MOST_DELETED_PODS, Family
-from dashboard.jobs.endings import (
-    ENDINGS,
-    RERUNS,
-    was_stopped,
-)
+from dashboard.jobs.endings import ENDINGS, RERUNS, was_stopped
 from dashboard.jobs.failures.words import Explanation, explain
 from dashboard.jobs.models import Job
 from dashboard.jobs.pods import Pod
@@ -47,7 +43,7 @@ def explained_cause(family: Family) -> Explanation | None:
 
 
 def preemptor(family: Family) -> Job | None:
-    """Of its latest preemption, where the headline tells of that."""
+    """The job that last preempted this one, if the headline mentions a preemption."""
     rows = [one.row for one in family.attempts if one.row.ended_by == EndedBy.PREEMPTION]
     told = family.job.ended_by in (EndedBy.PREEMPTION, EndedBy.SUCCESS)
     return family.preemptors.get(rows[-1].preemptor) if rows and told else None

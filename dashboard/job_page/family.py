@@ -115,7 +115,7 @@ class Family:
 
     @property
     def all_pods(self) -> CachedQuerySet[Pod]:
-        """With those that have been deleted."""
+        """The job's pods, including deleted ones."""
         return Pod.visible_to(self.viewer, history=True).filter(self._of_tree)
 
     @property
@@ -125,7 +125,7 @@ class Family:
 
     @cached_property
     def culprit_uid(self) -> str:
-        """Of the cause's pod. A pod that waits to replace it may have the same name."""
+        """The UID of the pod that is the cause. Its replacement may have the same name."""
         if not self.cause:
             return ""
         over = [
@@ -143,7 +143,7 @@ class Family:
 
     @cached_property
     def preemptors(self) -> dict[str, Job]:
-        """By UID, those that the viewer may see. Most are another tenant's."""
+        """The jobs that preempted this one, by UID. Most are hidden from the viewer."""
         uids = {attempt.row.preemptor for attempt in self.attempts} - {""}
         visible = Job.visible_to(self.viewer, history=True, owned=True)
         return visible.only("namespace", "kind", "name").in_bulk(uids) if uids else {}

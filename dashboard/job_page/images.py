@@ -6,7 +6,7 @@ MOST_KINDS_OF_POD = 100
 
 
 def images(family: Family) -> list[str]:
-    """Its manifest's, and its pods' main ones where a runtime or a parameter may choose them."""
+    """The manifest's images, and the pods' main images if a runtime or parameter chooses them."""
     found = list(family.job.images or ())
     if family.is_workflow or not found:
         found += [pod[0][0] for pod in _of_pods(family)]

@@ -25,7 +25,7 @@ class Present(NamedTuple):
 
     @property
     def first(self) -> list[Job]:
-        """The largest that run, or those that have waited longest."""
+        """The running jobs that hold the most GPUs, or the queued jobs that have waited longest."""
         order: Any = (
             F("gpus_held").desc(nulls_last=True) if self.state == State.RUNNING else "created"
         )
@@ -33,7 +33,7 @@ class Present(NamedTuple):
 
 
 def running_and_waiting(viewer: Viewer, jobs: JobQuerySet, **query: object) -> Iterator[Present]:
-    """`query` gives the same jobs in the Jobs list."""
+    """`query` holds the filters with which the Jobs list shows the same `jobs`."""
     sums = {name: Sum(name) for name in ASKED.values()}
     rows = jobs.filter(state__in=ASKED).values("state").annotate(jobs=Count("*"))
     found = {row["state"]: row for row in rows.annotate(**{f"all_{n}": s for n, s in sums.items()})}

@@ -82,11 +82,9 @@ def _of_team(request: ViewerRequest, name: str) -> dict[str, Any]:
         "statements": _statements(request, name),
     }
     # A team whose namespaces do not exist yet is not among Usage's choices.
-    return (
-        context
-        if usage.problems
-        else context | _who(usage, team.used.gpu_hours) | waste.context(usage)
-    )
+    if usage.problems:
+        return context
+    return context | _who(usage, team.used.gpu_hours) | waste.context(usage)
 
 
 def _who(usage: UsageFilter, gpu_hours: float) -> dict[str, Any]:

@@ -19,8 +19,8 @@ def _type_of(part: str, column: type[F], **own: Any) -> Case:
     return Case(own_type, default=column("gpu_type"))
 
 
-# Each as it is stored, and as its model. Time in which a job held no GPU counts under the type that
-# the job used most.
+# A span's or a use's GPU type, as stored and as its model. Time in which a job held no GPU counts
+# under the type that the job used most.
 SPAN_TYPES = tuple(_type_of("spans", column, spans__gpus__gt=0) for column in (F, ModelOf))
 USE_TYPES = tuple(_type_of("uses", column) for column in (F, ModelOf))
 # What a span adds to each total in every second.
@@ -43,20 +43,21 @@ class Amounts:
 
     @property
     def need_spans(self) -> bool:
-        """Whether they depend on what no stored total tells apart."""
+        """Whether a job's stored totals are too coarse: they mix endings and prices."""
         spot = any(one.tariff.has_spot for one in self.tariffs)
         return bool(self.endings) or len(self.tariffs) > 1 or spot
 
     def of_jobs(self) -> dict[str, Any]:
         names = ("gpu_seconds", "cpu_seconds", "memory_seconds")
         stored = {name: F(name) for name in (*RATES, *(USES if self.measured else ()))}
-        return stored | self._others(names, "")
+        return stored | self._memory_and_cost(names, "")
 
     def of_spans(self) -> dict[str, Any]:
-        """Under the first tariff."""
-        return RATES | self._others([f"spans__{n}" for n in ("gpus", "cpus", "memory")], "spans__")
+        """What a span adds in each second, with costs under the first tariff."""
+        columns = ("spans__gpus", "spans__cpus", "spans__memory")
+        return RATES | self._memory_and_cost(columns, "spans__")
 
-    def _others(self, columns: Sequence[str], of: str) -> dict[str, Any]:
+    def _memory_and_cost(self, columns: Sequence[str], of: str) -> dict[str, Any]:
         gpus, cpus, memory = columns
         found = {
             "memory_seconds": Coalesce(memory, 0.0),

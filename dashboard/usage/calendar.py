@@ -11,9 +11,9 @@ from dashboard.usage.figures import Period
 
 
 class Steps:
-    """Figures over days or months, stored as the amount by which each rises or falls on each.
+    """Figures over days or months, stored as the rise or fall at each day or month.
 
-    In floats, a huge request would swallow the others and take them along when it ends.
+    Sums are exact fractions: in floats, adding and removing a huge request would erase small ones.
     """
 
     def __init__(self) -> None:

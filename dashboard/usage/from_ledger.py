@@ -35,7 +35,7 @@ class LedgerReport(Report):
         waits: bool = False,
         only: str = "",
     ) -> None:
-        """With `only`, it has just whole days, and of those just that measure."""
+        """`only` names one measure. The report then sums just that, and skips partial days."""
         super().__init__(selection, key, then)
         self._sums, self._reach, period = sums, reach, self.period
         ongoing = period.until >= reach.now
@@ -74,7 +74,7 @@ class LedgerReport(Report):
         return int(rows.aggregate(jobs=Sum("begun", default=0))["jobs"])
 
     def _set_waits(self) -> None:
-        if self._with_waits:  # else it has only those of its edges
+        if self._with_waits:  # otherwise only the partial days' waits were read
             super()._set_waits()
 
     def _add_days(self, only: str) -> None:
@@ -102,7 +102,7 @@ class LedgerReport(Report):
                 self._count(group, counted)
 
     def _places(self, group: Group) -> tuple[Place | None, list[Place | None]]:
-        """Where its hours belong, and where else its jobs count. None for what is not chosen."""
+        """The row for a group's hours, and others that count its jobs. None if filtered out."""
         types, endings = self.amounts.gpu_types, self.amounts.endings
 
         def place(gpu_type: str, ending: str) -> Place | None:
@@ -130,7 +130,7 @@ class LedgerReport(Report):
             self._waits_counted_twice[place] += waits
 
     def _add_edge(self, period: Period, rest: Period | None) -> None:
-        """A job that was also active in the `rest` is counted there."""
+        """Adds a partial day. A job that was also active in the `rest` counts once."""
         short, others = self._reach.jobs_during(period.start, period.end)
         if not (short or others):
             return

@@ -65,7 +65,7 @@ class LedgerFilter(JobFilter):
         return rows
 
     def also_known(self, choice: JobChoice) -> Collection[str]:
-        """Those of forgotten jobs."""
+        """Values in the ledger, whose jobs may have been forgotten."""
         names = MonthSum.visible_to(self.request.viewer).values_list(choice.field_name, flat=True)
         return list(filter(None, names.distinct()))
 
@@ -95,7 +95,7 @@ class LedgerFilter(JobFilter):
         return self._choices_in_ledger(name)
 
     def _choices_in_ledger(self, name: str) -> Mapping[str, int]:
-        """To count jobs for each would take longer than all the rest, so the largest come first."""
+        """A picker's values, weighted only to rank them. Counting their jobs would be too slow."""
         choice = self.filters[name]
         choice.counted = False
         if name not in PICKED:

@@ -67,7 +67,7 @@ class Report:
 
     def _set_waits(self) -> None:
         for waits in self._waits.values():
-            waits.sort()  # the total's are then only sorted runs to merge
+            waits.sort()  # sorting the total's waits then only merges sorted runs
         _set_waits(self.total, sorted(chain.from_iterable(self._waits.values())))
         for place, row in self.groups.items():
             waits = self._waits.get(place, [])
@@ -76,7 +76,7 @@ class Report:
             _set_waits(row, waits)
 
     def _rows(self) -> list[Usage]:
-        """Days and months in order, and the others by most use. Alone, a calendar has no gaps."""
+        """Days and months in order, other groups by most use. By time alone, gaps are filled."""
         calendar = self._calendar
         models = [*map(model_of, self.amounts.gpu_types)]
         chosen = (GPU_TYPE, models), (ENDING, self.amounts.endings)
@@ -95,17 +95,19 @@ class Report:
             ):
                 row.key, row.then_key = [*values, None][:2]
                 rows.append(row)
-        return _in_order(rows, by_time=self._keys[0] is calendar, then=self._keys[-1] is calendar)
+        return _in_order(
+            rows, by_time=self._keys[0] is calendar, then_by_time=self._keys[-1] is calendar
+        )
 
 
-def _in_order(rows: list[Usage], *, by_time: bool, then: bool) -> list[Usage]:
+def _in_order(rows: list[Usage], *, by_time: bool, then_by_time: bool) -> list[Usage]:
     held: dict[Any, list[float]] = defaultdict(lambda: [0, 0])
     for row in () if by_time else rows:
         held[row.key][0] -= row.gpu_seconds
         held[row.key][1] -= row.cpu_seconds
 
     def place(row: Usage) -> tuple[Any, ...]:
-        own = () if then else (-row.gpu_seconds, -row.cpu_seconds)
+        own = () if then_by_time else (-row.gpu_seconds, -row.cpu_seconds)
         return held[row.key], row.key, own, row.then_key
 
     return sorted(rows, key=place)

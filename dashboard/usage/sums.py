@@ -23,7 +23,7 @@ from dashboard.usage.amounts import ENDING, GPU_TYPE, SPAN_TYPES, USE_TYPES, USE
 from dashboard.usage.figures import Period
 from tenants.compiled import plain_rows
 
-SETTLED_AFTER = timedelta(minutes=10)  # its pods have gone too, so a deleted job stays as it is
+SETTLED_AFTER = timedelta(minutes=10)  # by then, a deleted job no longer changes
 Group = dict[str, Any]
 # A job restored from a backup is younger than its own start and end.
 BEGINNING = Least("created", Coalesce("started", "created"), Coalesce("finished", "created"))

@@ -60,14 +60,8 @@ def context(filters: UsageFilter) -> dict[str, Any]:
 
 
 def idle_now(filters: UsageFilter) -> IdleNow:
-    """The jobs of the list that it links to, by the GPU-hours lost since their GPUs fell idle."""
-    present = {
-        "since": None,
-        "until": None,
-        "include_deleted": None,
-        "in_period": None,
-        "idle": "true",
-    }
+    """Jobs that hold idle GPUs now, by the GPU-hours lost. Counted by the list that is linked."""
+    present = dict.fromkeys(("since", "until", "include_deleted", "in_period")) | {"idle": "true"}
     query = urlsplit(jobs_address(filters, None, sort=None, **present)).query
     listed = JobListFilter.of(filters.request, QueryDict(query))
     found = list(listed.qs.values_list("uid", "idle_gpus", "idle_since"))
@@ -106,7 +100,7 @@ def most_idle(report: Report) -> list[Waste]:
 
 
 def _of_the_idlest(report: Report) -> list[Any]:
-    """Goes down the jobs by their whole life's idle time, until no other can be among the worst."""
+    """Reads jobs in order of lifetime idle hours, until no further job can be among the worst."""
     ranked = report.selection.active.filter(idle_gpu_seconds__gt=0).order_by("-idle_gpu_seconds")
     count = 4 * MOST_IDLE_JOBS
     while True:
