@@ -52,8 +52,8 @@ def link(address: str, label: object) -> SafeString:
 
 
 def breakable(name: str) -> SafeString:
-    """Lets a long name, such as a ServiceAccount's, wrap after a colon or a slash."""
-    return SafeString(re.sub(r"(?<=[:/])(?=\w)", "<wbr>", escape(name)))
+    """Lets a long name, such as a ServiceAccount's, wrap after a colon."""
+    return SafeString(re.sub(r"(?<=:)(?=\w)", "<wbr>", escape(name)))
 
 
 def ago(moment: datetime | None) -> SafeString:

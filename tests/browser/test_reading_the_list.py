@@ -90,6 +90,44 @@ def test_a_menu_closes_after_tab_and_drops_what_was_not_applied(lab, page):
     assert "since" not in page.url
 
 
+def test_text_abandoned_in_a_picker_or_ticks_in_columns_are_dropped(lab, page):
+    lab.open(page, "/?mine=false")
+    menu(page, "columns").get_by_label("Labels").check()
+    picker = menu(page, "submitter")
+    picker.get_by_role("searchbox").fill("nobody")
+    page.keyboard.press("Escape")
+    expect(picker.locator(".options label[hidden]")).to_have_count(0)
+    page.get_by_label("Search jobs").press("Enter")
+    page.wait_for_function("() => request === null")
+    assert "nobody" not in page.url
+    expect(menu(page, "columns").get_by_label("Labels")).not_to_be_checked()
+
+
+def test_a_period_applied_with_enter_and_a_search_before_refresh_are_kept(lab, page):
+    lab.open(page, "/?mine=false")
+    start = menu(page, "period").get_by_label("From")
+    start.fill("3d")
+    start.press("Enter")
+    expect(page.locator(".menu[open]")).to_have_count(0)
+    with page.expect_response(lambda response: response.request.method == "POST") as refresh:
+        page.evaluate("""async () => {
+          await new Promise((later) => setTimeout(later));  // after the menu's toggle event
+          const input = document.querySelector(".search input");
+          input.value = "llama";
+          input.dispatchEvent(new Event("input", { bubbles: true }));
+          document.querySelector(".actions form button").click();
+        }""")
+    assert {"q=llama", "since=3d"} <= set(re.split("[?&]", refresh.value.headers["location"]))
+
+
+def test_a_service_account_is_known_by_its_own_name(lab, page):
+    account = "system:serviceaccount:a-namespace-with-a-long-name:nightly"
+    lab.copy("resnet", 1, submitter=lambda _: account)
+    lab.open(page, "/?mine=false")
+    cell = page.locator("td.submitter", has_text=account)
+    assert cell.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
+
+
 def test_on_a_phone_a_picker_stays_under_the_finger(lab, new_page):
     page = new_page(**PHONE)
     lab.open(page)
