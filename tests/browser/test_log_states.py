@@ -62,3 +62,5 @@ def test_the_overview_keeps_selection_and_focus_and_offers_no_logs_of_gone_pods(
         lab.site.admin.delete(pod)
     lab.site.sync("pods")
     expect(page.locator("#commands")).not_to_contain_text("Follow its logs")
+    lab.open(page, address(lab.add("waits", state="queued")))
+    expect(page.locator("#commands strong").first).to_have_text("Describe it")

@@ -105,11 +105,12 @@ def test_text_abandoned_in_a_picker_or_ticks_in_columns_are_dropped(lab, page):
 
 def test_a_period_applied_with_enter_and_a_search_before_refresh_are_kept(lab, page):
     lab.open(page, "/?mine=false")
+    page.route("**/refresh/", lambda route: route.fulfill(status=204))  # the lab has no worker
     start = menu(page, "period").get_by_label("From")
     start.fill("3d")
     start.press("Enter")
     expect(page.locator(".menu[open]")).to_have_count(0)
-    with page.expect_response(lambda response: response.request.method == "POST") as refresh:
+    with page.expect_request(lambda request: request.method == "POST") as refresh:
         page.evaluate("""async () => {
           await new Promise((later) => setTimeout(later));  // after the menu's toggle event
           const input = document.querySelector(".search input");
@@ -117,7 +118,7 @@ def test_a_period_applied_with_enter_and_a_search_before_refresh_are_kept(lab, p
           input.dispatchEvent(new Event("input", { bubbles: true }));
           document.querySelector(".actions form button").click();
         }""")
-    assert {"q=llama", "since=3d"} <= set(re.split("[?&]", refresh.value.headers["location"]))
+    assert {"q=llama", "since=3d"} <= set(re.split("[?&]", refresh.value.post_data_json["next"]))
 
 
 def test_a_service_account_is_known_by_its_own_name(lab, page):
