@@ -11,6 +11,7 @@ LAPTOP = {"viewport": {"width": 1440, "height": 900}}
 BROKEN_WORDS = """root => {
   const broken = [], texts = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
   for (let text; (text = texts.nextNode()); ) {
+    if (!text.parentElement.checkVisibility()) continue;
     for (const word of text.data.matchAll(/\\w+/g)) {
       const range = new Range();
       range.setStart(text, word.index);
