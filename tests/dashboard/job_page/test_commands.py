@@ -89,7 +89,7 @@ def test_kueue_is_told_to_stop_its_job_and_an_owned_job_is_left_to_its_owner(sit
     run(offered(site.client(team.member), job)["Stop"])
     assert site.admin.get(*where(workload))["spec"]["active"] is False
     assert list(offered(site.client(team.guest), job)) == ["Follow", "Describe", "Delete"]
-    assert list(offered(site.client(team.member), inner)) == ["Describe"]  # it has no pods
+    assert list(offered(site.client(team.member), inner)) == ["Follow", "Describe"]
 
 
 def row(**fields):
