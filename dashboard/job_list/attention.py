@@ -15,6 +15,7 @@ from django.utils import timezone
 from dashboard.capacity.survey import nodes_amiss
 from dashboard.job_list.filters import JobFilter
 from dashboard.job_list.list_filter import JobListFilter, idle_uids
+from dashboard.job_list.tallies import Tallies, grouped
 from dashboard.jobs.ledger.budgets import nearly_spent
 from dashboard.jobs.models import Job, submitted_by
 from dashboard.jobs.resources import JOB_RESOURCES
@@ -105,12 +106,14 @@ def stamp(viewer: Viewer) -> object:
 def _of_jobs(request: ViewerRequest, filters: JobFilter) -> Iterator[Need]:
     viewer, mine = request.viewer, "true" if filters.values.get("mine") else "false"
 
-    def chosen(**query: Any) -> JobListFilter:
-        return JobListFilter.of(request, QueryDict(urlencode({"mine": mine, **query})))
+    def tally(**query: Any) -> Tallies:
+        def build() -> Rows:
+            return grouped(
+                JobListFilter.of(request, QueryDict(urlencode({"mine": mine, **query}))).qs
+            )
 
-    def count(**query: Any) -> int:
         key = ("needs", mine, filters.now.date(), *query.items())
-        return prepared(viewer, key, lambda: chosen(**query).qs.values_list("uid")).count()
+        return filters.tally(prepared(viewer, key, build))
 
     def among(uids: list[str], *, history: bool = False) -> int:
         def build() -> Rows:
@@ -121,8 +124,7 @@ def _of_jobs(request: ViewerRequest, filters: JobFilter) -> Iterator[Need]:
         key = ("needs among", mine, history)
         return prepared(viewer, key, build).count(uids=uids) if uids else 0
 
-    # An unfiltered list has already tallied the troubles, which saves a query.
-    troubles = (chosen() if filters.narrowed else filters).counts("trouble")
+    troubles = tally().by("trouble")
     for part in _JOB_PARTS:
         match part.query:
             case {"trouble": codes}:
@@ -134,7 +136,7 @@ def _of_jobs(request: ViewerRequest, filters: JobFilter) -> Iterator[Need]:
             case {"cannot_start": _} | {"may_never_start": _}:
                 total = among(blocked_uids(request, proved="cannot_start" in part.query))
             case _:
-                total = count(**part.query)
+                total = sum(tally(**part.query).by("state").values())
         text = part.one if total == 1 else part.several
         if total and "idle" in part.query and of_prometheus(viewer, filters.now):
             text += ", and others are unknown"

@@ -1,14 +1,12 @@
 """The filters that the Jobs list shares with Usage."""
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping
 from contextlib import nullcontext
 from datetime import datetime
 from functools import cache, cached_property, partial
-from operator import itemgetter
 from typing import Any, Self
 
-from django.db.models import Count, Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q
 from django.http import QueryDict
 
 from dashboard.job_list.choices import (
@@ -28,6 +26,7 @@ from dashboard.job_list.choices import (
     TeamChoice,
 )
 from dashboard.job_list.ending_words import ending_named, with_phrases_joined
+from dashboard.job_list.tallies import Stamps, Tallies, grouped, kept_tallies, stamps_of
 from dashboard.jobs.caveats import of_history, of_period
 from dashboard.jobs.indexes import GROUPED
 from dashboard.jobs.models import (
@@ -55,17 +54,6 @@ from dashboard.ui.filters import (
 )
 from tenants.access.viewer import ViewerRequest
 from tenants.compiled import Prepared, prepare
-
-
-def _column(*names: str) -> "itemgetter[Any]":
-    return itemgetter(*map(GROUPED.index, names))
-
-
-def summed(tallies: list[tuple[Any, ...]], *names: str) -> dict[Any, int]:
-    sums: dict[Any, int] = defaultdict(int)
-    for key, tally in zip(map(_column(*names), tallies), tallies, strict=True):
-        sums[key] += tally[-1]
-    return sums
 
 
 class JobFilter(FilterSet):
@@ -219,81 +207,67 @@ class JobFilter(FilterSet):
     def _searches_history(self) -> bool:
         return bool(self.values.get("q") and self.values.get("include_deleted"))
 
+    def tally(self, query: Prepared) -> Tallies:
+        """Of a `grouped` query that later requests will repeat."""
+        return kept_tallies(query, self._stamps)
+
     @cached_property
-    def tallies(self) -> dict[bool, list[tuple[Any, ...]]]:
-        """Job counts for each combination of GROUPED: under False all, under True the viewer's.
+    def _stamps(self) -> Stamps:
+        return stamps_of(self.request.viewer)
 
-        So one pass over the jobs serves the states, the total and every picker.
-        """
+    def _tallies_of(self, *, own: bool) -> Tallies:
+        def build() -> Rows:
+            return grouped(self.without("state", "kind", "mine").filter(self.own if own else Q()))
 
-        def tally(own: bool) -> list[tuple[Any, ...]]:
-            def build() -> Rows:
-                rows = self.without("state", "kind", "mine").filter(self.own if own else Q())
-                return rows.order_by().values_list(*GROUPED).annotate(Count("state"))
+        query = self.query(("tally", own), build)
+        if self.values.keys() & {"since", "until"}:  # such as 24h, which is new each time
+            return Tallies(query.plain())
+        return self.tally(query)
 
-            return self.query(("tally", own), build).plain()
-
+    @cached_property
+    def tallies(self) -> Tallies:
+        """Of everyone's jobs, in any state and of any kind. They serve nearly every count."""
         with in_table_order() if self._searches_history else nullcontext():
-            everyone = tally(own=False)
-        usernames = {one.identity.username for one in self.request.viewer.clusters}
-        some_own = not usernames.isdisjoint(map(_column("submitter"), everyone))
-        return {False: everyone, True: tally(own=True) if some_own else []}
+            return self._tallies_of(own=False)
 
     @cached_property
-    def groups(self) -> dict[bool, list[tuple[str, str, int]]]:
-        """Job counts by state and kind: under False everyone's, under True the viewer's."""
-        return {
-            mine: [(*key, jobs) for key, jobs in summed(tallies, "state", "kind").items()]
-            for mine, tallies in self.tallies.items()
-        }
+    def _own_tallies(self) -> Tallies:
+        submitters = self.tallies.by("submitter")
+        if any(one.identity.username in submitters for one in self.request.viewer.clusters):
+            return self._tallies_of(own=True)
+        return Tallies()
 
-    @cached_property
-    def _chosen(self) -> list[tuple[Any, ...]]:
-        """The tallies that pass every filter."""
-        return self._among(self.tallies[bool(self.values.get("mine"))])
-
-    def _among(self, tallies: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-        for name in self.values.keys() & {"state", "kind"}:
-            read = _column(name)
-            tallies = [tally for tally in tallies if read(tally) in self.values[name]]
-        return tallies
+    def _by(self, name: str, **instead: Any) -> Mapping[str, int]:
+        """Jobs for each value of one of GROUPED, perhaps with another `state`, `kind` or `mine`."""
+        values = {**self.values, **instead}
+        tallies = self._own_tallies if values.get("mine") else self.tallies
+        return tallies.by(name, values.get("state", ()), values.get("kind", ()))
 
     @cached_property
     def qs(self) -> Rows:
         rows = super().qs
         if self._searches_history and not self.problems:
             # Narrow to the tallies' namespaces, or a rare name takes a second full scan.
-            namespace_uids = set(map(_column("namespace_uid"), self._chosen))
+            namespace_uids = self._by("namespace_uid")
             if len(namespace_uids) <= MOST_LOOKED_UP:
-                return rows.filter(namespace_uid__in=namespace_uids)
+                return rows.filter(namespace_uid__in=[*namespace_uids])
         return rows
 
-    def count(self, **instead: object) -> int:
+    def count(self, **instead: Any) -> int:
         """How many jobs there would be with another `state`, `kind` or `mine`."""
-        values = {**self.values, **instead}
-        states, kinds = values.get("state"), values.get("kind")
-        return sum(
-            jobs
-            for state, kind, jobs in self.groups[bool(values.get("mine"))]
-            if (not states or state in states) and (not kinds or kind in kinds)
-        )
+        return sum(self._by("state", **instead).values())
 
     def counts(self, name: str) -> Mapping[str, int]:
         choice = self.filters[name]
         if isinstance(choice, LabelChoice):
             return choice.offered
         if name in ("state", "kind"):
-            other = "kind" if name == "state" else "state"
-            wanted, counts = self.values.get(other), Counter[str]()
-            for state, kind, jobs in self.groups[bool(self.values.get("mine"))]:
-                row = {"state": state, "kind": kind}
-                if row[name] in choice.choices and (not wanted or row[other] in wanted):
-                    counts[row[name]] += jobs
-            return counts
+            found = self._by(name, **{name: ()})
+            return {value: jobs for value, jobs in found.items() if value in choice.choices}
         if name not in GROUPED or name in self.values:
             return super().counts(name)  # the tallies lack the rows that this filter removes
         blank = getattr(choice, "blank", "")
-        return {value or blank: jobs for value, jobs in summed(self._chosen, name).items()}
+        return {value or blank: jobs for value, jobs in self._by(name).items()}
 
     def total(self) -> int:
         return self.count()

@@ -7,7 +7,7 @@ from typing import Self
 from django.http import QueryDict
 
 from dashboard.job_list.choices import UNATTRIBUTED, AnyEndingChoice, FailedByChoice
-from dashboard.job_list.filters import JobFilter, summed
+from dashboard.job_list.filters import JobFilter
 from dashboard.job_list.folding.keys import FoldBy
 from dashboard.job_list.order import After, Sort
 from dashboard.jobs.ledger.tariffs import in_force
@@ -136,7 +136,7 @@ class JobListFilter(JobFilter):
         if name == "submitter" and self.values.get("mine"):  # offer other submitters on Mine too
             if name in self.values:
                 return self.filters[name].tally(self.without(name, "mine"))
-            found = summed(self._among(self.tallies[False]), name)
+            found = self._by(name, mine=False)
             return {value or UNATTRIBUTED: jobs for value, jobs in found.items()}
         return super().counts(name)
 

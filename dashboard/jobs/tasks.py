@@ -17,6 +17,7 @@ from dashboard.jobs.ledger.calendar import first_open_month
 from dashboard.jobs.lock import writing_jobs
 from dashboard.jobs.models import Job, JobAncestor
 from dashboard.jobs.pods import Pod
+from dashboard.jobs.stamps import JobStamp
 from tenants.batches import BATCH
 from tenants.clusters import Cluster, clusters
 from tenants.redis import digest
@@ -66,6 +67,7 @@ def forget_history() -> None:
     """A cluster that is no longer served keeps its history until it returns."""
     for cluster in clusters():
         _forget_history(cluster)
+        _forget_stamps(cluster)
 
 
 def _forget_history(cluster: Cluster) -> None:
@@ -87,6 +89,14 @@ def _forget_history(cluster: Cluster) -> None:
             touch_each(cluster, (row[1:] for row in batch))
             states = SyncState.in_cluster(cluster).filter(source__in={row[1] for row in batch})
             states.update(forgotten_until=cutoff)
+
+
+def _forget_stamps(cluster: Cluster) -> None:
+    place = {name: OuterRef(name) for name in ("namespace_uid", "namespace")}
+    unused = JobStamp.in_cluster(cluster).filter(~Exists(Job.in_cluster(cluster).filter(**place)))
+    if unused.exists():
+        with writing_jobs(cluster):
+            unused.delete()
 
 
 def _over_by(cutoff: datetime, job: str = "") -> Q:

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.http import QueryDict
 
 from dashboard.job_list.choices import NO_TEAM, AnyEndingChoice, TeamChoice
+from dashboard.job_list.tallies import Tallies
 from dashboard.jobs.ledger.calendar import DAYS, MONTHS
 from dashboard.jobs.ledger.rights import of_parts
 from dashboard.jobs.ledger.tariffs import in_force
@@ -217,11 +218,11 @@ class UsageFilter(LedgerFilter):
         ]
 
     @cached_property
-    def tallies(self) -> dict[bool, list[tuple[Any, ...]]]:
+    def tallies(self) -> Tallies:
         found = self.report.tallies
         if found is None or self.problems or self.values.keys() & {"state", "kind", "mine"}:
             return super().tallies
-        return {False: found}
+        return Tallies(found)
 
     @cached_property
     def qs(self) -> list[Usage]:

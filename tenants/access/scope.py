@@ -164,5 +164,19 @@ def where_listed(scopes: Sequence[Scope]) -> Q:
     return Q(OneOf("namespace_uid", uids), cluster_id=scopes[0].cluster_id)
 
 
+def where_shown(scopes: Sequence[Scope]) -> Q:
+    """As `where_listed`, and wherever a right to single objects may show one."""
+    wider = [
+        Scope(
+            scope.cluster_id,
+            scope.resource,
+            scope.everywhere or bool(scope.names),
+            scope.namespaces | dict.fromkeys((uid for uid, _ in scope.objects), ""),
+        )
+        for scope in scopes
+    ]
+    return where_listed(wider)
+
+
 def any_of(terms: Sequence[Q]) -> Q:
     return Q(*terms, _connector=Q.OR) if terms else Q(pk__in=[])

@@ -12,6 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from dashboard.config import storage
 from dashboard.config.postgresql.base import IDLE_SETTING
+from dashboard.jobs.stamps import JobStamp
 from dashboard.ops.processes import CommandError
 from tenants.sync.bulk import insert
 from tenants.sync.state import SyncState
@@ -45,6 +46,7 @@ def copy_source() -> int:
     # Django's own tables hold only sessions, which a new secret key ends, and what migrating makes.
     own = (app for app in apps.get_app_configs() if app.name.startswith(("tenants", "dashboard")))
     tables = [model for app in own for model in app.get_models(include_auto_created=True)]
+    tables.remove(JobStamp)  # copying the jobs writes these
     try:
         with closing(connections[SOURCE]), transaction.atomic(SOURCE), transaction.atomic():
             _empty(tables)
