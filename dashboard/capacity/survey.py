@@ -26,6 +26,7 @@ from dashboard.nodes import slices
 from dashboard.nodes.models import Node, ResourceSlice
 from dashboard.queues.surroundings import sees_all, sees_capacity
 from tenants.access.cluster_viewer import ClusterViewer
+from tenants.access.prepared import prepared
 from tenants.kube.resources import PODS
 
 FAILURE_HOURS = 24
@@ -60,9 +61,13 @@ def nodes_amiss(viewer: ClusterViewer) -> tuple[int, int]:
     """How many the Capacity page would list as taking no new pods, and as faulty. Reads no pods."""
     if not sees_capacity(viewer):
         return 0, 0
-    nodes: Any = Node.visible_to(viewer).values_list(*_HEALTH, named=True)
-    unavailable = sum(bool(problems(node, settings.JOBS.gpu_resources)) for node in nodes)
-    return unavailable, sum(bool(fault_of(node)) for node in nodes)
+
+    def build() -> Any:
+        return Node.visible_to(viewer).values_list(*_HEALTH).annotate(nodes=Count("*"))
+
+    alike = prepared(viewer, nodes_amiss, build).rows()
+    unavailable = sum(one.nodes for one in alike if problems(one, settings.JOBS.gpu_resources))
+    return unavailable, sum(one.nodes for one in alike if fault_of(one))
 
 
 def _pool_taints(nodes: Iterable[Node]) -> dict[tuple[bool, str], set[str]]:

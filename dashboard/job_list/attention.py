@@ -198,4 +198,10 @@ def _high_findings(viewer: ClusterViewer) -> int:
         viewer.access(JOB_RESOURCES) == "all" and viewer.decide(everywhere.right).allowed
     ):
         return 0
-    return Coverage(viewer).open_findings().filter(severity="high").count()
+    coverage = Coverage(viewer)
+
+    def build() -> Rows:
+        return coverage.open_findings().filter(severity="high").values_list("pk")
+
+    key = (_high_findings, viewer.now.date(), coverage.absent, *coverage.scopes, coverage.reviewer)
+    return prepared(viewer, key, build).count()

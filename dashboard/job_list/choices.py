@@ -9,6 +9,7 @@ from django import forms
 from django.db.models import Count, Exists, OuterRef, Q
 
 from dashboard.job_list.ending_words import ending_named
+from dashboard.job_list.kept import kept
 from dashboard.jobs.endings import ENDINGS
 from dashboard.jobs.failures.models import FailedPod
 from dashboard.jobs.indexes import GROUPED
@@ -246,9 +247,9 @@ class LabelChoice(Choice):
             return rows
 
         live = filters.query("labels", lambda: visible().live().newest_labels(JOBS_SAMPLED))
-        counts = label_counts(live.plain())
+        counts = kept(live, filters.stamps, lambda query: label_counts(query.plain()))
         if switched_on(filters.data, "include_deleted"):
             deleted = Job.unscoped.filter(deleted__isnull=False).order_by("-deleted")
             latest = visible().filter(pk__in=deleted.values("pk")[:DELETIONS_SAMPLED])
-            counts += label_counts(latest.newest_labels(JOBS_SAMPLED))
+            counts = counts + label_counts(latest.newest_labels(JOBS_SAMPLED))
         return Counter({f"{key}={value}": jobs for (key, value), jobs in counts.items()})

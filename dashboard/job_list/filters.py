@@ -26,7 +26,8 @@ from dashboard.job_list.choices import (
     TeamChoice,
 )
 from dashboard.job_list.ending_words import ending_named, with_phrases_joined
-from dashboard.job_list.tallies import Stamps, Tallies, grouped, kept_tallies, stamps_of
+from dashboard.job_list.kept import Stamps, kept, stamps_of
+from dashboard.job_list.tallies import Tallies, grouped
 from dashboard.jobs.caveats import of_history, of_period
 from dashboard.jobs.indexes import GROUPED
 from dashboard.jobs.models import (
@@ -209,10 +210,10 @@ class JobFilter(FilterSet):
 
     def tally(self, query: Prepared) -> Tallies:
         """Of a `grouped` query that later requests will repeat."""
-        return kept_tallies(query, self._stamps)
+        return kept(query, self.stamps, Tallies.read, Tallies.updated)
 
     @cached_property
-    def _stamps(self) -> Stamps:
+    def stamps(self) -> Stamps:
         return stamps_of(self.request.viewer)
 
     def _tallies_of(self, *, own: bool) -> Tallies:

@@ -1,41 +1,24 @@
-"""Job counts for the states and the pickers, without a pass over all jobs for each request.
+"""Job counts for the states and the pickers, which are kept up one namespace at a time."""
 
-A process keeps each query's counts by namespace, and counts again only where a stamp has changed.
-They are kept under the query's SQL, which holds the viewer's scope, so only people who would get
-the same rows share them.
-"""
-
-import re
 import sys
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from functools import lru_cache
-from threading import Lock
 from typing import Any, NamedTuple
 
 from django.db.models import Count
 
 from dashboard.jobs.indexes import GROUPED
-from dashboard.jobs.stamps import WATCHED, JobStamp
 from dashboard.ui.filters import Rows
-from tenants.access.prepared import Prepared, prepared
-from tenants.access.viewer import Viewer
-from tenants.redis import digest
+from tenants.access.prepared import Prepared
 
-MOST_ROWS_KEPT = 400_000  # in each process, at about 130 bytes each
-MOST_SUMS_KEPT = 40  # of each query
-MOST_RECOUNTED = 500  # namespaces. Past this, one pass over all jobs is as quick
+MOST_SUMS_KEPT = 40
 
 Tally = tuple[Any, ...]  # a value for each of GROUPED, then how many jobs have those
-Stamps = frozenset[tuple[Any, ...]]
-_STATE, _KIND = GROUPED.index("state"), GROUPED.index("kind")
-# A job's owners change only with the `owner_uid` or `owner_resource` of a job in its namespace.
-_STAMPED = {*WATCHED, "jobs_job", "jobs_ownership", "job_id", "owner_id"}
-_ALIASES = {"jobs", "a"}  # of the count, and of what Django selects within an EXISTS
+_NAMESPACE_UID, _STATE, _KIND = map(GROUPED.index, ("namespace_uid", "state", "kind"))
 
 
 def grouped(jobs: Rows) -> Rows:
-    return jobs.order_by().values_list(*GROUPED).annotate(jobs=Count("state"))
+    return jobs.order_by().values_list(*GROUPED).annotate(Count("state"))
 
 
 class _Sum(NamedTuple):
@@ -51,15 +34,20 @@ class _Sum(NamedTuple):
 
 
 class Tallies:
-    """The rows of a `grouped` query. Threads share them, so they are never changed."""
+    """The rows of a `grouped` query."""
 
     def __init__(self, rows: Iterable[Tally] = ()) -> None:
         self._by_namespace: dict[str, list[Tally]] = defaultdict(list)
         self._sums: dict[_Sum, Counter[str]] = {}
-        self.size = 0
         for row in rows:
-            self._by_namespace[row[0]].append(row)
-            self.size += 1
+            self._by_namespace[row[_NAMESPACE_UID]].append(row)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._by_namespace.values()))
+
+    @classmethod
+    def read(cls, query: Prepared) -> "Tallies":
+        return cls(_compact(query))
 
     def by(
         self, name: str, states: Collection[str] = (), kinds: Collection[str] = ()
@@ -73,87 +61,20 @@ class Tallies:
             self._sums[wanted] = counts
         return counts
 
-    def replacing(self, namespace_uids: Collection[str], rows: list[Tally]) -> "Tallies":
-        """With these rows in place of those namespaces'. The sums take only the difference."""
-        new, others = Tallies(rows), dict(self._by_namespace)
+    def updated(self, query: Prepared, namespace_uids: list[str]) -> "Tallies":
+        """A copy in which these namespaces are counted again. Its sums take the difference."""
+        rows, others = set(_compact(_within(query, namespace_uids))), dict(self._by_namespace)
         before = {row for uid in namespace_uids for row in others.pop(uid, ())}
-        gone, come = before.difference(rows), set(rows) - before
-        new._by_namespace = others | new._by_namespace
-        new.size += self.size - len(before)
+        new, come, gone = Tallies(rows), rows - before, before - rows
+        new._by_namespace |= others
         for wanted, counts in list(self._sums.copy().items())[-MOST_SUMS_KEPT:]:
             counts = new._sums[wanted] = counts.copy()
             wanted.add(counts, come)
             wanted.add(counts, gone, -1)
-            for tally in gone:
-                if not counts[tally[wanted.column]]:
-                    del counts[tally[wanted.column]]
+            for value in (tally[wanted.column] for tally in gone):
+                if not counts[value]:
+                    del counts[value]
         return new
-
-
-class _Kept(NamedTuple):
-    stamps: Stamps
-    tallies: Tallies
-
-    @property
-    def size(self) -> int:
-        return 50 + 3 * len(self.stamps) + self.tallies.size
-
-
-class _Store:
-    """Drops what was used longest ago."""
-
-    def __init__(self) -> None:
-        self.entries, self.size, self.lock = OrderedDict[str, _Kept](), 0, Lock()
-
-    def put(self, key: str, kept: _Kept) -> None:
-        with self.lock:
-            if earlier := self.entries.get(key):
-                self.size -= earlier.size
-            self.entries[key] = kept
-            self.entries.move_to_end(key)
-            self.size += kept.size
-            while self.size > MOST_ROWS_KEPT:
-                self.size -= self.entries.popitem(last=False)[1].size
-
-
-_store = _Store()
-
-
-def stamps_of(viewer: Viewer) -> Stamps:
-    def build() -> Rows:
-        return JobStamp.visible_to(viewer).values_list("namespace_uid", "namespace", "stamp")
-
-    return frozenset(prepared(viewer, stamps_of, build).plain())
-
-
-def kept_tallies(query: Prepared, stamps: Stamps) -> Tallies:
-    """Of a `grouped` query. Read `stamps` first: a change in between is then counted again."""
-    if not _follows_stamps(query.sql):
-        return Tallies(query.plain())
-    key = digest(query.sql, repr(query.params))
-    kept = _store.entries.get(key)
-    changed = _changed(kept.stamps, stamps) if kept else []
-    if not kept or len(changed) > MOST_RECOUNTED:
-        tallies = Tallies(_compact(query))
-    elif changed:
-        tallies = kept.tallies.replacing(changed, _compact(_within(query, changed)))
-    else:
-        tallies = kept.tallies
-    _store.put(key, _Kept(stamps, tallies))
-    return tallies
-
-
-@lru_cache(maxsize=1024)
-def _follows_stamps(sql: str) -> bool:
-    """Whether the query names no table or column that could change without a stamp."""
-    return bool(sql) and set(re.findall(r'"(\w+)"', sql)) <= _STAMPED | _ALIASES
-
-
-def _changed(before: Stamps, now: Stamps) -> list[str]:
-    """Namesakes count too: a MultiKueue copy is listed by what became of its original."""
-    if not (names := {name for _, name, _ in before ^ now}):
-        return []
-    return list({uid for stamps in (before, now) for uid, name, _ in stamps if name in names})
 
 
 def _within(query: Prepared, namespace_uids: list[str]) -> Prepared:
@@ -164,5 +85,5 @@ def _within(query: Prepared, namespace_uids: list[str]) -> Prepared:
 
 
 def _compact(query: Prepared) -> list[Tally]:
-    """Each text is kept once. The last two columns are numbers."""
+    """With each text stored once. The last two columns are numbers."""
     return [(*map(sys.intern, row[:-2]), *row[-2:]) for row in query.plain()]

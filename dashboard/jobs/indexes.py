@@ -63,6 +63,11 @@ JOB_INDEXES = [
         fields=["created", "uid", "namespace_uid", "cluster_id", *_SCOPED],
         condition=Q(deleted=None),
     ),
+    Index(
+        name="queued_jobs",
+        fields=["namespace_uid", "created", "queue", "uid", "cluster_id", *_SCOPED],
+        condition=Q(deleted=None, state="queued"),
+    ),
     Index(name="deleted_jobs", fields=["deleted"], condition=Q(deleted__isnull=False)),
     Index(
         name="troubled_jobs",
@@ -94,6 +99,7 @@ _SQLITE_STATISTICS = {
     "jobs_grouped": "1000000 200",
     "live_jobs_grouped": "10000 20 3",
     "live_jobs_newest": "10000 1",
+    "queued_jobs": "500 2",
 }
 
 

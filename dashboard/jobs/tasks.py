@@ -15,9 +15,8 @@ from dashboard.jobs.attribution import (
 from dashboard.jobs.ledger import keeping
 from dashboard.jobs.ledger.calendar import first_open_month
 from dashboard.jobs.lock import writing_jobs
-from dashboard.jobs.models import Job, JobAncestor
+from dashboard.jobs.models import Job, JobAncestor, JobStamp
 from dashboard.jobs.pods import Pod
-from dashboard.jobs.stamps import JobStamp
 from tenants.batches import BATCH
 from tenants.clusters import Cluster, clusters
 from tenants.redis import digest

@@ -47,7 +47,7 @@ OF_EVERY_CLUSTER = (
     "nodes/gpu_names.py",  # the models that names stand for, which all clusters must agree on
     "jobs/queryset.py",  # by the UIDs of the jobs that it was given
     # They apply a scope, which names its cluster.
-    *("jobs/ledger/models.py", "jobs/stamps.py"),
+    *("jobs/ledger/models.py", "jobs/models/stamp.py"),
     "fleet/models.py",
     *("jobs/models/job.py", "jobs/models/lookups.py", "jobs/failures/models.py"),
     *("nodes/models.py", "ownership/models.py"),

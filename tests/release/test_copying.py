@@ -6,8 +6,7 @@ import pytest
 from django.apps import apps
 from django.db import connection, connections
 
-from dashboard.jobs.models import Job, Span
-from dashboard.jobs.stamps import JobStamp
+from dashboard.jobs.models import Job, JobStamp, Span
 from dashboard.ops.commands.up import PORTHOLE
 from tests.release.conftest import RELEASES
 from tests.support.servers import Postgres

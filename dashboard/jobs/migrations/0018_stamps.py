@@ -87,4 +87,12 @@ class Migration(migrations.Migration):
             f"INSERT INTO jobs_jobstamp ({PLACE}, stamp) SELECT DISTINCT {PLACE}, 0 FROM jobs_job",
             migrations.RunSQL.noop,
         ),
+        migrations.AddIndex(
+            "job",
+            models.Index(
+                name="queued_jobs",
+                fields=["namespace_uid", "created", "queue", "uid", "cluster_id", "resource", "deleted", "owner_uid"],
+                condition=models.Q(deleted=None, state="queued"),
+            ),
+        ),
     ]

@@ -12,7 +12,6 @@ from django.urls import reverse
 from dashboard.jobs.indexes import JOB_INDEXES
 from dashboard.jobs.queryset import JobQuerySet
 from dashboard.jobs.sql import NotAmong
-from dashboard.jobs.stamps import JobStamp  # noqa: F401 (Django looks for models here)
 from dashboard.kinds import labels as label_rules
 from dashboard.kinds.engine_history import EngineHistory
 from dashboard.kinds.multikueue import Role

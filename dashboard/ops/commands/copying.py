@@ -12,7 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from dashboard.config import storage
 from dashboard.config.postgresql.base import IDLE_SETTING
-from dashboard.jobs.stamps import JobStamp
+from dashboard.jobs.models import JobStamp
 from dashboard.ops.processes import CommandError
 from tenants.sync.bulk import insert
 from tenants.sync.state import SyncState

@@ -10,12 +10,12 @@ from django.db.models import F
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from dashboard.job_list import tallies
+from dashboard.job_list import kept
 from dashboard.job_list.choices import UNATTRIBUTED
 from dashboard.job_list.list_filter import JobListFilter
-from dashboard.jobs.models import Job
+from dashboard.job_list.tallies import Tallies, grouped
+from dashboard.jobs.models import WATCHED, Job, JobStamp
 from dashboard.jobs.sql import NotAmong
-from dashboard.jobs.stamps import WATCHED, JobStamp
 from dashboard.jobs.tasks import forget_history
 from dashboard.kinds.summary import Trouble
 from tenants.access.prepared import prepare
@@ -105,11 +105,11 @@ def test_counts_and_searches_equal_the_jobs_that_each_viewer_sees(site, rights, 
             assert sorted(filters.qs.values_list("uid", flat=True)) == sorted(r.uid for r in rows)
             assert filters.total() == len(rows)
             for name in ("namespace", "submitter", "trouble", "state", "kind"):
-                kept = {key: value for key, value in query.items() if key != name}
+                others = {key: value for key, value in query.items() if key != name}
                 if name == "submitter":
-                    kept.pop("mine", None)
+                    others.pop("mine", None)
                 blank = UNATTRIBUTED * (name == "submitter")
-                rows = listed(jobs, viewers[username], username, **kept)
+                rows = listed(jobs, viewers[username], username, **others)
                 expected = Counter(getattr(row, name) or blank for row in rows)
                 assert filters.counts(name) == dict(expected), (name, query)
         for _ in range(dice.choice((1, 3, 8))):
@@ -141,8 +141,11 @@ def test_a_query_that_reads_what_has_no_stamp_is_not_kept(db):
     watch(job("argo"))
     for gpus in (0, 1):
         Job.unscoped.update(gpus=gpus)
-        query = tallies.grouped(Job.unscoped.filter(gpus=1))
-        assert tallies.kept_tallies(prepare(query), every_stamp()).size == gpus
+        assert len(tallied(Job.unscoped.filter(gpus=1))) == gpus
+
+
+def tallied(jobs):
+    return kept.kept(prepare(grouped(jobs)), every_stamp(), Tallies.read, Tallies.updated)
 
 
 def every_stamp():
@@ -156,18 +159,17 @@ def test_a_change_counts_again_in_the_namesakes_of_other_clusters(db):
     copy = watch(job("argo", name="copy"), namespace_uid="west")
     Job.unscoped.filter(uid=copy.uid).update(cluster_id=2, original_uid=original.uid)
     live = Job.unscoped.live()
-    query = prepare(tallies.grouped(live.filter(NotAmong(live.copies))))
-    assert tallies.kept_tallies(query, every_stamp()).by("namespace_uid") == {"east": 1}
+    once = live.filter(NotAmong(live.copies))
+    assert tallied(once).by("namespace_uid") == {"east": 1}
     Job.unscoped.filter(uid=original.uid).update(deleted=timezone.now())
-    assert tallies.kept_tallies(query, every_stamp()).by("namespace_uid") == {"west": 1}
+    assert tallied(once).by("namespace_uid") == {"west": 1}
 
 
 def test_what_is_kept_stays_within_its_limit(db, monkeypatch):
-    monkeypatch.setattr(tallies, "MOST_ROWS_KEPT", 200)
+    monkeypatch.setattr(kept, "MOST_ROWS_KEPT", 200)
     for name in "abcdefgh":
-        query = prepare(tallies.grouped(Job.unscoped.filter(name=name)))
-        tallies.kept_tallies(query, frozenset())
-    assert [one.size for one in tallies._store.entries.values()] == [50] * 4
+        tallied(Job.unscoped.filter(name=name))
+    assert [one.rows for one in kept._store.entries.values()] == [50] * 4
 
 
 def test_each_watched_column_changes_the_stamp(db):
