@@ -67,7 +67,7 @@ def list_jobs(request: ViewerRequest) -> HttpResponse:
 
     found = filters.query(("items", start, stop), page).rows(now=filters.now.timestamp())
     jobs, goes_on = found[: stop - start], len(found) > stop - start
-    count = filters.query("count", lambda: filters.qs.values_list("state")).count()
+    count = filters.total()
     place = After.of(jobs[-1]) if jobs and goes_on and "sort" not in filters.values else None
     items = job_items(request.viewer, jobs, filters.survivors)
     return page_response(request, JOB_RESOURCES, filters, count, items, ACCOUNTED, next=place)

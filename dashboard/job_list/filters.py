@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection, Hashable, Mapping
 from contextlib import nullcontext
 from datetime import datetime
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any, Self
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 from django.http import QueryDict
 
 from dashboard.job_list.choices import (
@@ -25,20 +25,18 @@ from dashboard.job_list.choices import (
     OptionalChoice,
     TeamChoice,
 )
-from dashboard.job_list.ending_words import ending_named, with_phrases_joined
 from dashboard.job_list.kept import Stamps, kept, stamps_of
+from dashboard.job_list.search import found_by
 from dashboard.job_list.tallies import Tallies, grouped
 from dashboard.jobs.caveats import of_history, of_period
 from dashboard.jobs.indexes import GROUPED
 from dashboard.jobs.models import (
-    Attempt,
     Job,
-    JobAncestor,
     JobQuerySet,
     in_earlier_namespace,
     submitted_by,
 )
-from dashboard.jobs.sql import Listed, in_table_order
+from dashboard.jobs.sql import in_table_order
 from dashboard.jobs.troubles import WORDINGS
 from dashboard.kinds import KINDS
 from dashboard.kinds.summary import State
@@ -50,7 +48,6 @@ from dashboard.ui.filters import (
     Moment,
     Rows,
     Search,
-    search_terms,
     switched_on,
 )
 from tenants.access.viewer import ViewerRequest
@@ -164,29 +161,12 @@ class JobFilter(FilterSet):
     def own(self) -> Q:
         return submitted_by(self.request.viewer)
 
-    def containing(self, jobs: JobQuerySet, _name: str, words: str) -> JobQuerySet:
-        readings = dict.fromkeys((words.casefold(), with_phrases_joined(words.casefold())))
-        found = (Q(*map(self._matches, search_terms(reading))) for reading in readings)
-        return jobs.filter(Q(*found, _connector=Q.OR))
+    def containing(self, jobs: JobQuerySet, _name: str, _words: str) -> JobQuerySet:
+        return jobs.filter(self._found)
 
     @cached_property
-    def _matches(self) -> Callable[[str], Q]:
-        """Searches children once for each term, and not in each of a page's queries."""
-        jobs = Job.visible_to(self.request.viewer, history=True, owned=True)
-
-        @cache
-        def matches(term: str) -> Q:
-            children = jobs.filter(owner_uid__gt="", name__contains=term).values("uid")
-            own = Q(search__contains=term) | Q(submitter_folded__contains=term)
-            if ending := ending_named(term):
-                own |= Q(Exists(Attempt.objects.filter(job=OuterRef("uid"), ended_by=ending)))
-            links = JobAncestor.objects.filter(job__in=children)
-            if not (owners := dict(links.values_list("owner", "owner__kind"))):
-                return own
-            # Testing the kind first spares most jobs the slower look-up in the list.
-            return own | Q(Q(kind__in=set(owners.values())), Q(uid__in=Listed([*owners])))
-
-        return matches
+    def _found(self) -> Q:
+        return found_by(self.values["q"], self.request.viewer, self.stamps)
 
     def submitted_by_viewer(self, jobs: JobQuerySet, _name: str, mine: bool) -> JobQuerySet:
         return jobs.filter(self.own) if mine else jobs
@@ -203,10 +183,6 @@ class JobFilter(FilterSet):
     def also_known(self, _choice: JobChoice) -> Collection[str]:
         """Values that a filter takes although no job has them."""
         return ()
-
-    @property
-    def _searches_history(self) -> bool:
-        return bool(self.values.get("q") and self.values.get("include_deleted"))
 
     def tally(self, query: Prepared) -> Tallies:
         """Of a `grouped` query that later requests will repeat."""
@@ -228,7 +204,8 @@ class JobFilter(FilterSet):
     @cached_property
     def tallies(self) -> Tallies:
         """Of everyone's jobs, in any state and of any kind. They serve nearly every count."""
-        with in_table_order() if self._searches_history else nullcontext():
+        searches_history = self.values.get("q") and self.values.get("include_deleted")
+        with in_table_order() if searches_history else nullcontext():
             return self._tallies_of(own=False)
 
     @cached_property
@@ -247,7 +224,7 @@ class JobFilter(FilterSet):
     @cached_property
     def qs(self) -> Rows:
         rows = super().qs
-        if self._searches_history and not self.problems:
+        if "q" in self.values and not self.problems:
             # Narrow to the tallies' namespaces, or a rare name takes a second full scan.
             namespace_uids = self._by("namespace_uid")
             if len(namespace_uids) <= MOST_LOOKED_UP:

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from dashboard.jobs.models import WATCHED, JobStamp
 from dashboard.ui.filters import Rows
-from tenants.access.prepared import Prepared, prepared
+from tenants.access.prepared import prepared
 from tenants.access.viewer import Viewer
+from tenants.compiled import Prepared
 from tenants.redis import digest
 
 MOST_ROWS_KEPT = 400_000  # in each process, at about 130 bytes each
@@ -86,6 +87,13 @@ def kept(
         answer = read(query)
     _store.put(key, answer, stamps)
     return answer
+
+
+def within(query: Prepared, namespace_uids: list[str]) -> Prepared:
+    """The rows of these namespaces. Both databases narrow to them before they join or group."""
+    gaps = ", ".join(["%s"] * len(namespace_uids))
+    sql = f"SELECT * FROM ({query.sql}) AS whole WHERE namespace_uid IN ({gaps})"
+    return query._replace(sql=sql, params=[*query.params, *namespace_uids])
 
 
 @lru_cache(maxsize=1024)

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from django.db.models import Count
 
+from dashboard.job_list.kept import within
 from dashboard.jobs.indexes import GROUPED
 from dashboard.ui.filters import Rows
-from tenants.access.prepared import Prepared
+from tenants.compiled import Prepared
 
 MOST_SUMS_KEPT = 40
 
@@ -63,7 +64,7 @@ class Tallies:
 
     def updated(self, query: Prepared, namespace_uids: list[str]) -> "Tallies":
         """A copy in which these namespaces are counted again. Its sums take the difference."""
-        rows, others = set(_compact(_within(query, namespace_uids))), dict(self._by_namespace)
+        rows, others = set(_compact(within(query, namespace_uids))), dict(self._by_namespace)
         before = {row for uid in namespace_uids for row in others.pop(uid, ())}
         new, come, gone = Tallies(rows), rows - before, before - rows
         new._by_namespace |= others
@@ -75,13 +76,6 @@ class Tallies:
                 if not counts[value]:
                     del counts[value]
         return new
-
-
-def _within(query: Prepared, namespace_uids: list[str]) -> Prepared:
-    """Both databases apply this condition before they group."""
-    gaps = ", ".join(["%s"] * len(namespace_uids))
-    sql = f"SELECT * FROM ({query.sql}) AS tallies WHERE namespace_uid IN ({gaps})"
-    return query._replace(sql=sql, params=[*query.params, *namespace_uids])
 
 
 def _compact(query: Prepared) -> list[Tally]:

@@ -18,7 +18,7 @@ from dashboard.jobs.models import WATCHED, Job, JobStamp
 from dashboard.jobs.sql import NotAmong
 from dashboard.jobs.tasks import forget_history
 from dashboard.kinds.summary import Trouble
-from tenants.access.prepared import prepare
+from tenants.compiled import prepare
 from tenants.models import Namespace
 from tenants.sync.tasks import create_states
 from tests.dashboard.kinds.watching import job, watch
