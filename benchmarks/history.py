@@ -1,6 +1,6 @@
-"""Deleted jobs, written straight into a database of the last release.
+"""Deleted jobs, written straight into a database of the first release.
 
-That one database serves the release and then, once migrated, today's code.
+That one database, once migrated, serves the last release and today's code.
 """
 
 import random
@@ -8,7 +8,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from itertools import accumulate, islice
@@ -23,7 +23,8 @@ from dashboard.demo.scenario.manifests.objects import uid_for
 from dashboard.ops.programs import user_cache
 from tests.support.stack import clean_environment
 
-RELEASE = "c7822ee"
+FIRST_RELEASE, RELEASE = "c7822ee", "2e6dc83"
+TODAY = {"PYTHONPATH": str(Path(__file__).parents[1])}
 DAYS = 99  # a million jobs at 10,000 a day, less the live ones
 CACHE = user_cache() / "benchmark"
 TABLES = ("jobs_job", "jobs_span")
@@ -35,7 +36,7 @@ GPU_TYPES = ("NVIDIA-A100-SXM4-80GB", "NVIDIA-H100-80GB-HBM3")
 Row = dict[str, Any]
 
 
-def release_environment(release: str = RELEASE) -> dict[str, str]:
+def release_environment(release: str) -> dict[str, str]:
     """With this, `python -m dashboard` runs the release, which comes from git's history."""
     folder = CACHE / release
     if not folder.exists():
@@ -48,6 +49,12 @@ def release_environment(release: str = RELEASE) -> dict[str, str]:
     return {"PYTHONPATH": str(folder)}
 
 
+def migrate(url: str, version: dict[str, str]) -> None:
+    settings = version | {"DATABASE_URL": url, "PORTHOLE_SECRET_KEY": "benchmark" * 4}
+    command = [sys.executable, "-P", "-m", "dashboard", "migrate"]
+    subprocess.run(command, env=clean_environment() | settings, check=True, stdout=sys.stderr)
+
+
 def sqlite_file(size: world.Size, jobs: int, *, scattered: bool = False) -> Path:
     """A database with this many deleted jobs. It is made once a day, since it ends at midnight."""
     midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
@@ -55,13 +62,11 @@ def sqlite_file(size: world.Size, jobs: int, *, scattered: bool = False) -> Path
     path = CACHE / f"{stem}-{midnight:%F}.sqlite3"
     if path.exists():
         return path
-    settings = release_environment()
+    settings = release_environment(FIRST_RELEASE)
     for older in CACHE.glob(f"{stem}-*"):
         older.unlink()
     draft = path.with_suffix(".draft")
-    settings |= {"DATABASE_URL": f"sqlite:///{draft}", "PORTHOLE_SECRET_KEY": "benchmark" * 4}
-    migrate = [sys.executable, "-P", "-m", "dashboard", "migrate"]
-    subprocess.run(migrate, env=clean_environment() | settings, check=True, stdout=sys.stderr)
+    migrate(f"sqlite:///{draft}", settings)
     with closing(sqlite3.connect(draft)) as database:
         database.executescript("PRAGMA journal_mode=OFF; PRAGMA cache_size=-1000000")
         _fill(database, _jobs(size, jobs, midnight.timestamp(), scattered))
@@ -69,19 +74,19 @@ def sqlite_file(size: world.Size, jobs: int, *, scattered: bool = False) -> Path
     return draft.rename(path)
 
 
-def copy_to_postgresql(source: Path, url: str) -> None:
-    """Into the release's tables. Indexes are built afterwards, which is several times faster."""
+def copy_to_postgresql(source: Path, url: str, tables: Sequence[str] = TABLES) -> None:
+    """Into the same version's tables. Building indexes afterwards is several times faster."""
     with closing(sqlite3.connect(source)) as sqlite, psycopg.connect(url) as postgres:
         postgres.execute("SET maintenance_work_mem = '1GB'; SET timezone = 'UTC'")
-        postgres.execute("SET session_replication_role = replica")  # checks no foreign keys
+        postgres.execute("SET session_replication_role = replica")  # no foreign keys or triggers
         indexes = postgres.execute(
             "SELECT indexname, indexdef FROM pg_indexes"
-            " WHERE tablename = ANY(%s) AND indexname NOT LIKE '%%pkey'",
-            [list(TABLES)],
+            " WHERE tablename = ANY(%s) AND indexname NOT IN (SELECT conname FROM pg_constraint)",
+            [list(tables)],
         ).fetchall()
         for name, _ in indexes:
             postgres.execute(f"DROP INDEX {name}")
-        for table in TABLES:
+        for table in tables:
             columns = [f'"{name}"' for name in _columns(sqlite, table)]
             values = ", ".join(rf"coalesce({column}, '\N')" for column in columns)
             line = "\t".join(["%s"] * len(columns))

@@ -13,7 +13,6 @@ from benchmarks import history, load, upgrade, world
 from benchmarks.run import Figures, Run
 from benchmarks.timing import median_within, race
 
-RELEASE = "2e6dc83"
 GROUPINGS = ("day", "label:project", "submitter")
 PRICES = {"currency": "USD", "gpus": dict.fromkeys(history.GPU_TYPES, 3), "cpu": 0.03}
 COPIED_MONTHS, YEARS = 3, 5
@@ -22,7 +21,7 @@ COPIED_MONTHS, YEARS = 3, 5
 def measure(run: Run, *, scattered: bool) -> Figures:
     """`run` holds the first release's history."""
     stack = run.stack
-    upgrade.migrate(run, RELEASE)
+    upgrade.migrate(run, history.RELEASE)
     upgrade.stop(stack)
     with closing(stack.connect()) as database:
         postgres = bool(stack.postgres)

@@ -12,7 +12,7 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-from benchmarks import history, ledger, load, report, routes, strain, tabs, upgrade, world
+from benchmarks import history, ledger, load, report, routes, searches, strain, tabs, upgrade, world
 from benchmarks.run import Figures, Run
 from dashboard.demo.crds import install_crds
 from tenants.timers import ACTIVE_SECONDS
@@ -92,10 +92,12 @@ class Benchmark:
                 return
             say(f"Loading {all_jobs - size.jobs:,} deleted jobs")
             source = history.sqlite_file(size, all_jobs - size.jobs)
-            aged = with_history.enter_context(upgrade.released(new_stack, size, source))
-            self._step(aged, f"History under {history.RELEASE}", upgrade.time_release)
-            self._step(aged, "Migration", upgrade.migrate)
-            self._step(aged, "History", partial(upgrade.time_today, without_history=plain))
+            with searches.installed(new_stack, size, source, history.RELEASE) as old:
+                self._step(old, "Searches, released", partial(searches.measure, name="released"))
+            new = searches.installed(new_stack, size, source, searches.TODAY)
+            aged = with_history.enter_context(new)
+            self._step(aged, "Searches", partial(searches.measure, name="history"))
+            self._step(aged, "History", partial(searches.against_no_history, without_history=plain))
 
     def _ledger(
         self, new_stack: NewStack, size: world.Size, parts: set[str], all_jobs: int

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from math import isclose
 
 from benchmarks import ledger, routes
 from benchmarks.history import RELEASE
@@ -57,9 +56,9 @@ def crowd(tabs: int, got: Figures) -> tuple[str, bool]:
     return text, not (late or errors)
 
 
-def migration(got: Figures) -> tuple[str, bool]:
-    same = isclose(got["released hours"], got["history hours"])
-    return f"{duration(got['migration'])}, {'the same' if same else 'other'} hours", same
+def same_jobs(got: Figures) -> tuple[str, bool]:
+    ours, theirs = got["history found"], got["released found"]
+    return f"{ours:,.0f} and {theirs:,.0f}", ours == theirs > 0
 
 
 def filled(got: Figures) -> tuple[str, bool]:
@@ -127,21 +126,20 @@ def history_rows() -> Iterator[tuple[str, str, Cell]]:
     for who in ("admin", "tenant"):
         jobs = partial(within, f"history {who} jobs", f"no history {who} jobs", 1.5)
         yield f"{who.capitalize()}'s jobs page, with history against none", "at most 1.5x", jobs
-    for what, page, factor in (
-        ("Admin's 90-day usage", "admin usage", 20),
-        ("Tenant's 90-day usage", "tenant usage", 5),
-        ("Admin's list with deleted jobs", "admin deleted", 5),
-        ("Its search for a common word", "admin search word", 5),
-        ("Its search for one name", "admin search name", 5),
+    for what, page in (
+        ("Admin's list with deleted jobs", "list"),
+        ("Its search for a common word", "word"),
+        ("Its search for one name", "name"),
     ):
-        cell = partial(faster, f"history {page}", f"released {page}", factor)
-        yield f"{what}, against {RELEASE}", f"{factor}x faster", cell
-    yield f"Migrating that history from {RELEASE}", "the same hours", migration
+        for when, figure in (("at first", f"first {page}"), ("again", page)):
+            cell = partial(faster, f"history {figure}", f"released {figure}", 5)
+            yield f"{what}, {when}, against {RELEASE}", "5x faster", cell
+    yield f"The old jobs that a search finds, against {RELEASE}", "as many", same_jobs
 
 
 def ledger_rows() -> Iterator[tuple[str, str, Cell]]:
     for by, factor in zip(ledger.GROUPINGS, (20, 10, 5), strict=True):
-        what = f"Admin's 90-day usage with costs by {by}, against {ledger.RELEASE}"
+        what = f"Admin's 90-day usage with costs by {by}, against {RELEASE}"
         yield (
             what,
             f"{factor}x faster",

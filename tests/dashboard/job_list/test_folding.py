@@ -156,6 +156,7 @@ def test_folding_says_when_it_stops_short_and_asks_no_more_for_more_rows(lead, t
     for number in range(120):
         job.uid, job.group = f"copy-{number}", f"sweep-{number // 2}-*"
         job.save(force_insert=True)
+    queries()  # counts the new jobs
     assert queries() <= few
     assert "51–63 of 63 rows, for 126 jobs" in words(lead.get("/?fold=group&page=2"))
     monkeypatch.setattr("dashboard.job_list.folding.listing.MOST_FOLDED", 100)

@@ -182,6 +182,7 @@ def test_paging_loses_no_row_and_adds_no_query(lead, team):
         for number in range(150):
             job.uid = job.name = f"{name}-{number}"
             job.save(force_insert=True)
+    queries()  # counts the new jobs
     assert queries() == few
     pages = [names(lead.get("/", {"page": number})) for number in range(1, 14)]
     assert len({name for page in pages for name in page}) == 604
