@@ -52,8 +52,14 @@ class _Store:
             while self.rows > MOST_ROWS_KEPT:
                 self.rows -= self.entries.popitem(last=False)[1].rows
 
+    def clear(self) -> None:
+        with self.lock:
+            self.entries.clear()
+            self.rows = 0
+
 
 _store = _Store()
+forget_kept = _store.clear
 
 
 def stamps_of(viewer: Viewer) -> Stamps:

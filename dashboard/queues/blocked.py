@@ -67,9 +67,10 @@ def _blocked_without_workload(viewer: ClusterViewer) -> dict[str, bool]:
         rows = Job.visible_to(viewer, owned=True).filter(
             ~Exists(own),
             ~Q(owner_uid__gt=""),  # with `=`, SQLite would read all history through that index
+            # With `<`, it would read all live jobs by age, and not the index of queued ones.
+            ~Q(created__gte=Given("before", DateTimeField())),
             state=State.QUEUED.value,
             queue__gt="",
-            created__lt=Given("before", DateTimeField()),
         )
         return rows.values_list(*LISTED)
 

@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from dashboard.demo.scenario import manifests as build
+from dashboard.job_list.kept import forget_kept
 from dashboard.ops.processes import wait_until
 from tenants.access.prepared import forget_prepared
 from tenants.sync.registry import SOURCES
@@ -91,6 +92,7 @@ def test_after_random_changes_to_jobs_and_rights(lab, new_page, query):
         kept.evaluate("restsUntil = 0")  # a busy machine makes any page slow
         poll(kept)
         forget_prepared()  # so that the fresh page owes nothing to the kept one
+        forget_kept()
         fresh.reload()
         assert kept.evaluate(SHOWN) == fresh.evaluate(SHOWN), step.__name__
     assert "fold" in query or any("data-held" in answer.text() for answer in sent)

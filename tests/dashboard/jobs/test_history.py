@@ -141,7 +141,8 @@ def test_the_list_of_live_jobs_reads_no_history(site, query, everywhere):
     assert statements and all(any(part in sql for part in indexed) for sql in wide)
     if connection.vendor == "sqlite":  # PostgreSQL's plans depend on how many rows there are
         steps = plan_steps(statements)
-        assert not [step for step in steps if "SCAN jobs_job" in step and "live_jobs" not in step]
+        scans = [step for step in steps if "SCAN jobs_job " in f"{step} "]
+        assert all("live_jobs" in step or "queued_jobs" in step for step in scans)
         of_live_jobs = plan_steps(sql for sql in statements if '"deleted" IS NULL' in sql)
         assert not [step for step in of_live_jobs if "INDEX jobs_grouped" in step]
         # Most jobs have no owner, so looking that up reads all history too.
