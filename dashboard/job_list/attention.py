@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from dashboard.capacity.survey import nodes_amiss
 from dashboard.job_list.filters import JobFilter
+from dashboard.job_list.kept import kept
 from dashboard.job_list.list_filter import JobListFilter, idle_uids
 from dashboard.job_list.tallies import Tallies, grouped
 from dashboard.jobs.ledger.budgets import nearly_spent
@@ -113,7 +114,7 @@ def _of_jobs(request: ViewerRequest, filters: JobFilter) -> Iterator[Need]:
             )
 
         key = ("needs", mine, filters.now.date(), *query.items())
-        return filters.tally(prepared(viewer, key, build))
+        return kept(prepared(viewer, key, build), filters.stamps, Tallies.read, Tallies.updated)
 
     def among(uids: list[str], *, history: bool = False) -> int:
         def build() -> Rows:

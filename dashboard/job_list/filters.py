@@ -184,29 +184,28 @@ class JobFilter(FilterSet):
         """Values that a filter takes although no job has them."""
         return ()
 
-    def tally(self, query: Prepared) -> Tallies:
-        """Of a `grouped` query that later requests will repeat."""
-        return kept(query, self.stamps, Tallies.read, Tallies.updated)
-
     @cached_property
     def stamps(self) -> Stamps:
         return stamps_of(self.request.viewer)
+
+    @cached_property
+    def tallies(self) -> Tallies:
+        """Of everyone's jobs, in any state and of any kind. They serve nearly every count."""
+        return self._tallies_of(own=False)
 
     def _tallies_of(self, *, own: bool) -> Tallies:
         def build() -> Rows:
             return grouped(self.without("state", "kind", "mine").filter(self.own if own else Q()))
 
+        def read(query: Prepared) -> Tallies:
+            all_history = self.values.get("q") and self.values.get("include_deleted") and not own
+            with in_table_order() if all_history else nullcontext():
+                return Tallies.read(query)
+
         query = self.query(("tally", own), build)
         if self.values.keys() & {"since", "until"}:  # such as 24h, which is new each time
-            return Tallies(query.plain())
-        return self.tally(query)
-
-    @cached_property
-    def tallies(self) -> Tallies:
-        """Of everyone's jobs, in any state and of any kind. They serve nearly every count."""
-        searches_history = self.values.get("q") and self.values.get("include_deleted")
-        with in_table_order() if searches_history else nullcontext():
-            return self._tallies_of(own=False)
+            return read(query)
+        return kept(query, self.stamps, read, Tallies.updated)
 
     @cached_property
     def _own_tallies(self) -> Tallies:
