@@ -16,7 +16,7 @@ from dashboard.ownership.history.past import Past
 from dashboard.ownership.sign_ins import NEEDS_REVIEWER, SignIns
 from dashboard.ownership.subjects import KINDS, Subject
 from dashboard.ui.clusters import address
-from dashboard.ui.components import NOTHING, badge, icon, link, minute
+from dashboard.ui.components import NOTHING, badge, breakable, icon, link, minute
 from dashboard.ui.tables import Column, Table
 from tenants.access.cluster_viewer import ClusterViewer
 from tenants.access.scope import Scope
@@ -39,8 +39,7 @@ def unchecked(why: str, label: str = "Not checked") -> SafeString:
 
 def whole(name: str) -> SafeString:
     """A name that goes to the next line rather than break, or else breaks after a colon."""
-    parts = format_html_join(SafeString(":<wbr>"), "{}", ([part] for part in name.split(":")))
-    return format_html('<span class="whole">{}</span>', parts)
+    return format_html('<span class="whole">{}</span>', breakable(name))
 
 
 def joined(pieces: Iterable[SafeString]) -> SafeString:
