@@ -74,6 +74,7 @@ class NamespaceChoice(JobChoice):
 
     def known(self) -> Mapping[str, str]:
         viewer = self.parent.request.viewer
+        viewer.prepare(JOB_RESOURCES)
         scopes = (scope for one in viewer.clusters for scope in one.scopes(JOB_RESOURCES))
         names = {name for scope in scopes for name in scope.namespaces.values()}
         names.update(Namespace.visible_to(viewer).values_list("name", flat=True))

@@ -35,6 +35,7 @@ class Reach:
     @property
     def shows_single_jobs(self) -> bool:
         """Whether the viewer has a right to a job by its name, which gives no right to sums."""
+        self.viewer.prepare(JOB_RESOURCES)  # which leaves out a cluster that cannot be reached
         scopes = (s for one in self.viewer.clusters for s in one.scopes(JOB_RESOURCES))
         return any(scope.names or scope.objects for scope in scopes)
 
