@@ -94,9 +94,9 @@ def measure(run: Run, name: str) -> Figures:
         "first list": timed([""]),
         "list": timed([""] * ROUNDS),
         "first word": timed(words),
-        "word": timed(words),
+        "word": timed(words[-1:] * ROUNDS),
         "first name": timed(names),
-        "name": timed(names),
+        "name": timed(names[-1:] * ROUNDS),
         "found": _old_jobs_found(run),
     }
     return {f"{name} {what}": figure for what, figure in figures.items()}
