@@ -162,5 +162,5 @@ def test_a_redis_that_evicts_anything_is_pointed_out(redis):
 
 
 def test_control_characters_do_not_reach_the_terminal(capsys):
-    show(Result("note", "ada\x1b[2J\n"))
-    assert capsys.readouterr().out == "  note  ada\\x1b[2J\\n\n"
+    show(Result("note", "ada\x1b[2J\nok"))
+    assert capsys.readouterr().out == "  note  ada\\x1b[2J ok\n"
