@@ -30,6 +30,9 @@ class Team(Schema):
     known_cost: float | None = Field(description="The part of the cost that is known.")
     budget_cost: float | None = Field(description="Null if it has none.")
     remaining_cost: float | None = Field(description="Null if `cost` or `budget_cost` is.")
+    usage_incomplete: bool = Field(
+        description="Some job's usage is unknown, so hours and cost are lower bounds."
+    )
     runs_out: date | None = Field(
         description=f"When a budget ran out, or will at the rate of the last {RECENT_DAYS} days. "
         "Null if it lasts the period."
@@ -50,6 +53,7 @@ def facts(team: Standing) -> dict[str, Any]:
         "gpu_hours": round(team.used.gpu_hours, 6),
         "cost": None if team.used.unpriced else known_cost,
         "known_cost": known_cost,
+        "usage_incomplete": team.used.incomplete,
         "runs_out": team.runs_out,
     }
     for measure in MEASURES:

@@ -35,6 +35,9 @@ class TeamTable(Table):
     budget_gpu_hours = _exported("Budget in GPU-hours")
     budget_cost = _exported("Budget in cost")
     whole = _exported("Whole team")
+    incomplete = Column(
+        "Usage incomplete", accessor="used__incomplete", visible=False, orderable=False
+    )
 
     def __init__(self, rows: Any, **options: Any) -> None:
         prices = settings.JOBS.prices
@@ -49,8 +52,11 @@ class TeamTable(Table):
     def render_period(self, record: Standing) -> str:
         return words.period(record)
 
+    def render_gpu_hours(self, record: Standing) -> str:
+        return words.spent(record.used, "gpu_hours")
+
     def render_cost(self, record: Standing) -> str:
-        return words.cost(record.used)
+        return words.spent(record.used, "cost")
 
     def render_share(self, record: Standing) -> SafeString:
         if not (limit := record.tightest):

@@ -43,25 +43,23 @@ def amount(measure: str, value: float) -> str:
     return formats.money(value) if measure == "cost" else formats.number(value)
 
 
-def cost(used: Used) -> str:
-    if used.unpriced and not used.cost:
-        return formats.UNKNOWN
-    return "≥ " * used.unpriced + formats.money(used.cost)
+def spent(used: Used, measure: str) -> str:
+    value, bound = getattr(used, measure), used.is_lower_bound(measure)
+    return formats.UNKNOWN if bound and not value else "≥ " * bound + amount(measure, value)
 
 
 def balance(team: Standing, limit: Limit) -> tuple[str, str]:
     """What is left or overspent, and which of the two it is."""
-    over, bound = limit.remaining < 0, limit.measure == "cost" and team.used.unpriced
+    over, bound = limit.remaining < 0, team.used.is_lower_bound(limit.measure)
     text = ("≥ " if over else "≤ ") * bound + amount(limit.measure, abs(limit.remaining))
     return text, f"{unit(limit.measure)} {'over' if over else 'left'}"
 
 
 def of_use(used: Used, limits: list[Limit], note: str = "") -> list[Figure]:
-    values = {"gpu_hours": formats.number(used.gpu_hours), "cost": cost(used)}
     labels = {"gpu_hours": "GPU-hours"} | (
         {"cost": f"Cost ({unit('cost')})"} if settings.JOBS.prices else {}
     )
-    figures = {name: Figure(label, values[name], note) for name, label in labels.items()}
+    figures = {name: Figure(label, spent(used, name), note) for name, label in labels.items()}
     for limit in limits:
         of = f"{formats.percent(limit.share)} of {amount(limit.measure, limit.budget)}"
         figures[limit.measure] = figures[limit.measure]._replace(note=of, limit=limit)

@@ -22,6 +22,7 @@ NEARLY_SPENT = 0.9
 RECENT_DAYS = 14
 KEPT_SECONDS = 60
 MEASURES = ("gpu_hours", "cost")
+KEYS = {"team": F("team"), "incomplete": F("incomplete")}  # of a `Reading` that `Used` adds up
 
 
 @dataclass
@@ -29,12 +30,17 @@ class Used:
     gpu_hours: float = 0
     cost: float = 0  # the known part
     unpriced: bool = False
+    incomplete: bool = False  # some job's usage is unknown
 
     def add(self, group: Group) -> None:
         self.gpu_hours += group["gpu_seconds"] / 3600
         self.cost += group.get("cost_seconds", 0) / 3600
         lacking = group.get("unpriced_gpu_seconds", 0) + group.get("unpriced_memory_seconds", 0)
         self.unpriced |= lacking > 0.001
+        self.incomplete |= bool(group["incomplete"])
+
+    def is_lower_bound(self, measure: str) -> bool:
+        return self.incomplete or (measure == "cost" and self.unpriced)
 
 
 class Limit(NamedTuple):
@@ -145,7 +151,7 @@ def _add_up(found: list[Standing], rows: MonthSumQuerySet, now: datetime, *, dai
     ) -> Iterator[tuple[Standing, Group]]:
         named = {one.name: one for one in teams}
         own, calendar = rows.of_teams([*named]), DAYS if by_day else None
-        for group in Reading(own, days, now, {"team": F("team")}, calendar) if teams else ():
+        for group in Reading(own, days, now, KEYS, calendar) if teams else ():
             yield named[group["team"]], group
 
     today, periods = day_at(now), defaultdict(list)

@@ -26,6 +26,7 @@ LATER_USAGE_FIELDS = ("memory_gib_hours", "late_gpu_hours", "p90_wait")
 TEAM_FIELDS = (
     *("name", "since", "until", "gpu_hours", "budget_gpu_hours", "remaining_gpu_hours"),
     *("cost", "known_cost", "budget_cost", "remaining_cost", "runs_out", "partial"),
+    "usage_incomplete",
 )
 KEYS = ("key", "then_key")
 # The columns that a narrow terminal can do without, those that it misses least last.
@@ -87,17 +88,20 @@ def usage_columns(groupings: Mapping[str, str], currency: str | None) -> list[Co
 def team_columns(currency: str | None) -> list[Column]:
     def of_budget(header: str, field: str, measure: str, spell: Callable[[float], str]) -> Column:
         budget, column = f"budget_{measure}", _amount(header, field, spell)
-        return replace(
-            column, text=lambda row: None if row[budget] is None else column.text(row), needs=budget
-        )
+
+        def text(row: Row) -> str | None:
+            at_most = field != budget and row["usage_incomplete"] and row[field] is not None
+            return None if row[budget] is None else f"{'<=' if at_most else ''}{column.text(row)}"
+
+        return replace(column, text=text, needs=budget)
 
     columns = [
         Column("TEAM", lambda row: row["name"] + " (your part)" * row["partial"]),
         _text("SINCE", "since"),
-        _amount("GPU-HOURS", "gpu_hours"),
+        _summed("GPU-HOURS", "gpu_hours"),
         of_budget("BUDGET", "budget_gpu_hours", "gpu_hours", formats.number),
         of_budget("LEFT", "remaining_gpu_hours", "gpu_hours", formats.number),
-        *([_amount(f"COST-{currency}", "cost", formats.money)] if currency else []),
+        *([_summed(f"COST-{currency}", "cost", formats.money)] if currency else []),
         of_budget(f"BUDGET-{currency}", "budget_cost", "cost", formats.money),
         of_budget(f"LEFT-{currency}", "remaining_cost", "cost", formats.money),
         _text("RUNS-OUT", "runs_out"),

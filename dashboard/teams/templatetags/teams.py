@@ -5,7 +5,7 @@ from typing import Any
 from django import template
 from django.utils import timezone
 
-from dashboard.jobs.ledger.budgets import Used, standings, this_month
+from dashboard.jobs.ledger.budgets import KEYS, Used, standings, this_month
 from dashboard.jobs.ledger.models import Membership, MonthSum
 from dashboard.jobs.ledger.sums import Reading
 from dashboard.jobs.models import Job
@@ -28,7 +28,8 @@ def namespace_figures(request: ClusterRequest, uid: str, name: str) -> dict[str,
     # A team may have namespaces in other clusters too.
     teams = standings(request.whole_viewer, [*names.values_list("team", flat=True)], now)
     team, used = teams[0] if teams else this_month("", now), Used()
-    for group in Reading(MonthSum.visible_to(viewer).filter(namespace_uid=uid), team.days, now, {}):
+    sums = MonthSum.visible_to(viewer).filter(namespace_uid=uid)
+    for group in Reading(sums, team.days, now, KEYS):
         used.add(group)
     usage = address(viewer, "usage", namespace=name, since=team.since.isoformat())
     figures = [

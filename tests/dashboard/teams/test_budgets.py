@@ -7,6 +7,7 @@ from django.utils import timezone
 from dashboard.jobs.ledger.config import LedgerConfig
 from dashboard.jobs.ledger.models import Membership
 from dashboard.jobs.ledger.teams import Budget
+from dashboard.jobs.models import Job
 from dashboard.notifications.budgets import send_warnings
 from dashboard.notifications.models import Recipient
 from dashboard.ops.client import commands
@@ -95,6 +96,19 @@ def test_an_unpriced_hour_leaves_the_rest_of_the_money_unknown(busy):
     own = teams(busy.lead)[0]["vision"]
     assert (own["cost"], own["remaining_cost"], own["budget_cost"]) == (None, None, 5000)
     assert "EUR left ≤ " in words(busy.lead.get("/teams/vision/"))
+
+
+def test_a_job_of_unknown_usage_makes_every_total_a_bound(busy, monkeypatch, capsys):
+    Job.unscoped.filter(namespace=busy.lab).update(usage_incomplete=True)
+    busy.give(gpu_hours=720)
+    assert teams(busy.lead)[0]["vision"]["usage_incomplete"]
+    page = words(busy.lead.get("/teams/vision/"))
+    assert "GPU-hours ≥ 480" in page and "GPU-hours left ≤ 240" in page
+    assert "≥ 480" in words(busy.lead.get("/teams/"))
+    assert exported(busy.lead, "/teams/")[0]["Usage incomplete"] == "True"
+    monkeypatch.setattr(commands, "_read", lambda *_: busy.lead.get("/api/v1/teams").json())
+    commands.teams("table")
+    assert {">=480", "<=240"} < set(capsys.readouterr().out.split())
 
 
 def test_a_budget_takes_every_namespace_and_every_kind_that_ran_there(site, busy):
