@@ -15,6 +15,7 @@ from hypothesis import settings as hypothesis_settings
 
 from dashboard.config.postgresql.base import IDLE_SETTING
 from dashboard.demo.crds import install_crds
+from dashboard.ops.frames import call_with_room
 from tenants.access.prepared import forget_prepared
 from tests.support import migrated
 from tests.support.cluster import LocalCluster
@@ -51,17 +52,9 @@ def pytest_collection_finish():
 
 @pytest.hookimpl(wrapper=True)
 def pytest_pyfunc_call(pyfuncitem):
-    """CPython keeps frames in 16 kB chunks, and maps and unmaps one for each call over an edge.
-
-    That is a tenth of a page's time. One large frame makes it take a chunk with room for the rest.
-    """
+    """As the web server calls the application."""
     test = pyfuncitem.obj
-
-    def roomy(**fixtures):
-        return test(**fixtures)
-
-    roomy.__code__ = roomy.__code__.replace(co_stacksize=2**16)
-    pyfuncitem.obj = roomy
+    pyfuncitem.obj = lambda **fixtures: call_with_room(test, **fixtures)
     try:
         return (yield)
     finally:

@@ -13,6 +13,7 @@ from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from asgiref.wsgi import WsgiToAsgiInstance
 
+from dashboard.ops.frames import call_with_room
 from dashboard.ui import downloads
 
 THREADS = 24  # more than slow work may hold: see the limits in docs/security.md
@@ -56,7 +57,7 @@ class _Exchange(WsgiToAsgiInstance):
 
     async def answer(self, pool: ThreadPoolExecutor, body: bytes) -> None:
         try:
-            rest = await self.loop.run_in_executor(pool, self._run, body)
+            rest = await self.loop.run_in_executor(pool, call_with_room, self._run, body)
             await self._send(rest, more=False)
         except ConnectionResetError:  # a download was stopped: its answer must stay unfinished
             await self._send(b"", more=True)

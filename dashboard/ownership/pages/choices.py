@@ -15,7 +15,7 @@ class NamespaceChoice(Choice):
     def known(self) -> Mapping[str, str]:
         """A namespace with nothing to report is still a namespace."""
         viewer = self.parent.request.viewer
-        scopes = [one.scope(ROLE_BINDINGS) for one in viewer.clusters]
+        scopes = viewer.each(lambda one: one.scope(ROLE_BINDINGS))
         names = {name for scope in scopes for name in scope.namespaces.values()}
         names.update(Namespace.visible_to(viewer).values_list("name", flat=True))
         return {**super().known(), **{name: name for name in names}}
