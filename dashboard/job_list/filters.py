@@ -151,7 +151,7 @@ class JobFilter(FilterSet):
 
     def query(self, name: Hashable, build: Callable[[], Rows]) -> Prepared:
         """A query of these filters. `name` tells it from their others."""
-        return prepare(build(), self.now)
+        return prepare(build())
 
     def parts(self, name: str) -> tuple[str, ...]:
         """The chosen GPU types or endings, as they are stored."""
@@ -203,7 +203,8 @@ class JobFilter(FilterSet):
                 return Tallies.read(query)
 
         query = self.query(("tally", own), build)
-        if self.values.keys() & {"since", "until"}:  # such as 24h, which is new each time
+        # A period such as 24h is new each time, and a copy may be outside the viewer's stamps.
+        if self.by_copies or self.values.keys() & {"since", "until"}:
             return read(query)
         return kept(query, self.stamps, read, Tallies.updated)
 

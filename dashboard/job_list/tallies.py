@@ -54,12 +54,13 @@ class Tallies:
         self, name: str, states: Collection[str] = (), kinds: Collection[str] = ()
     ) -> Mapping[str, int]:
         """Jobs for each value of one of GROUPED. No states or kinds mean all."""
-        wanted = _Sum(GROUPED.index(name), tuple(states), tuple(kinds))
+        wanted = _Sum(GROUPED.index(name), tuple(sorted(states)), tuple(sorted(kinds)))
         if (counts := self._sums.get(wanted)) is None:
             counts = Counter()
             for tallies in self._by_namespace.values():
                 wanted.add(counts, tallies)
-            self._sums[wanted] = counts
+            if len(self._sums) < MOST_SUMS_KEPT:
+                self._sums[wanted] = counts
         return counts
 
     def updated(self, query: Prepared, namespace_uids: list[str]) -> "Tallies":
@@ -68,7 +69,7 @@ class Tallies:
         before = {row for uid in namespace_uids for row in others.pop(uid, ())}
         new, come, gone = Tallies(rows), rows - before, before - rows
         new._by_namespace |= others
-        for wanted, counts in list(self._sums.copy().items())[-MOST_SUMS_KEPT:]:
+        for wanted, counts in self._sums.copy().items():
             counts = new._sums[wanted] = counts.copy()
             wanted.add(counts, come)
             wanted.add(counts, gone, -1)

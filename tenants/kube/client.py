@@ -186,7 +186,7 @@ class Client:
         if time.monotonic() - self._rbac_alone[1] > AUTHORIZERS_SECONDS:
             try:
                 status = self._ask(SELF_RULES_REVIEWS, {"namespace": "default"}, deadline)
-            except (errors.Forbidden, errors.NotFound, errors.Rejected):
+            except errors.ClusterError:  # access does not depend on this answer
                 status = {}
             self._rbac_alone = status.get("incomplete") is False, time.monotonic()
         return self._rbac_alone[0]

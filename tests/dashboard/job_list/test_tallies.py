@@ -13,11 +13,13 @@ from django.utils import timezone
 from dashboard.job_list import kept
 from dashboard.job_list.choices import UNATTRIBUTED
 from dashboard.job_list.list_filter import JobListFilter
-from dashboard.job_list.tallies import Tallies, grouped
+from dashboard.job_list.tallies import MOST_SUMS_KEPT, Tallies, grouped
+from dashboard.jobs.indexes import GROUPED
 from dashboard.jobs.models import WATCHED, Job, JobStamp
 from dashboard.jobs.sql import NotAmong
 from dashboard.jobs.tasks import forget_history
 from dashboard.kinds.summary import Trouble
+from dashboard.usage.filters import UsageFilter
 from tenants.compiled import prepare
 from tenants.models import Namespace
 from tenants.sync.tasks import create_states
@@ -193,3 +195,32 @@ def test_a_stamp_goes_with_the_last_job_of_its_namespace(db, redis):
     Job.unscoped.update(active_until=timezone.now() - timedelta(days=999))
     forget_history()
     assert [one.namespace for one in JobStamp.unscoped.all()] == ["live"]
+
+
+@pytest.mark.parametrize("path", ["/", "/api/v1/jobs", "/usage/"])
+def test_a_period_may_end_now(site, rights, path):
+    site.sync()
+    (home, _), (root, *_) = rights
+    watch(job("argo", namespace=home), namespace_uid="u")
+    assert site.client(root).get(f"{path}?since=7d&until=now&kind=argo").status_code == 200
+
+
+def test_only_so_many_sums_are_kept():
+    tallies = Tallies([(*["running"] * len(GROUPED), 1)])
+    for number in range(2 * MOST_SUMS_KEPT):
+        assert tallies.by("kind", ["running", f"state-{number}"]) == {"running": 1}
+    assert len(tallies._sums) == MOST_SUMS_KEPT
+
+
+def test_usage_follows_a_copy_in_a_cluster_that_the_viewer_lacks(site, rights):
+    site.sync()
+    (home, _), (root, *_) = rights
+    originals = [watch(job("argo", namespace=home, name=n), namespace_uid="east") for n in "ab"]
+    copies = [watch(job("argo", namespace=home, name=n), namespace_uid="west") for n in "cd"]
+    Job.unscoped.filter(namespace_uid="west").update(cluster_id=2)
+    left = []
+    for original, copy in zip(originals, copies, strict=True):
+        Job.unscoped.filter(uid=copy.uid).update(original_uid=original.uid)
+        usage = filtered(UsageFilter, site.viewer(root), "state=running")
+        left.append(usage.counts("namespace").get(home))
+    assert left == [1, None]

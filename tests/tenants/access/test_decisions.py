@@ -12,10 +12,12 @@ from dashboard.queues import waiting
 from tenants import tasks
 from tenants.access import decisions
 from tenants.access.grants import AccessReview
+from tenants.kube import client as kube
 from tenants.kube.deadline import Deadline
 from tenants.kube.resources import Right
 from tenants.sync.registry import SOURCES
 from tenants.sync.state import SyncState
+from tests.support.served import first_cluster
 from tests.support.site import unique
 from tests.support.tenancy import APPWRAPPERS, grant, new_namespace, reads, visible_jobs
 
@@ -175,6 +177,22 @@ def test_a_denial_outlasts_a_minute_only_while_rbac_is_current(site, tenant, lat
     assert (other, "eval") not in visible_jobs(site.viewer(user))
     stop_workers()
     assert (other, "eval") in visible_jobs(site.viewer(user))
+
+
+def test_a_failing_rules_review_locks_nobody_out(site, tenant, monkeypatch):
+    namespace, user, _ = tenant
+    ask = kube.Client._ask
+
+    def failing(self, review, *rest):
+        if review is kube.SELF_RULES_REVIEWS:
+            raise kube.error_for(500, "A proxy does not pass this on.")
+        return ask(self, review, *rest)
+
+    monkeypatch.setattr(kube.Client, "_ask", failing)
+    monkeypatch.setattr(kube, "AUTHORIZERS_SECONDS", -1)
+    assert visible_jobs(site.viewer(user)) == {(namespace, "train")}
+    monkeypatch.setattr(kube.Client, "_ask", ask)
+    assert first_cluster().connect(Deadline(10)).has_rbac_alone(Deadline(10))
 
 
 def test_without_redis_the_api_server_is_asked_every_time(site, tenant, settings, tmp_path):
