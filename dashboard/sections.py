@@ -2,11 +2,13 @@
 
 A link grants nothing, and its page checks for itself. So a cached binding is enough to show one,
 and the API server is asked only the cluster-wide question, about what no binding gives.
+Only Findings takes a review for each namespace, since its link tells that there is one.
 """
 
 from dashboard.jobs.ledger.models import Membership
 from dashboard.jobs.resources import JOB_RESOURCES
 from dashboard.ownership.audit.checks import AUDITED, CHECKS
+from dashboard.ownership.audit.coverage import Coverage
 from dashboard.ownership.marks import is_kubeflow
 from dashboard.queues.resources import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
 from dashboard.queues.surroundings import sees_capacity
@@ -72,9 +74,13 @@ def _profiles(viewer: ClusterViewer) -> bool:
 def _findings(viewer: ClusterViewer) -> bool:
     absent = frozenset(one for one in AUDITED if viewer.cache.of(one.key).absent)
     needs = dict.fromkeys(check.needs for check in CHECKS if check.applies(absent))
-    return any(
+    checkable = any(
         all(one in absent or _may_see(viewer, one) for one in resources)
         for resources in sorted(needs, key=len)
+    )
+    # For an admin, no finding is an answer. For a researcher, it would be an empty tab.
+    return checkable and (
+        viewer.scope(ROLE_BINDINGS).everywhere or bool(Coverage(viewer).count_open())
     )
 
 

@@ -8,6 +8,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.capacity.history import state_badge
+from dashboard.jobs.addresses import known_as
 from dashboard.jobs.endings import ending_badge
 from dashboard.jobs.failures.causes import cause_of
 from dashboard.jobs.failures.words import explain
@@ -78,7 +79,7 @@ class AttemptTable(Table):
         cause, job = cause_of(record, failed=True), record.job
         return format_html(
             '{}{}<span class="sub">Pod {}{}</span>',
-            link(job.get_absolute_url(), job.name),
+            link(job.get_absolute_url(), known_as(job)[0]),
             SafeString(' <span class="tag">Deleted</span>') if job.deleted else "",
             record.pod,
             f" {explain(cause).what}." if cause else "",

@@ -70,12 +70,14 @@ def _figures(request: ClusterRequest, types: list[GpuType], nodes: list[NodeRow]
     of_all = f"of {formats.number(total('gpus'))}"
     if uncounted := sum(one.uncounted for one in types):
         of_all += f", without {uncounted:,} uncounted node{'s' * (uncounted != 1)}"
+    held_there = sum(one.gpus_held or 0 for one in nodes if one.unavailable)
+    besides = f"and {formats.number(held_there)} still held on those nodes" if held_there else ""
     unavailable = url_with(request.GET, unavailable="true")
     faulty = url_with(request.GET, faulty="true")
     return [
         Figure("GPUs free", total("free"), of_all),
         Figure("GPUs held", total("held")),
-        Figure("GPUs unavailable", total("unavailable"), address=unavailable),
+        Figure("GPUs unavailable", total("unavailable"), besides, unavailable),
         Figure(
             "Faulty nodes", sum(one.faulty for one in nodes), f"of {len(nodes):,}", faulty, "error"
         ),

@@ -199,10 +199,4 @@ def _high_findings(viewer: ClusterViewer) -> int:
         viewer.access(JOB_RESOURCES) == "all" and viewer.decide(everywhere.right).allowed
     ):
         return 0
-    coverage = Coverage(viewer)
-
-    def build() -> Rows:
-        return coverage.open_findings().filter(severity="high").values_list("pk")
-
-    key = (_high_findings, viewer.now.date(), coverage.absent, *coverage.scopes, coverage.reviewer)
-    return prepared(viewer, key, build).count()
+    return Coverage(viewer).count_open(severity="high")

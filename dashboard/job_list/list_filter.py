@@ -8,7 +8,7 @@ from django.http import QueryDict
 
 from dashboard.job_list.choices import UNATTRIBUTED, AnyEndingChoice, FailedByChoice
 from dashboard.job_list.filters import JobFilter
-from dashboard.job_list.folding.keys import FoldBy
+from dashboard.job_list.folding.keys import PLACE, FoldBy, opened
 from dashboard.job_list.order import After, Sort
 from dashboard.jobs.ledger.tariffs import in_force
 from dashboard.jobs.models import Job, JobQuerySet
@@ -147,6 +147,16 @@ class JobListFilter(JobFilter):
         return super().caveats + of_idle_now(
             self.request.viewer, self.without("idle", "trouble"), self.now
         )
+
+    def query_without(self, name: str, value: str) -> QueryDict:
+        """Leaving a fold also gives back the filters that opening it replaced."""
+        query = super().query_without(name, value)
+        if opened(self) == (name, value):
+            before = QueryDict(self.values.get("opened_from", ""))
+            for place in PLACE:
+                query.setlist(place, before.getlist(place))
+            query.pop("opened_from", None)
+        return query
 
     def with_idle_gpus(self, jobs: JobQuerySet, _name: str, idle: bool) -> JobQuerySet:
         return jobs.filter(uid__in=self._idle_uids) if idle else jobs

@@ -16,7 +16,7 @@ from django_tables2.columns import BoundColumn
 from dashboard.job_list import notes
 from dashboard.job_list.cells import group_name, submitter_name, trust_mark
 from dashboard.job_list.folding.keys import opened_from
-from dashboard.jobs.addresses import job_addresses
+from dashboard.jobs.addresses import job_addresses, known_as
 from dashboard.jobs.caveats import has_vanished
 from dashboard.jobs.endings import was_stopped
 from dashboard.jobs.failures.causes import stories
@@ -93,11 +93,11 @@ class JobTable(Table):
     domain = Column(visible=False)
     submitter_trust = Column("Submitter trust", visible=False)
     phase = Column(visible=False)
-    queue = Column(visible=False, css="nowrap")
+    queue = Column(visible=False, css="nowrap", default=NOTHING)
     cpus = NumberColumn("CPUs", visible=False)
     memory = NumberColumn("Memory (bytes)", visible=False)
     started = TimeColumn(visible=False)
-    finished = TimeColumn(visible=False)
+    finished = TimeColumn(visible=False, default=NOTHING)
     deleted = TimeColumn(visible=False)
     retries = NumberColumn(visible=False)
     reason = Column(visible=False, orderable=False)
@@ -184,12 +184,9 @@ class JobTable(Table):
 
     def render_name(self, record: Job) -> SafeString:
         place = "/".join(filter(None, (record.project, record.domain)))
-        # A Flyte execution's name is a hash, and people know it by its workflow.
-        lead, other = record.name, record.title
-        if record.kind == "flyte" and record.title:
-            lead, other = other, lead
-        known_as = " · ".join(filter(None, (other, place)))
-        also = known_as and format_html('<span class="known-as">{}</span>', known_as)
+        lead, other = known_as(record)
+        below = " · ".join(filter(None, (other, place)))
+        also = below and format_html('<span class="known-as">{}</span>', below)
         said = SafeString(" ".join(filter(None, (also, *self._notes(record)))))
         return format_html(
             '<a href="{}">{}</a>{}{}',

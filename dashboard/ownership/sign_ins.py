@@ -18,6 +18,8 @@ from django.db.models.functions import Coalesce
 
 from dashboard.jobs.models import Job
 from dashboard.kinds.summary import State
+from dashboard.ownership.istio import all_admissions_of
+from dashboard.ownership.models import Policy
 from tenants.access.cluster_viewer import ClusterViewer
 from tenants.enrolment import KnownCluster
 from tenants.identity import AUTHENTICATED, OPENSHIFT_AUTHENTICATED
@@ -60,6 +62,11 @@ class SignIns:
         if not (self.of_everyone and (named := self._named)):
             return self.of_everyone
         return username in named.users or username in self.people
+
+    @property
+    def obstacle(self) -> str:
+        """Why it does not show someone. Completes "Not checked: that"."""
+        return "needs this cluster to name them" if self.of_everyone else NEEDS_REVIEWER
 
     @cached_property
     def people(self) -> dict[str, SignedIn]:
@@ -115,6 +122,8 @@ class SignIns:
         cluster = self.viewer.cluster
         subjects = set(Subject.in_cluster(cluster).values_list("kind", "name").distinct())
         subjects |= set(Profile.in_cluster(cluster).values_list("owner_kind", "owner"))
+        for policy in Policy.in_cluster(cluster).only("users", "crowds", "annotations"):
+            subjects.update(one.subject for one in all_admissions_of(policy))
         users, groups = (
             {name for kind, name in subjects if kind == one} for one in ("User", "Group")
         )

@@ -22,7 +22,8 @@ class Subject(NamedTuple):
 
     @property
     def is_person(self) -> bool:
-        return self.kind == "User" and not self.name.startswith("system:")
+        """In an Istio policy, `*` stands for everyone."""
+        return self.kind == "User" and self.name != "*" and not self.name.startswith("system:")
 
     @property
     def sort_key(self) -> tuple[bool, bool, str, str, str]:

@@ -81,7 +81,10 @@ class LocalQueueTable(QueueTable):
 class LocalQuotaTable(LocalQueueTable):
     """For a viewer who may read ClusterQueues."""
 
-    gpu_quota = Column("ClusterQueue GPU quota", css="quota", orderable=False)
+    share = Column(
+        "Its part of the GPU quota", css="quota", orderable=False, exclude_from_export=True
+    )
+    gpu_quota = Column("ClusterQueue GPU quota", visible=False, orderable=False)
 
     class Meta(LocalQueueTable.Meta):
         pass
@@ -89,7 +92,7 @@ class LocalQuotaTable(LocalQueueTable):
     def prepare(self, records: list[LocalQueue]) -> None:
         self.quotas = gpu_quotas(self.request.viewer, records)
 
-    def render_gpu_quota(self, record: LocalQueue) -> SafeString:
+    def render_share(self, record: LocalQueue) -> SafeString:
         quota = self.value_gpu_quota(record)
         return NOTHING if quota is None or not (quota or record.gpus) else gauge(record.gpus, quota)
 

@@ -88,8 +88,9 @@ def _queue_names(member: Member) -> list[str]:
 
 
 def _note(member: Member, waiting: float | None) -> str:
-    used = f"{number(member.used if member.known else None)} of {number(member.owned)} used"
-    return f"{used}, {number(waiting)} waiting" if waiting else used
+    """Reserved quota includes that of Workloads which still await an admission check."""
+    held = f"{number(member.used if member.known else None)} of {number(member.owned)} reserved"
+    return f"{held}, {number(waiting)} waiting" if waiting else held
 
 
 def _waiting(viewer: ClusterViewer) -> dict[str, float] | None:

@@ -91,7 +91,7 @@ class FilterBar:
         choice = self.filters.filters[name]
         labels = choice.labels
         counts = self.filters.counts(name)
-        chosen = self.chosen(name)
+        chosen = self.filters.chosen(name)
         largest = sorted(filter(None, counts), key=lambda value: (-counts[value], value))
         offered = {*largest[:MOST_OPTIONS], *chosen}
         values = [value for value in labels if value in offered]
@@ -115,16 +115,6 @@ class FilterBar:
             turns_off=choice.turns_off if choice.turns_off in self.filters.arranging else "",
         )
 
-    def chosen(self, name: str) -> list[str]:
-        """A filter's values, even refused ones: changing another filter must not drop them."""
-        if name in self.filters.errors:
-            typed = self.filters.data.getlist(name)[:MOST_OPTIONS]
-            return [text[:LONGEST_VALUE] for text in typed if text]
-        found = self.filters.values.get(name, [])
-        if not isinstance(found, list):
-            return self.filters.data.getlist(name)[-1:]
-        return [*found, *self.filters.unmatched.get(name, ())]
-
     @cached_property
     def chips(self) -> list[Chip]:
         """A chip for each filter value that no control shows, as in a picker of several."""
@@ -137,16 +127,15 @@ class FilterBar:
                 if label and one.hidden:
                     chips.append(Chip("", label, url_with(self.filters.data, **{name: None})))
             elif name not in self.filters.arranging:
-                chosen = self.chosen(name)
+                chosen = self.filters.chosen(name)
                 if one.hidden or (isinstance(one, Choice) and len(chosen) > 1):
-                    chips += [self._chip(name, value, chosen) for value in chosen]
+                    chips += [self._chip(name, value) for value in chosen]
         return chips
 
-    def _chip(self, name: str, value: str, chosen: list[str]) -> Chip:
-        one, query = self.filters.filters[name], self.filters.data.copy()
-        query.setlist(name, [other for other in chosen if other != value])
+    def _chip(self, name: str, value: str) -> Chip:
+        one = self.filters.filters[name]
         text = one.label_of(value) if isinstance(one, Choice) else value
-        return Chip(one.label, text, url_with(query))
+        return Chip(one.label, text, url_with(self.filters.query_without(name, value)))
 
     def period_problems(self) -> list[str]:
         starts = (BACKWARDS, *(f"{field.label}: " for field in self.moments))

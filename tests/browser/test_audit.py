@@ -70,7 +70,7 @@ BROKEN_WORDS = r"""() => {
   const broken = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
   for (let text; (text = texts.nextNode()); ) {
     const holder = text.parentElement.closest("h1, h2, h3, th, dt, tr");
-    if (!holder?.checkVisibility()) continue;
+    if (!holder || !text.parentElement.checkVisibility()) continue;
     for (const word of text.data.matchAll(/\S+/g)) {
       const range = document.createRange();
       range.setStart(text, word.index);

@@ -6,6 +6,7 @@ from html import unescape
 from dashboard.config.clusters import ClustersConfig, OtherCluster
 from dashboard.demo.scenario import manifests as build
 from dashboard.jobs.models import Job
+from dashboard.ownership.tasks import audit
 from tenants.access.decisions import reviewed
 from tests.dashboard.queues.helpers import JOBS, LOCAL_QUEUES
 from tests.support.site import unique
@@ -37,7 +38,7 @@ def test_only_sections_with_something_to_see_are_offered(site, allow):
         allow(team, LOCAL_QUEUES): ["Queues"],
         allow(team, NAMESPACE): ["Namespaces"],
         allow(workspace, NAMESPACE): ["Namespaces", "Profiles"],
-        allow(team, NAMESPACE, BINDINGS): ["Namespaces", "Access review", "Findings"],
+        allow(team, NAMESPACE, BINDINGS): ["Namespaces", "Access review"],
         allow("", build.rule("*", "*", verbs=["*"])): everything,
     }
     site.sync()
@@ -47,8 +48,24 @@ def test_only_sections_with_something_to_see_are_offered(site, allow):
         assert found == offered
         if "Namespaces" in offered:
             tabs = site.client(user).get("/namespaces/").text
-            assert ("Compare dates" in tabs) == ("Access review" in offered)
+            assert ("By person" in tabs) == ("Access review" in offered)
+            assert ("Compare dates" in tabs) == ("Findings" in offered)
     assert sections(site.client("nobody"), "/findings/") == ["My access", "Findings"]
+
+
+def test_a_researcher_is_offered_findings_and_changes_once_there_are_some(site, allow):
+    team, other = new_namespace(site.admin), new_namespace(site.admin)
+    client = site.client(allow(team, NAMESPACE, BINDINGS))
+    site.sync()
+
+    def offered_after_opening(namespace):
+        site.create(build.binding(namespace, "twins", "view", users=["zed", "Zed"]))
+        site.sync()
+        audit()
+        return "Findings" in sections(client), "Compare dates" in client.get("/namespaces/").text
+
+    assert offered_after_opening(other) == (False, False)
+    assert offered_after_opening(team) == (True, True)
 
 
 def test_the_header_takes_no_review_for_each_namespace(site):

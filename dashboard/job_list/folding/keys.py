@@ -9,7 +9,7 @@ from django.http import QueryDict
 
 from dashboard.jobs.sql import LabelValue
 from dashboard.kinds.labels import is_valid
-from dashboard.ui.filters import Filter
+from dashboard.ui.filters import Filter, FilterSet
 
 PLACE = ("namespace", "earlier_namespace", "cluster")  # the filters that opening a fold replaces
 
@@ -50,3 +50,15 @@ class FoldBy(Filter):
         if word.lower() == "label" and is_valid(key):
             return FoldKey(key)
         raise forms.ValidationError(f"“{typed}” is neither group nor label:KEY.")
+
+
+def opened(filters: FilterSet) -> tuple[str, str] | None:
+    """The filter and value that pick out one folded row's runs, if the filters do."""
+    values = filters.values
+    if len(groups := values.get("group", ())) == 1:
+        return "group", groups[0]
+    if (key := values.get("fold")) and key.label and len(values.get("namespace", ())) == 1:
+        own = [one for one in values.get("label", ()) if one.partition("=")[0] == key.label]
+        if len(own) == 1 and own[0].partition("=")[2]:
+            return "label", own[0]
+    return None

@@ -11,6 +11,7 @@ from django.utils.safestring import SafeString
 from dashboard.job_list.cells import group_name
 from dashboard.job_list.filters import JobFilter
 from dashboard.job_list.folding.cells import state_counts
+from dashboard.job_list.folding.keys import opened
 from dashboard.jobs.addresses import job_addresses
 from dashboard.jobs.models import Job
 from dashboard.kinds.summary import State
@@ -106,18 +107,6 @@ class Strip:
             tone = look(run.state)[0]
             bars.append(Bar(run, address(run), tone, title, *(f"{size:.2f}" for size in sizes)))
         return bars
-
-
-def opened(filters: JobFilter) -> tuple[str, str] | None:
-    """The filter and value that pick out one folded row's runs, if the filters do."""
-    values = filters.values
-    if len(groups := values.get("group", ())) == 1:
-        return "group", groups[0]
-    if (key := values.get("fold")) and key.label and len(values.get("namespace", ())) == 1:
-        own = [one for one in values.get("label", ()) if one.partition("=")[0] == key.label]
-        if len(own) == 1 and own[0].partition("=")[2]:
-            return "label", own[0]
-    return None
 
 
 def strip_for(filters: JobFilter) -> Strip | None:

@@ -3,13 +3,11 @@
 from collections import Counter
 from typing import Any
 
-from django.http import QueryDict
-
 from dashboard.job_list.cells import group_name
 from dashboard.job_list.filters import JobFilter
-from dashboard.job_list.folding.keys import PLACE, FoldKey
+from dashboard.job_list.folding.keys import FoldKey, opened
 from dashboard.job_list.folding.listing import FoldedListing
-from dashboard.job_list.folding.strip import opened, strip_for
+from dashboard.job_list.folding.strip import strip_for
 from dashboard.job_list.listing import JobListing
 from dashboard.ui.filters import url_with
 from dashboard.ui.listing import Listing
@@ -32,7 +30,9 @@ def folding_context(listing: Listing, filters: JobFilter) -> dict[str, Any]:
         "folded": isinstance(listing, FoldedListing),
         "crowd": lambda: _crowd(listing, filters),
         "strip": lambda: strip_for(filters),
-        "all_groups": lambda: _closed(filters),
+        "all_groups": lambda: (
+            (chosen := opened(filters)) and url_with(filters.query_without(*chosen))
+        ),
     }
 
 
@@ -59,14 +59,3 @@ def _crowd(listing: Listing, filters: JobFilter) -> dict[str, Any] | None:
             address = url_with(filters.data, fold=FoldKey())
             return {"name": group_name(group)[0], "rows": rows, "address": address}
     return None
-
-
-def _closed(filters: JobFilter) -> str:
-    query = filters.data.copy()
-    if chosen := opened(filters):
-        name, value = chosen
-        query.setlist(name, [other for other in filters.values[name] if other != value])
-    before = QueryDict(filters.values.get("opened_from", ""))
-    for name in PLACE:
-        query.setlist(name, before.getlist(name))
-    return url_with(query, opened_from=None)

@@ -20,7 +20,9 @@ def uid_of(api: Api, typed: str, where: Json) -> str:
         raise CommandError("Give a job's name, its UID or the URL of its page.")
     where, answer = _narrowed(api, name, prefix, where)
     named = [one for one in answer["items"] if one["name"] == name]
-    if not named:
+    # Jobs shows a Flyte execution under its workflow's name.
+    titled = (one for one in answer["items"] if (one["title"] or "").lower() == name)
+    if not (named := named or [one | {"name": name} for one in titled]):
         raise CommandError(printable(_not_found(api, name, where, answer)))
     places = list(dict.fromkeys(map(place, named)))
     if len(places) > 1:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db.models import Count, Max, Q, QuerySet
@@ -13,6 +13,7 @@ from dashboard.ownership.audit.checks import AUDITED, CHECKS, Check, needs_of
 from dashboard.ownership.models import AuditState, Finding, Pending
 from dashboard.ownership.sign_ins import is_reviewer
 from tenants.access.cluster_viewer import ClusterViewer
+from tenants.access.prepared import prepared
 from tenants.access.scope import Scope, common, condition
 from tenants.access.viewer import Access
 from tenants.kube.resources import NAMESPACES, PROFILES, Resource
@@ -67,6 +68,13 @@ class Coverage:
 
     def open_findings(self) -> QuerySet[Finding]:
         return self.findings().exclude(exempt_until__gte=self.viewer.cache.now.date())
+
+    def count_open(self, **only: str) -> int:
+        def build() -> QuerySet[Any]:
+            return self.open_findings().filter(**only).values_list("pk")
+
+        key = (Coverage, *only.items(), self.viewer.now.date(), self.absent, self.reviewer)
+        return prepared(self.viewer, (*key, *self.scopes), build).count()
 
     def advised(self, findings: Iterable[Finding]) -> list[Finding]:
         """The same findings, each with the best remedy whose objects the viewer may read."""

@@ -26,7 +26,7 @@ from dashboard.ownership.pages.why import may_ask
 from dashboard.ownership.pasted_groups import written
 from dashboard.ownership.resources import POLICIES
 from dashboard.ownership.review import admitted, through_groups, with_policies
-from dashboard.ownership.sign_ins import NEEDS_REVIEWER, SignIns
+from dashboard.ownership.sign_ins import SignIns
 from dashboard.ownership.subjects import ACCOUNT, Subject, as_bound
 from dashboard.ownership.who_can import Grant, grants
 from dashboard.ui.clusters import address
@@ -101,7 +101,7 @@ def person(request: ClusterRequest) -> HttpResponseBase:
             "external": settings.OWNERSHIP.is_external(*subject),
             "lookalikes": alike[:MOST_LOOKALIKES],
             "gaps": gaps(viewer, *SOURCES, POLICIES),
-            "needs_reviewer": NEEDS_REVIEWER,
+            "needs_reviewer": sign_ins.obstacle,
             "may_ask": may_ask(viewer) and kind == "User" and _can_be_reviewed(subject.name),
         }
 

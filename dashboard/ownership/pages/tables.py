@@ -13,7 +13,7 @@ from django_tables2.columns import BoundColumn
 
 from dashboard.ownership.audit.coverage import needing
 from dashboard.ownership.history.past import Past
-from dashboard.ownership.sign_ins import NEEDS_REVIEWER, SignIns
+from dashboard.ownership.sign_ins import SignIns
 from dashboard.ownership.subjects import KINDS, Subject
 from dashboard.ui.clusters import address
 from dashboard.ui.components import NOTHING, badge, breakable, icon, link, minute
@@ -69,7 +69,7 @@ def seen_at(sign_ins: SignIns, subject: Subject, moment: datetime | None) -> dat
     if not subject.is_person:
         return ""
     if not sign_ins.shows(subject.name):
-        return f"Not checked: {NEEDS_REVIEWER}"
+        return f"Not checked: {sign_ins.obstacle}"
     return moment or "None recorded"
 
 

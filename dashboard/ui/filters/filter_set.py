@@ -13,7 +13,8 @@ from django.utils import timezone
 from dashboard.ui.caveats import Caveat
 from dashboard.ui.filters.choice import ClusterChoice
 from dashboard.ui.filters.query import url_with
-from dashboard.ui.filters.single import Moment, Rows
+from dashboard.ui.filters.single import MOST_CHOICES, Moment, Rows
+from dashboard.ui.filters.text import LONGEST_VALUE
 from tenants.access.cluster_viewer import ClusterViewer
 from tenants.access.viewer import ViewerRequest
 
@@ -89,6 +90,21 @@ class FilterSet(django_filters.FilterSet):
     def caveats(self) -> list[Caveat]:
         """Caveats about the chosen rows and period. Pages and the API add the cache's own."""
         return []
+
+    def chosen(self, name: str) -> list[str]:
+        """A filter's values, even refused ones: changing another filter must not drop them."""
+        if name in self.errors:
+            typed = self.data.getlist(name)[:MOST_CHOICES]
+            return [text[:LONGEST_VALUE] for text in typed if text]
+        found = self.values.get(name, [])
+        if not isinstance(found, list):
+            return self.data.getlist(name)[-1:]
+        return [*found, *self.unmatched.get(name, ())]
+
+    def query_without(self, name: str, value: str) -> QueryDict:
+        query = self.data.copy()
+        query.setlist(name, [other for other in self.chosen(name) if other != value])
+        return query
 
     @property
     def matched(self) -> QueryDict:

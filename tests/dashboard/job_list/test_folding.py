@@ -95,6 +95,14 @@ def test_a_fold_holds_one_namespaces_visible_runs_and_links_to_exactly_those(lea
     assert "neither group nor label:KEY" in words(lead.get("/", {"fold": "label:no key"}))
 
 
+def test_an_opened_folds_chip_leads_back_to_the_list(lead):
+    fold = next(row for row in rows(lead.get("/?fold=group")) if row.address.startswith("?"))
+    chips = re.findall(
+        r'class="chip" data-key="Runs[^>]*href="([^"]*)', lead.get(f"/{fold.address}").text
+    )
+    assert chips == ["?fold=group"]
+
+
 def test_the_api_stays_flat_and_filters_by_group_and_label(lead, team):
     for query, expected in [
         ({"group": NIGHTLY}, ["a1", "a2", "a3", "b1", "b2"]),

@@ -21,6 +21,7 @@ from dashboard.ownership.audit.gathering import cluster_dossier
 from dashboard.ownership.models import Entry
 from dashboard.ownership.tasks import audit
 from tenants.clusters import FIRST
+from tenants.enrolment import KnownCluster
 from tenants.identity import AUTHENTICATED, Identity
 from tenants.models import Binding
 from tenants.signin.models import Person, record_person
@@ -157,6 +158,21 @@ def test_someone_whom_only_istio_admits_is_listed_everywhere(site, admin):
     [namespace] = admin.get("/api/v1/namespaces", {"member": HALF_OFFBOARDED}).json()["items"]
     assert namespace["name"] == "translation"
     assert HALF_OFFBOARDED not in site.client("ada@example.org").get(PEOPLE).text
+
+
+def test_beside_another_cluster_a_policy_alone_names_someone_to_a_reviewer(site, admin):
+    name = unique("lab")
+    site.create(build.namespace(name), user_policy(name, "guests", ["guest@example.org", "*"]))
+    settle(site)
+    KnownCluster.objects.create(id=FIRST + 1)
+    for username in ("guest@example.org", "elsewhere@example.org"):
+        signed_in(username)
+    guest, other = (
+        words(admin.get(PERSON, {"user": f"{one}@example.org"})) for one in ("guest", "elsewhere")
+    )
+    assert "Last sign-in just now" in guest and "needs this cluster to name them" in other
+    page = words(admin.get(REVIEW, {"namespace": name, "through": "policy"}))
+    assert "People 1 that these rows name" in page
 
 
 def test_a_long_policy_is_read_whole(site, admin):

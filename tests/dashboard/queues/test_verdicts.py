@@ -69,7 +69,7 @@ def test_an_elastic_job_s_next_slice_waits_only_for_what_it_adds(stage):
         assert waiting.for_job(viewer, Job.unscoped.get()).part == "Its next size"
     assert [one.waiting for one in demand_now(first_cluster()).values()] == [4]
     tree = stage.client("admin").get("/queues/cluster/").context["tree"]()
-    assert tree.notes == ["7 of 8 used, 4 waiting"]
+    assert tree.notes == ["7 of 8 reserved, 4 waiting"]
     grow(16, OVER)
     assert said(stage.admin).startswith("exceeds-quota: It asks for 16 GPUs")
 

@@ -15,6 +15,7 @@ import pytest
 import yaml
 
 from dashboard.demo.scenario import manifests as build
+from dashboard.jobs.models import Job
 from dashboard.ops import cli
 from dashboard.ops.client import api, login
 from dashboard.ops.client import report as reporting
@@ -122,6 +123,8 @@ def test_one_job_is_told_as_its_page_tells_it(site, ada, porthole):
     assert "Give a job's name" in porthole("job", "", status=1).err
     assert "Did you mean" not in porthole("job", "hiddne", status=1).err
     assert "No job that you may see" in porthole("job", "hidden", status=1).err
+    Job.unscoped.filter(name="hungry").update(title="Corpus.Load", search="hungry corpus.load")
+    assert address in porthole("job", "Corpus.Load").out
     assert other in porthole("job", "first", status=1).err
     assert json.loads(porthole("job", "first", "-n", other, "-o", "json").out)["namespace"] == other
     grant(site.admin, ada["team"], reads("pods"), users=[ada["email"]])
