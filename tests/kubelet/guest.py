@@ -19,6 +19,8 @@ NODE, GPU = "gpu-1", "nvidia.com/gpu"
 API_SERVER_IN_GUEST = "10.0.2.100:6443"
 CONTROLLERS = "job,ttl-after-finished,garbagecollector,deployment,replicaset"
 NODE_CONTROLLERS = "nodelifecycle,taint-eviction-controller,podgc"
+# On a busy machine, the kernel can measure its default clock's rate wrongly, by 40%.
+CLOCK = "no_timer_check clocksource=hpet tsc=unstable"
 BOOT_SECONDS = 300
 
 
@@ -49,7 +51,7 @@ class GuestCluster(LocalCluster):
             # With two CPUs on a busy machine, each spins for locks that the other holds.
             *("-accel", "tcg", "-cpu", "qemu64", "-smp", "1", "-m", "2048"),
             *("-kernel", debian.kernel()[0], "-initrd", initramfs),
-            *("-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check"),
+            *("-append", f"console=ttyS0 quiet panic=-1 mitigations=off {CLOCK}"),
             *("-drive", f"file={image},format=raw,if=virtio,cache=unsafe"),
             *("-netdev", network, "-device", "virtio-net-pci,netdev=net,romfile="),
             *("-serial", "stdio", "-serial", f"unix:{self.folder}/shell,server=on,wait=off"),

@@ -1,5 +1,6 @@
 """SQLite loses these triggers whenever a migration rebuilds jobs_job, which must then add them again."""
 
+import time
 from typing import Any
 
 from django.db import migrations, models
@@ -52,6 +53,9 @@ def add_triggers(apps: Any, schema_editor: Any) -> None:
     sqlite = schema_editor.connection.vendor == "sqlite"
     for statement in for_sqlite() if sqlite else for_postgresql():
         schema_editor.execute(statement, None)
+    # Not a constant: a running process would take a restored and migrated backup for unchanged.
+    first = f"INSERT INTO jobs_jobstamp ({PLACE}, stamp) SELECT DISTINCT {PLACE}, {time.time_ns()}"
+    schema_editor.execute(f"{first} FROM jobs_job", None)
 
 
 def drop_triggers(apps: Any, schema_editor: Any) -> None:
@@ -83,10 +87,6 @@ class Migration(migrations.Migration):
             managers=[("unscoped", models.Manager())],
         ),
         migrations.RunPython(add_triggers, drop_triggers),
-        migrations.RunSQL(
-            f"INSERT INTO jobs_jobstamp ({PLACE}, stamp) SELECT DISTINCT {PLACE}, 0 FROM jobs_job",
-            migrations.RunSQL.noop,
-        ),
         migrations.AddIndex(
             "job",
             models.Index(

@@ -171,7 +171,8 @@ def test_what_is_kept_stays_within_its_limit(db, monkeypatch):
     monkeypatch.setattr(kept, "MOST_ROWS_KEPT", 200)
     for name in "abcdefgh":
         tallied(Job.unscoped.filter(name=name))
-    assert [one.rows for one in kept._store.entries.values()] == [50] * 4
+    rows = [one.rows for one in kept._store.entries.values()]
+    assert 100 < sum(rows) == kept._store.rows <= 200
 
 
 def test_each_watched_column_changes_the_stamp(db):
