@@ -23,7 +23,7 @@ from tenants.raw import Json
 
 POLL_SECONDS, SLOW_SECONDS = 4, 1  # as in static/porthole.js
 # Tabs open over the time between two renewals of a decision, which then come at a steady rate.
-OPENING_SECONDS = 210
+OPENING_SECONDS = 255
 SETTLE_SECONDS = 8  # each first page makes reviews, which an open tab does not
 TIMED_SECONDS = 32
 TABS_EACH = 2

@@ -1,11 +1,11 @@
 """The filters that the fleet's page shares with its API route."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from math import ceil
 from typing import NamedTuple
 
 from django import forms
+from django.utils.functional import cached_property
 
 from dashboard.fleet.amounts import DAY, HOUR, WEEK, block_start
 from dashboard.fleet.report import Figures, Report, recorded_times

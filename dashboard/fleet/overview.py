@@ -1,7 +1,8 @@
 """What the fleet's page shows of a period: its rows, and a chart for each GPU type."""
 
 from collections.abc import Mapping
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from dashboard.fleet import waits
 from dashboard.fleet.amounts import DAY

@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from math import ceil
 from typing import Any
 
 from django.db.models import Q
+from django.utils.functional import cached_property
 
 from dashboard.fleet.amounts import DAY, HOUR, WEEK, Amounts, block_start, cover, summed
 from dashboard.fleet.models import UNSAMPLED, Block, Recording

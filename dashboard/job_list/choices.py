@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.db.models import Count, Exists, OuterRef, Q
+from django.utils.functional import cached_property
 
 from dashboard.job_list.ending_words import ending_named
 from dashboard.job_list.kept import kept

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Collection, Hashable, Mapping
 from contextlib import nullcontext
 from datetime import datetime
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self
 
 from django.db.models import Q
 from django.http import QueryDict
+from django.utils.functional import cached_property
 
 from dashboard.job_list.choices import (
     MOST_LOOKED_UP,

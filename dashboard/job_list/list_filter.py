@@ -1,10 +1,10 @@
 """The filter of the Jobs list, for its page, its CSV and its API route."""
 
 from collections.abc import Callable, Hashable, Mapping
-from functools import cached_property
 from typing import Self
 
 from django.http import QueryDict
+from django.utils.functional import cached_property
 
 from dashboard.job_list.choices import UNATTRIBUTED, AnyEndingChoice, FailedByChoice
 from dashboard.job_list.filters import JobFilter

@@ -1,10 +1,9 @@
 """The jobs table with one row for each job."""
 
-from functools import cached_property
 from typing import Any, cast
 
 from django.core.paginator import Page, Paginator
-from django.utils.functional import SimpleLazyObject
+from django.utils.functional import SimpleLazyObject, cached_property
 
 from dashboard.job_list.list_filter import JobListFilter
 from dashboard.job_list.tables import JobTable

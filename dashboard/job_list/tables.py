@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from datetime import timedelta
-from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
 from django.conf import settings
 from django.http import QueryDict
 from django.utils import timezone
+from django.utils.functional import cached_property
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django_tables2.columns import BoundColumn

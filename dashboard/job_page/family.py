@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from functools import cached_property
 
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from dashboard.jobs.attempts import Counted, attempts_of
 from dashboard.jobs.failures.causes import Story, stories

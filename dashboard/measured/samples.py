@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from hashlib import blake2b
 from typing import NamedTuple
+
+from django.utils.functional import cached_property
 
 from dashboard.kinds.devices import mig_slice
 from dashboard.measured.queries import EACH_POD, MIG_PROFILE, NAMESPACE_LABELS, POD_LABELS

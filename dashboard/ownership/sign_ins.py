@@ -9,12 +9,12 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from typing import NamedTuple
 
 from django.conf import settings
 from django.db.models import Count, Max, QuerySet, Value
 from django.db.models.functions import Coalesce
+from django.utils.functional import cached_property
 
 from dashboard.jobs.models import Job
 from dashboard.kinds.summary import State

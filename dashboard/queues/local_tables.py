@@ -1,9 +1,9 @@
 """A tenant's tables: LocalQueues and the Workloads in them."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
+from django.utils.functional import cached_property
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 

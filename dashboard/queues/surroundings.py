@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 from django.db.models import F, Window
 from django.db.models.functions import RowNumber
+from django.utils.functional import cached_property
 
 from dashboard.nodes.models import Node
 from dashboard.queues.cohorts import CohortTree

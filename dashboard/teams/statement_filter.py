@@ -1,11 +1,11 @@
 """Whose statement, and for which month."""
 
 from datetime import date
-from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.utils.functional import cached_property
 
 from dashboard.jobs.caveats import of_period
 from dashboard.jobs.ledger.calendar import MONTHS, closing_time, day_at, month_of

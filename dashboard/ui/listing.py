@@ -1,10 +1,10 @@
 """A table, filtered, sorted and paged as the query string says."""
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest
+from django.utils.functional import cached_property
 from django.utils.safestring import SafeString
 from django.utils.text import slugify
 from django_tables2.columns import BoundColumn

@@ -1,11 +1,11 @@
 """The links in the header of every page."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from django.conf import settings
 from django.urls import get_script_prefix, reverse
+from django.utils.functional import cached_property
 
 from dashboard.ui.clusters import address
 from tenants.access.cluster_viewer import ClusterViewer

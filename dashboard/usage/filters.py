@@ -1,10 +1,10 @@
 """The jobs filters, giving rows of usage in place of jobs."""
 
-from functools import cached_property
 from typing import Any, Self
 
 from django.conf import settings
 from django.http import QueryDict
+from django.utils.functional import cached_property
 
 from dashboard.job_list.choices import NO_TEAM, AnyEndingChoice, TeamChoice
 from dashboard.job_list.tallies import Tallies

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from functools import cached_property
 from typing import Any
 
 from django.db.models import Sum
+from django.utils.functional import cached_property
 
 from dashboard.job_list.choices import JobChoice
 from dashboard.job_list.filters import JobFilter

@@ -1,6 +1,6 @@
 """What the Usage page adds to the filters: its chart, and comparing by default."""
 
-from functools import cached_property
+from django.utils.functional import cached_property
 
 from dashboard.jobs.resources import ACCOUNTED, JOB_RESOURCES
 from dashboard.ui.caveats import Code, of_cache

@@ -1,11 +1,11 @@
 """The usage table, on the page and as CSV."""
 
 from datetime import date, datetime
-from functools import cached_property
 from typing import Any
 
 from django.conf import settings
 from django.urls import reverse
+from django.utils.functional import cached_property
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 

@@ -1,11 +1,12 @@
 """What one cluster lets the person behind a request see."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, cached_property, wraps
+from functools import cache, wraps
 from math import inf
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, cast
 
 from django.http import HttpResponseBase, HttpResponseRedirect
+from django.utils.functional import cached_property
 
 from tenants.access import presence
 from tenants.access.decisions import Decider, Decision

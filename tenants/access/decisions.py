@@ -92,8 +92,8 @@ class Decider:
     def due(self, decision: Decision) -> float:
         """When the decision must be reviewed again, by the database's clock."""
         if decision.backed and self.rbac_current:
-            # Renewed earlier in proportion, since one person can have thousands of these.
-            return decision.asked + BACKED_LIFETIME * (1 - self.renew_within / LIFETIME)
+            # Renewed earlier, since one person can have thousands of these.
+            return decision.asked + BACKED_LIFETIME - 3 * self.renew_within
         return decision.asked + decision.lifetime - self.renew_within
 
     def revision(self) -> bytes | str | None:

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from django.db.models import Q
+from django.utils.functional import cached_property
 
 from tenants.access import rbac
 from tenants.clusters import Cluster

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.core.exceptions import EmptyResultSet
 from django.db.models import F, Lookup, Q, TextField, Value
 from django.db.models.functions import Concat
 from django.db.models.lookups import In
+from django.utils.functional import cached_property
 
 from tenants.access.decisions import Decision
 from tenants.access.grants import AccessReview

@@ -4,10 +4,11 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from django.db import connection
+from django.utils.functional import cached_property
 
 from tenants import clock
 from tenants.clusters import Cluster

@@ -1,9 +1,9 @@
 """The jobs table with one row for each set of related jobs."""
 
-from functools import cached_property
 from typing import Any
 
 from django.core.paginator import Page, Paginator
+from django.utils.functional import cached_property
 from django.utils.safestring import SafeString
 
 from dashboard.job_list.folding.cells import fold_cells

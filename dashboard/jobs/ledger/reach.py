@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
-from functools import cached_property
 
 from django.db.models import Min
+from django.utils.functional import cached_property
 
 from dashboard.jobs.caveats import of_history
 from dashboard.jobs.ledger.calendar import DAY

@@ -8,9 +8,11 @@ Each gives a better remedy, for those who may read those too.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 from typing import Any
+
+from django.utils.functional import cached_property
 
 from dashboard.ownership.audit import (
     drift_check,

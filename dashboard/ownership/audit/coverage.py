@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db.models import Count, Max, Q, QuerySet
+from django.utils.functional import cached_property
 
 from dashboard.ownership.audit import dormancy
 from dashboard.ownership.audit.checks import AUDITED, CHECKS, Check, needs_of

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import Any, TypeVar
 
 from django.conf import settings
 from django.db.models import Min, Q
+from django.utils.functional import cached_property
 
 from dashboard.kinds.intervals import union
 from dashboard.ownership.history.recording import FACTS, INSTANT

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.http import QueryDict
+from django.utils.functional import cached_property
 from ninja import Field
 
 from dashboard.ownership.history.past import MOST_CHANGES, Past

@@ -1,7 +1,6 @@
 """Tables with a row for each subject and way in."""
 
-from functools import cached_property
-
+from django.utils.functional import cached_property
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 

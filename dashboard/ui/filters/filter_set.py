@@ -1,7 +1,6 @@
 """A page's filters together: their values, their problems and the rows that pass."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import django_filters
@@ -9,6 +8,7 @@ from django import forms
 from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from dashboard.ui.caveats import Caveat
 from dashboard.ui.filters.choice import ClusterChoice

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cached_property
 from operator import attrgetter
 from typing import Any, Literal, Self
 
 import django_filters
 from django import forms
 from django.db.models import Q, QuerySet
+from django.utils.functional import cached_property
 
 from dashboard.ui.dates import BadDate, read_date
 from dashboard.ui.filters.text import MOST_WORDS, normalized, search_terms, tidy

@@ -152,11 +152,11 @@ def test_workers_renew_an_open_pages_decisions_before_they_lapse(site, tenant, r
     _, user, _ = tenant
     client = site.client(user)
     client.get("/api/v1/jobs")
-    later(200)
+    later(180)
     reviews.clear()
     tasks.renew_scopes()
     assert reviews == []
-    later(220)
+    later(260)
     tasks.renew_scopes()
     assert len(reviews) == len({*JOB_RESOURCES, *waiting.RESOURCES}) + 1  # the noes, and the yes
     later(310)
