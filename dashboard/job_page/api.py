@@ -17,7 +17,7 @@ from dashboard.jobs.caveats import of_job
 from dashboard.jobs.resources import ACCOUNTED
 from dashboard.kinds import KINDS
 from dashboard.ui.api import CaveatFacts, Problem, caveats_field, caveats_json
-from tenants.access.cluster_viewer import narrow
+from tenants.access.cluster_viewer import ClusterRequest, narrow
 from tenants.access.viewer import ViewerRequest
 
 router = Router(tags=["jobs"])
@@ -37,6 +37,15 @@ class LogExcerpt(Schema):
     note: str | None = Field(description="Why lines are missing, such as the right that you lack.")
     command: str | None = Field(description="The kubectl command for the whole log.")
     log_store: str | None = Field(description="The job's address in the log store, if one is set.")
+
+
+class Position(Schema):
+    in_local_queue: int | None = Field(description="Counted from 1. Null if Kueue gives none.")
+    in_cluster_queue: int | None = Field(description="The same in its ClusterQueue.")
+    text: str | None = Field(
+        description="The position and the jobs ahead, or why that is unknown, for people to read. "
+        "Null if no Workload that you may see waits in a queue for this job."
+    )
 
 
 class OneJob(Job):
@@ -77,10 +86,21 @@ def get_job(request: ViewerRequest, uid: Uid) -> dict[str, Any]:
 @router.get("/jobs/{uid}/log", response={200: LogExcerpt, **REFUSALS})
 def get_log(request: ViewerRequest, uid: Uid) -> dict[str, Any]:
     """The lines that the job's page opens with, read from the cluster now with your rights."""
+    return plain.log(*_access_job(request, uid))
+
+
+@router.get("/jobs/{uid}/position", response={200: Position, 429: Problem, **REFUSALS})
+def get_position(request: ViewerRequest, uid: Uid) -> dict[str, Any]:
+    """Its position in the queue, read from Kueue's visibility API now with your rights."""
+    _, family = _access_job(request, uid)
+    return plain.position(family)
+
+
+def _access_job(request: ViewerRequest, uid: str) -> tuple[ClusterRequest, Family]:
     if not (job := _visible(request, uid).first()):
         raise _not_found(request)
     narrowed = narrow(request, job.cluster_id)
-    return plain.log(narrowed, Family(narrowed.viewer, job))
+    return narrowed, Family(narrowed.viewer, job)
 
 
 def _visible(request: ViewerRequest, uid: str) -> models.JobQuerySet:

@@ -5,10 +5,12 @@ from typing import Any
 
 from django.template.defaultfilters import pluralize
 from django.template.loader import render_to_string
+from django.utils.text import capfirst
 
 from dashboard.job_list.notes import as_text
 from dashboard.job_page import parts, words
 from dashboard.job_page.family import Family
+from dashboard.job_page.last_success import Comparison, compare
 from dashboard.job_page.links import log_store_url
 from dashboard.job_page.problems import try_reading
 from dashboard.job_page.reads import LiveJob
@@ -16,6 +18,7 @@ from dashboard.jobs.multikueue import where_it_runs
 from dashboard.queues import waiting
 from dashboard.queues.notes import waiting_note
 from dashboard.queues.outlook import Neighbours, Outlook
+from dashboard.queues.visibility import Place, ahead_of, place_of
 from dashboard.ui import formats
 from tenants.access.cluster_viewer import ClusterRequest
 
@@ -37,7 +40,20 @@ def verdict(family: Family) -> dict[str, Any]:
                 f"{'Kueue' if wait.workload else wait.scheduler} wrote: {wait.original}"
             )
         paragraphs += _outlook(wait.outlook) if wait.outlook else []
+    if comparison := compare(family):
+        paragraphs += _comparison(comparison)
     return {"headline": headline, "paragraphs": list(filter(None, paragraphs))}
+
+
+def position(family: Family) -> dict[str, Any]:
+    wait = waiting.for_job(family.viewer, family.job)
+    place, text = Place(), None
+    if wait and wait.workload and wait.in_line:
+        place = place_of(family.viewer, wait.workload)
+        ahead = ahead_of(family.viewer, wait.workload, place)
+        context = {"workload": wait.workload, "place": place, "ahead": ahead, "plain": True}
+        text = " ".join(as_text(render_to_string("queues/place.html", context)).split())
+    return {"in_local_queue": place.local, "in_cluster_queue": place.cluster, "text": text}
 
 
 def log(request: ClusterRequest, family: Family) -> dict[str, Any]:
@@ -71,6 +87,16 @@ def _paragraphs(template: str, **context: Any) -> list[str]:
     markup = re.sub(r'</p>\s*<p class="sub">(.*?)</p>', r" (\1)</p>", markup)  # fine print
     found = re.findall(r"<p\b[^>]*>(.*?)</p>", markup, re.DOTALL)
     return [as_text(one).strip() for one in found]
+
+
+def _comparison(comparison: Comparison) -> list[str]:
+    succeeded, *fine_print = _paragraphs("job/last_success.html", comparison=comparison)
+    changes = (
+        f"{capfirst(name)}: {'; '.join(then) or 'none'} in that run, "
+        f"{'; '.join(now) or 'none'} in this run. {note}".strip()
+        for name, (then, now, note) in comparison.changes.items()
+    )
+    return [" ".join(succeeded.split()), *changes, *fine_print]
 
 
 def _outlook(outlook: Outlook) -> list[str]:

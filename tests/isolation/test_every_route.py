@@ -228,6 +228,8 @@ def job_addresses(kinds=KINDS):
         yield from (job.get_absolute_url(), f"/api/v1/jobs/{job.uid}")
         if job.state == "failed":
             yield f"/api/v1/jobs/{job.uid}/log"
+        if job.state == "queued":
+            yield f"/api/v1/jobs/{job.uid}/position"
         if job.kind == "argo":  # a page links there only if it has many images
             yield f"{job.get_absolute_url()}images/"
     queries = [f"{name}={GUESSES[name]}" for name in JOB_FILTERS] + ["kind=pod", "state=failed"]

@@ -52,11 +52,21 @@ def streak(runs: Sequence[Any], *, scheduled: bool = False) -> Streak | None:
     if not failed:
         return None
     before = ended[len(failed)] if len(ended) > len(failed) else None
-    pairs = list(pairwise(ended))
-    overlaps = sum(bool(one.finished and one.finished > later.created) for later, one in pairs)
-    if overlaps > len(pairs) / 2 and not scheduled:
+    if not scheduled and _is_sweep(ended):
         return None
     return Streak(len(failed), failed[-1], before)
+
+
+def _is_sweep(runs: Sequence[Any]) -> bool:
+    """Whether most runs overlap. Two alone must overlap for most of the earlier one."""
+    pairs = list(pairwise(runs))
+    overlapping = [
+        (later, one) for later, one in pairs if one.finished and one.finished > later.created
+    ]
+    if len(pairs) == len(overlapping) == 1:
+        [(later, one)] = overlapping
+        return bool(one.finished - later.created > later.created - one.created)
+    return len(overlapping) > len(pairs) / 2
 
 
 @dataclass(frozen=True)

@@ -34,26 +34,28 @@ def job(
     api = credentials.connect(url, token_file, ca_file)
     found = api.get(f"jobs/{uid_of(api, name, where)}", {}, "verdict")
     note_caveats(found["caveats"])
-    found["log"] = _read_log(api, found)
+    never_ran = found["state"] == "queued" and not (found["started"] or found["trouble"])
+    found["position"] = _read_live(api, found, "position", "text") if found["waiting"] else None
+    found["log"] = None if never_ran else _read_live(api, found, "log", "lines")
     if output == "json":
         return writing(lambda: print(json.dumps(found, indent=2)))
     return writing(lambda: _print(found, urljoin(api.site, found["page"])))
 
 
-def _read_log(api: Api, job: Json) -> Json | None:
+def _read_live(api: Api, job: Json, part: str, expected: str) -> Json | None:
     """The rest of the report is worth having while the cluster does not answer."""
-    if job["state"] == "queued" and not (job["started"] or job["trouble"]):
-        return None
     try:
-        return api.get(f"jobs/{job['uid']}/log", {}, "lines")
+        return api.get(f"jobs/{job['uid']}/{part}", {}, expected)
     except CommandError as error:
-        note(f"Its log could not be read: {error}")
+        note(f"Its {part} could not be read: {error}")
         return None
 
 
 def _print(job: Json, address: str) -> None:
     print(printable(place(job)), printable(job["verdict"]["headline"]), sep="\n", end="\n\n")
     _print_paragraphs(job["verdict"]["paragraphs"])
+    if job["position"] and job["position"]["text"]:
+        _print_paragraphs([f"Position in the queue: {job['position']['text']}"])
     if job["log"]:
         _print_log(job["log"])
     for label, value in _facts(job):

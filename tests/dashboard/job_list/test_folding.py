@@ -240,4 +240,6 @@ def test_a_streak_survives_a_good_run_that_overlapped_the_first_bad_one():
 
     runs = [run("failed", 30, 31), run("failed", 20, 21), run("succeeded", 10, 22)]
     assert streak(runs) == (2, runs[1], runs[2])
-    assert (streak(runs[1:]), streak(runs[1:], scheduled=True).failures) == (None, 1)
+    assert streak(runs[1:]) == (1, runs[1], runs[2])
+    together = [run("failed", 11, 21), runs[2]]
+    assert (streak(together), streak(together, scheduled=True).failures) == (None, 1)

@@ -40,6 +40,10 @@ def test_it_shows_what_differs_from_a_deleted_success(site, team, new_team):
     assert "Images fit:1 fit:2" in shown and "Labels lr=1 lr=3" in shown
     assert "1: 1 GPU, 1 CPU, 4 GiB" in shown and "1: 2 GPUs, 1 CPU, 4 GiB" in shown
     assert shown.endswith("Unknown: GPU type.")
+    told = guest.get(f"/api/v1/jobs/{bad['metadata']['uid']}").json()["verdict"]["paragraphs"]
+    assert told[-5].startswith(f"{good['metadata']['name']} succeeded")
+    assert told[-4] == "Images: fit:1 in that run, fit:2 in this run."
+    assert told[-1] == "Unknown: GPU type."
     assert "Images fit:1" in read(guest, good) and not comparison(guest, good)
     assert site.client(unique("outsider")).get(address(good) + "images/").status_code == 404
 

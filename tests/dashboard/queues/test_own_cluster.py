@@ -11,6 +11,7 @@ from dashboard.demo.crds import CRDS, install_crds
 from dashboard.demo.scenario import manifests as build
 from dashboard.ops.processes import LOOPBACK, wait_until
 from dashboard.queues import visibility
+from dashboard.queues.models import Workload
 from tests.dashboard.queues.helpers import JOBS, WORKLOADS, items, submit
 from tests.support.cluster import LocalCluster
 from tests.support.provider import server_context
@@ -158,6 +159,25 @@ def test_the_place_is_read_for_those_who_may(
     refused = words(site.client("reader").get(path))
     assert f"You need the right to get localqueues.{GROUP}/pendingworkloads" in refused
     assert site.client("outsider").get(path).status_code == 404
+
+
+def test_the_api_gives_the_position_that_the_page_does(bare, kueue_crds, serve, make_site):
+    serve("v1beta2").summary["items"][2]["positionInClusterQueue"] = 6
+    site = make_site(bare)
+    user, path = waiting_third(site)
+    workload = Workload.unscoped.get(uid=path.split("/")[3])
+    grant(site.admin, workload.namespace, JOBS, users=[user, "reader"])
+    site.sync()
+
+    def position(who):
+        return site.client(who).get(f"/api/v1/jobs/{workload.owner_uid}/position")
+
+    numbers, text = (3, 7), "Number 3 in main, and 7 in its ClusterQueue."
+    assert tuple(position(user).json().values()) == (*numbers, text)
+    local, cluster, refusal = position("reader").json().values()
+    assert local is cluster is None and "You need the right to get" in refusal
+    assert set(position("outsider").json().values()) == {None}  # who may not read the Workload
+    assert position("stranger").status_code == 404
 
 
 def test_no_place_says_why(bare, kueue_crds, serve, make_site, monkeypatch):

@@ -23,6 +23,7 @@ from dashboard.ops.processes import wait_until
 from tenants.env import Env
 from tenants.signin import keys
 from tenants.signin.config import OidcConfig
+from tests.dashboard.queues.helpers import submit
 from tests.support.programs import program
 from tests.support.reading import words
 from tests.support.stack import Session, clean_environment
@@ -140,6 +141,13 @@ def test_a_job_that_cannot_start_says_so_once(site, ada, porthole):
     report = porthole("job", "held").out
     assert report.splitlines()[1] == "Cannot start"
     assert report.count("Its Workload is deactivated") == 1 and "Waiting for:" in report
+
+
+def test_a_waiting_job_is_told_with_its_position(site, ada, porthole):
+    submit(site.admin, ada["team"], "patient")
+    grant(site.admin, ada["team"], reads("workloads.kueue.x-k8s.io"), users=[ada["email"]])
+    site.sync()
+    assert "Position in the queue: You need the right to get" in porthole("job", "patient").out
 
 
 def test_the_report_shows_the_log_as_text(capsys):
