@@ -51,6 +51,10 @@ class Family:
         return bool(failed and label) and wrapper.pod_selector.startswith(label)
 
     @property
+    def has_had_pods(self) -> bool:
+        return bool(self.job.started or self.job.finished or self.job.retries or self.failures)
+
+    @property
     def was_interrupted(self) -> bool:
         return self.job.ended_by in INTERRUPTIONS
 

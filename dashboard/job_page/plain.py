@@ -65,8 +65,9 @@ def log(request: ClusterRequest, family: Family) -> dict[str, Any]:
     note = None
     if problem := problem or log_problem:
         note = problem.message
-    elif not output and job.started and not where_it_runs(job):
-        note = "It has no pods now, and their logs are gone with them."
+    elif not output and family.has_had_pods and not where_it_runs(job):
+        advice = _paragraphs("job/keep_pods.html", family=family)
+        note = " ".join(["It has no pods now, and their logs are gone with them.", *advice])
     elif tail and tail.end_missing:
         note = "The last line is too long to read whole, so its end is missing."
     said = _paragraphs("job/explanation.html", explanation=explanation) if explanation else []
@@ -85,7 +86,7 @@ def log(request: ClusterRequest, family: Family) -> dict[str, Any]:
 def _paragraphs(template: str, **context: Any) -> list[str]:
     markup = render_to_string(template, context).replace(" says</span>", " says: ")
     markup = re.sub(r'</p>\s*<p class="sub">(.*?)</p>', r" (\1)</p>", markup)  # fine print
-    found = re.findall(r"<p\b[^>]*>(.*?)</p>", markup, re.DOTALL)
+    found = re.findall(r"<p(?:re)?\b[^>]*>(.*?)</p(?:re)?>", markup, re.DOTALL)
     return [as_text(one).strip() for one in found]
 
 

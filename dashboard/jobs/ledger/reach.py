@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
+from typing import Any
 
-from django.db.models import Min
+from django.db.models import FloatField, QuerySet
 from django.utils.functional import cached_property
 
 from dashboard.jobs.caveats import of_history
@@ -11,7 +12,9 @@ from dashboard.jobs.ledger.calendar import DAY
 from dashboard.jobs.ledger.models import Book, Booking
 from dashboard.jobs.resources import JOB_RESOURCES
 from dashboard.ui.caveats import ASK_AN_ADMIN, Caveat, Code
+from tenants.access.prepared import prepared
 from tenants.access.viewer import Viewer
+from tenants.compiled import Given
 
 BEHIND_SECONDS = 120
 
@@ -42,9 +45,14 @@ class Reach:
     @cached_property
     def waiting_since(self) -> float | None:
         """The oldest change to the viewer's jobs that is not yet booked."""
-        due = Booking.visible_to(self.viewer).filter(due__lte=self.now.timestamp())
-        found: float | None = due.aggregate(since=Min("due"))["since"]
-        return found
+
+        def build() -> QuerySet[Any]:
+            due = Booking.visible_to(self.viewer).filter(due__lte=Given("now", FloatField()))
+            return due.order_by("due").values_list("due")[:1]
+
+        self.viewer.prepare(JOB_RESOURCES)  # the query is kept under these scopes
+        found = prepared(self.viewer, Reach, build).plain(now=self.now.timestamp())
+        return found[0][0] if found else None
 
     def caveats(
         self, since: datetime | None, until: datetime, label_keys: Collection[str] = ()

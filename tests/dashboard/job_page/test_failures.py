@@ -44,6 +44,8 @@ def test_a_failure_outlives_its_pod(site, team, member, follower, kubelet):
     assert f"train-0 ran out of memory and was killed on node {kubelet.node}" in read(member, job)
     cause = read(member, job, "cause/", headers=HTMX)
     assert "Its pods are gone" in cause and "deletionOnFailureGracePeriodDuration" in cause
+    note = member.get(f"/api/v1/jobs/{job['metadata']['uid']}/log").json()["note"]
+    assert note.endswith('deletionOnFailureGracePeriodDuration: "1h"')
     site.admin.delete(job)
     site.sync()
     assert "OOMKilled, exit code 137" in read(member, job)

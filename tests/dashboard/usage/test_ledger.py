@@ -255,6 +255,20 @@ def test_the_page_s_kept_answers_are_each_viewer_s_own_and_follow_late_hours(sit
     assert [shown(root), shown(team.lead)] == [39, 32]
 
 
+def test_only_those_who_see_an_unbooked_job_hear_that_the_ledger_is_behind(site, team):
+    def is_told(client):
+        return "The ledger is behind" in words(client.get("/usage/", MARCH))
+
+    root = site.client(team.root)
+    team.run("ours", 0, 30)
+    keep_ledger()
+    assert [is_told(root), is_told(team.lead)] == [False, False]
+    team.run("theirs", 0, 7, namespace=team.other)
+    assert [is_told(root), is_told(team.lead)] == [True, False]
+    keep_ledger()
+    assert not is_told(root)
+
+
 def test_hours_that_turn_up_after_the_close_are_added_as_late(team, settings):
     obj = team.run("known", 0, 10)
     keep_ledger(at(700))
