@@ -87,8 +87,9 @@ class NodeTable(Table):
     def prepare(self, records: list[NodeRow]) -> None:
         """Finds who holds each node's GPUs: the job if the viewer may read it, and else the pod."""
         viewer = self.request.viewer
-        pods = Pod.visible_to(viewer).filter(Pod.HOLDING).exclude(gpus=0)
-        pods = pods.filter(node__in=[record.name for record in records]).order_by("name")
+        holding = Pod.visible_to(viewer).filter(Pod.HOLDING).exclude(gpus=0)
+        holding = holding.filter(node__in=[record.name for record in records]).order_by("name")
+        pods = holding.values_list("namespace", "name", "node", "job_uid", "gpus", named=True)
         known, address = listed_as(viewer, (pod.job_uid for pod in pods)), job_addresses()
         self.held: dict[str, dict[JobLink, float]] = defaultdict(lambda: defaultdict(float))
         for pod in pods:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -41,22 +41,10 @@ class Attributor:
 
     def __init__(self, cluster: Cluster, known: KnownPeople, people: People) -> None:
         self.cluster, self.known, self.people = cluster, known, people
-        self.members = Members(known.bound, known.signed_in)
         self.recognized = set(known.recognized)
-        self.columns = lru_cache(maxsize=50_000)(self._columns)
-
-    def _columns(self, evidence: str, namespace_uid: str) -> dict[str, str]:
-        def belongs(person: KnownNames) -> bool:
-            if (namespace_uid, digest(evidence), person.username) in self.recognized:
-                return True
-            check = self.members.has_signed_in if person.subject else self.members.is_named
-            return check(namespace_uid, person.username)
-
-        own = self.people.among(belongs)
-        vouched_for = self.people.among(lambda person: bool(person.subject) or belongs(person))
-        found = resolve(orjson.loads(evidence), own, vouched_for)
-        values = (found.name, found.username, str(found.trust), found.source, found.name.casefold())
-        return dict(zip(COLUMNS, values, strict=True))
+        members = Members(known.bound, known.signed_in)
+        # A cached method would make a cycle, which keeps each outdated Attributor in memory.
+        self.columns = lru_cache(50_000)(partial(_columns, people, members, self.recognized))
 
     def remembering(self, named: Iterable[tuple[str, str, str]]) -> "Attributor":
         """Stores each (evidence, namespace UID, username). Returns an Attributor with them."""
@@ -68,6 +56,22 @@ class Attributor:
             values = ((self.cluster.id, *row) for row in sorted(new))
             insert(Recognized, names, values, "ON CONFLICT DO NOTHING")
         return current_attributor(self.cluster)
+
+
+def _columns(
+    people: People, members: Members, recognized: set[Any], evidence: str, namespace_uid: str
+) -> dict[str, str]:
+    def belongs(person: KnownNames) -> bool:
+        if (namespace_uid, digest(evidence), person.username) in recognized:
+            return True
+        check = members.has_signed_in if person.subject else members.is_named
+        return check(namespace_uid, person.username)
+
+    own = people.among(belongs)
+    vouched_for = people.among(lambda person: bool(person.subject) or belongs(person))
+    found = resolve(orjson.loads(evidence), own, vouched_for)
+    values = (found.name, found.username, str(found.trust), found.source, found.name.casefold())
+    return dict(zip(COLUMNS, values, strict=True))
 
 
 _latest: dict[int, Attributor] = {}  # by cluster id

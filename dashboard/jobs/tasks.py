@@ -20,6 +20,7 @@ from dashboard.jobs.pods import Pod
 from tenants.batches import BATCH
 from tenants.clusters import Cluster, clusters
 from tenants.redis import digest
+from tenants.sync.freshness import first_sync_is_running
 from tenants.sync.state import SyncState, touch_each
 
 # A pass is repeated, since a follower may then store a job with an outdated list of people.
@@ -34,7 +35,8 @@ SHORTEST_HISTORY = timedelta(minutes=5)
 @shared_task
 def reattribute() -> None:
     for cluster in clusters():
-        _reattribute(cluster)
+        if not first_sync_is_running(cluster):
+            _reattribute(cluster)
 
 
 def _reattribute(cluster: Cluster) -> None:

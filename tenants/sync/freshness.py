@@ -20,6 +20,7 @@ from tenants.sync.state import CURRENT_FOR, Status, SyncState
 SETTLING = timedelta(seconds=10)
 AHEAD = timedelta(seconds=-clock.TOLERANCE_SECONDS)
 NO_WORKERS = "No worker has reported lately."
+LONGEST_WAIT_FOR_FIRST_SYNC = timedelta(minutes=2)  # since the latest list that ended
 
 
 @dataclass(frozen=True)
@@ -170,3 +171,14 @@ class CacheState:
     def rbac_settling(self) -> bool:
         changes = (self.of(kind.key).changed for kind in RBAC)
         return any(changed and self.now - changed < SETTLING for changed in changes)
+
+
+def first_sync_is_running(cluster: Cluster) -> bool:
+    """For tasks that would slow it, and then have to redo their work.
+
+    The wait is limited, so that one list which never ends cannot keep them from running.
+    """
+    states, now = SyncState.in_cluster(cluster), clock.now()
+    listing = states.filter(status=Status.PENDING, lease_until__gt=now)
+    lately = states.filter(first_listed__gt=now - LONGEST_WAIT_FOR_FIRST_SYNC)
+    return listing.exists() and lately.exists()

@@ -17,7 +17,7 @@ from dashboard.jobs.resources import ACCOUNTED
 from dashboard.jobs.sql import Listed
 from tenants.batches import BATCH
 from tenants.clusters import Cluster
-from tenants.sync.freshness import CacheState
+from tenants.sync.freshness import CacheState, first_sync_is_running
 from tenants.sync.state import SyncState
 
 
@@ -26,6 +26,8 @@ def keep(cluster: Cluster, now: datetime) -> bool:
     if not (basis := memberships.basis(cluster)):
         return False
     found = Book.in_cluster(cluster).first()
+    if not (found and found.filled) and first_sync_is_running(cluster):
+        return False
     due = Booking.in_cluster(cluster).filter(due__lte=now.timestamp())
     if found and found.teams_from == basis and not _must_fill(found) and not due.exists():
         return False
@@ -34,11 +36,14 @@ def keep(cluster: Cluster, now: datetime) -> bool:
         if book.teams_from != basis:
             memberships.follow(book, now)
             book.teams_from = basis
-        if uids := list(due.order_by("due").values_list("uid", flat=True)[:BATCH]):
-            book_jobs(book, uids, now)
-        more = len(uids) == BATCH
-        if _must_fill(book):
-            more |= _fill(book, now, may_end=not more)
+        more = _must_fill(book) and _fill(book, now)
+        # The first pass books every job, and nobody reads the sums before it ends.
+        if book.filled or not more:
+            if uids := list(due.order_by("due").values_list("uid", flat=True)[:BATCH]):
+                book_jobs(book, uids, now)
+            more |= len(uids) == BATCH
+        if _must_fill(book) and not more:
+            _end_filling(book, now)
         book.save_progress()
     return more
 
@@ -94,7 +99,7 @@ def _must_fill(book: Book) -> bool:
     return not book.filled or book.labels.keys() != set(settings.JOBS.billing_labels)
 
 
-def _fill(book: Book, now: datetime, *, may_end: bool) -> bool:
+def _fill(book: Book, now: datetime) -> bool:
     """Books one batch of a pass over every job. Oldest first, so that it changes few sums."""
     keys = sorted(settings.JOBS.billing_labels)
     if book.filling != keys:
@@ -107,13 +112,14 @@ def _fill(book: Book, now: datetime, *, may_end: bool) -> bool:
     if batch := list(jobs.values_list("created", "uid", "cluster_id")[:BATCH]):
         book_jobs(book, [uid for _, uid, its in batch if its == book.cluster_id], now)
         book.last_created, book.last_uid, _ = batch[-1]
-    if len(batch) == BATCH:
-        return True
+    return len(batch) == BATCH
+
+
+def _end_filling(book: Book, now: datetime) -> None:
     # Months stay open until the first list is in, or the jobs and pods in it would count as late.
     first_list = CacheState(book.cluster).freshness([*settings.JOBS.resources, *ACCOUNTED])
-    if may_end and (book.filled or first_list.synced or first_list.problems):
+    if book.filled or first_list.synced or first_list.problems:
         since = _jobs_kept_from(book.cluster, now) if book.filled else book.whole_from
-        book.labels = {key: book.labels.get(key, since.timestamp()) for key in keys}
+        book.labels = {key: book.labels.get(key, since.timestamp()) for key in book.filling or ()}
         book.filled, book.filling = book.filled or now, None
         tariffs.record(now)
-    return False

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Collection
 from dataclasses import replace
-from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
@@ -26,14 +25,12 @@ from tenants.models import Namespace, Profile
 from tenants.redis import digest, key, redis
 from tenants.sync.bulk import upsert
 from tenants.sync.follower import RELEASE
-from tenants.sync.freshness import CacheState
-from tenants.sync.registry import SOURCES
+from tenants.sync.freshness import CacheState, first_sync_is_running
 from tenants.sync.state import Status
 
 BATCH = 250
 RUN_SECONDS = 15
 LOCK_SECONDS = 30
-LONGEST_WAIT_FOR_FIRST_SYNC = timedelta(minutes=2)
 
 
 def run(cluster: Cluster) -> None:
@@ -55,7 +52,7 @@ def run(cluster: Cluster) -> None:
         cache.now.date(),
     )
     state = AuditState.in_cluster(cluster).first()
-    if not state and _first_sync_is_running(cache):
+    if not state and first_sync_is_running(cluster):
         return  # the first audit would take a quarter of its time
     back = set() if too_soon else dormancy.places_of_those_who_are_back(cluster, cache.now)
     if (
@@ -81,13 +78,6 @@ def run(cluster: Cluster) -> None:
     finally:
         if turn.owned():
             turn.release()
-
-
-def _first_sync_is_running(cache: CacheState) -> bool:
-    """Not for ever, so that one list which never ends cannot keep findings away."""
-    listed = [state.first_listed for state in cache.behind(AUDITED) if state.first_listed]
-    recent = bool(listed) and cache.now - max(listed) < LONGEST_WAIT_FOR_FIRST_SYNC
-    return recent and any(cache.of(name).status == Status.PENDING for name in SOURCES)
 
 
 def _start_over(

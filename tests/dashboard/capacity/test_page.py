@@ -47,7 +47,7 @@ def test_each_gpu_is_held_free_or_unavailable(busy):
         "L4": ["2", "0", "2", "0", "0", "0"],
     }
     page = words(client.get(PAGE))
-    assert "GPUs free 21 of 34 GPUs held 4 GPUs unavailable 9 Faulty nodes" in page
+    assert "GPUs free 21 of 34 GPUs held 4 GPUs unavailable 9 and 1 still held" in page
     assert page.index("GPUs free") < page.index("A100 19 of 32 free") < page.index("Largest pod")
     assert "6 GPUs with up to 96 CPUs and 1 TiB" in page
     assert f"{busy.other}/their-job ×3" in page

@@ -1,4 +1,6 @@
+import gc
 import random
+import weakref
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -19,6 +21,7 @@ from tenants.kube.resources import CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES
 from tenants.signin.models import Person
 from tenants.sync import store
 from tenants.sync.registry import SOURCES
+from tenants.sync.state import Status, SyncState
 from tenants.sync.tasks import create_states
 from tests.dashboard.kinds.watching import job, watch
 from tests.support.served import first_cluster
@@ -108,6 +111,39 @@ def test_history_is_corrected_in_parts_that_miss_no_job(db, redis, monkeypatch):
     ada_signs_in()
     reattribute()
     assert list(Job.unscoped.values_list("submitter", flat=True)) == ["ada"] * 7
+
+
+def test_an_outdated_attributor_is_freed_without_the_garbage_collector(db, redis):
+    create_states(first_cluster())
+    outdated = weakref.ref(attribution.current_attributor(first_cluster()))
+    outdated().columns("[]", "")
+    gc.disable()
+    try:
+        ada_signs_in()
+        attribution._attributor_during.cache_clear()
+        attribution.current_attributor(first_cluster())
+        assert outdated() is None
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize(
+    ("lease_minutes", "listed_minutes_ago", "submitter"),
+    [(1, 1, "ada-sub"), (1, 3, "ada"), (-1, 1, "ada")],
+    ids=["listing", "a list that never ends", "a list that nobody follows"],
+)
+def test_submitters_are_corrected_after_the_first_sync_but_do_not_wait_for_ever(
+    db, redis, lease_minutes, listed_minutes_ago, submitter
+):
+    create_states(first_cluster())
+    watch(job("pytorchjob", labels={"userid": "ada-sub"}))
+    ada_signs_in()
+    now, minute = timezone.now(), timedelta(minutes=1)
+    SyncState.unscoped.update(status=Status.PENDING, lease_until=now + lease_minutes * minute)
+    listed = SyncState.unscoped.filter(source=APPWRAPPERS)
+    listed.update(first_listed=now - listed_minutes_ago * minute)
+    reattribute()
+    assert Job.unscoped.get().submitter == submitter
 
 
 def test_the_longest_texts_fit_the_indexes(db):
