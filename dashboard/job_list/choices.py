@@ -14,7 +14,7 @@ from dashboard.jobs.endings import ENDINGS
 from dashboard.jobs.failures.models import FailedPod
 from dashboard.jobs.indexes import GROUPED
 from dashboard.jobs.ledger.models import Membership
-from dashboard.jobs.models import Attempt, Job, JobAncestor, label_counts
+from dashboard.jobs.models import Attempt, Job, JobAncestor, JobStamp, label_counts
 from dashboard.jobs.pods import Pod
 from dashboard.jobs.resources import JOB_RESOURCES
 from dashboard.jobs.selectors import read_selector
@@ -86,6 +86,9 @@ class NamespaceChoice(JobChoice):
         for cluster, _, name in (text.partition("/") for text in value):
             if cluster in self._clusters and name:
                 named |= Q(cluster_id=self._clusters[cluster], namespace=name)
+        if rows.model is Job:  # indexed by `namespace_uid`. The ledger's rows outlive the stamps
+            with_jobs = JobStamp.unscoped.filter(named).values("namespace_uid")
+            rows = rows.filter(namespace_uid__in=with_jobs)
         if switched_on(self.parent.data, "earlier_namespace"):
             return rows.filter(named)
         namesakes = Namespace.unscoped.filter(
