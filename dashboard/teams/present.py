@@ -7,7 +7,7 @@ from django.db.models import Count, F, Sum
 
 from dashboard.jobs.models import Job, JobQuerySet
 from dashboard.kinds.summary import State
-from dashboard.teams.words import Figure
+from dashboard.teams.words import TeamFigure
 from dashboard.ui import formats
 from dashboard.ui.clusters import address
 from tenants.access.viewer import Viewer
@@ -19,7 +19,7 @@ LABELS = {State.RUNNING.value: "Running now", State.QUEUED.value: "Waiting now"}
 
 
 class Present(NamedTuple):
-    figure: Figure
+    figure: TeamFigure
     state: str
     jobs: JobQuerySet
 
@@ -40,7 +40,7 @@ def running_and_waiting(viewer: Viewer, jobs: JobQuerySet, **query: object) -> I
     for state, column in ASKED.items():
         count, gpus = (found.get(state, {}).get(name) or 0 for name in ("jobs", f"all_{column}"))
         note = f"{'holding' if state == State.RUNNING else 'asking for'} {formats.number(gpus)} GPU"
-        figure = Figure(
+        figure = TeamFigure(
             LABELS[state],
             f"{formats.number(count)} job{'s' * (count != 1)}",
             note + "s" * (gpus != 1) if gpus else "",

@@ -9,7 +9,7 @@ from dashboard.jobs.ledger.budgets import NEARLY_SPENT, RECENT_DAYS, Limit, Stan
 from dashboard.ui import formats
 
 
-class Figure(NamedTuple):
+class TeamFigure(NamedTuple):
     label: str
     value: str
     note: str = ""
@@ -55,23 +55,23 @@ def balance(team: Standing, limit: Limit) -> tuple[str, str]:
     return text, f"{unit(limit.measure)} {'over' if over else 'left'}"
 
 
-def of_use(used: Used, limits: list[Limit], note: str = "") -> list[Figure]:
+def of_use(used: Used, limits: list[Limit], note: str = "") -> list[TeamFigure]:
     labels = {"gpu_hours": "GPU-hours"} | (
         {"cost": f"Cost ({unit('cost')})"} if settings.JOBS.prices else {}
     )
-    figures = {name: Figure(label, spent(used, name), note) for name, label in labels.items()}
+    figures = {name: TeamFigure(label, spent(used, name), note) for name, label in labels.items()}
     for limit in limits:
         of = f"{formats.percent(limit.share)} of {amount(limit.measure, limit.budget)}"
         figures[limit.measure] = figures[limit.measure]._replace(note=of, limit=limit)
     return list(figures.values())
 
 
-def of_budget(team: Standing) -> list[Figure]:
+def of_budget(team: Standing) -> list[TeamFigure]:
     if not (limit := team.tightest):
         return []
     value, label = balance(team, limit)
-    remaining = Figure(label, value, f"until {day(team.until - timedelta(days=1))}")
+    remaining = TeamFigure(label, value, f"until {day(team.until - timedelta(days=1))}")
     if limit.share >= 1 and team.runs_out:
-        return [remaining, Figure("Ran out", day(team.runs_out), "Porthole stops no job")]
+        return [remaining, TeamFigure("Ran out", day(team.runs_out), "Porthole stops no job")]
     when = day(team.runs_out) if team.runs_out else "Not this period"
-    return [remaining, Figure("Runs out", when, f"at the rate of the last {RECENT_DAYS} days")]
+    return [remaining, TeamFigure("Runs out", when, f"at the rate of the last {RECENT_DAYS} days")]

@@ -38,7 +38,7 @@ def namespace_figures(request: ClusterRequest, uid: str, name: str) -> dict[str,
     ]
     if teams:
         page = address(request.whole_viewer, "team", team.name)
-        of_team = words.Figure("Team", team.name, address=page)
+        of_team = words.TeamFigure("Team", team.name, address=page)
         if limit := team.tightest:
             note = " ".join(words.balance(team, limit))
             of_team = of_team._replace(note=note, limit=limit)
