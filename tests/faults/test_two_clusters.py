@@ -229,9 +229,13 @@ def test_the_doctor_and_the_metrics_tell_the_clusters_apart(stack, west):
 
 
 def test_threads_share_few_connections(stack):
+    def ask(session):
+        """On a busy machine, so many first requests can outlast the deadline for reviews."""
+        wait_until(lambda: session.get("/api/v1/jobs").status_code == 200, "an answer")
+
     sessions = [stack.api(person("busy")) for _ in range(32)]
     with ThreadPoolExecutor(len(sessions)) as pool:
-        list(pool.map(rows, sessions))
+        list(pool.map(ask, sessions))
     held = "SELECT count(*) - 1 FROM pg_stat_activity WHERE backend_type = 'client backend'"
     # Two web processes, tasks, and each cluster's followers.
     assert stack.query(held)[0][0] <= 2 * 8 + 8 + 2 * 4

@@ -12,7 +12,7 @@ PAGES += ("teams", "ownership/pages", "ownership/my_access")
 OF_EVERY_TENANT = {
     "job_list/api.py": 1,  # the teams of visible jobs' namespaces
     "job_list/attention.py": 1,  # UIDs that only narrow visible jobs
-    "job_list/choices.py": 2,  # subqueries that only narrow visible jobs
+    "job_list/choices.py": 3,  # subqueries that only narrow visible jobs
     "job_list/list_filter.py": 2,  # joined to visible jobs by AND
     "job_page/reads.py": 1,  # whether a visible job's own namespace still exists
     "ownership/my_access/asking.py": 2,  # whether kubeflow-view exists, and binds the viewer

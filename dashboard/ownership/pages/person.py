@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.conf import settings
 from django.db.models import Q
 from django.http import HttpResponseBase, HttpResponseRedirect
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
@@ -17,11 +18,7 @@ from dashboard.ownership.pages.dates import asks_about_the_past, date_form
 from dashboard.ownership.pages.grant_tables import GroupGrantTable, HeldTable
 from dashboard.ownership.pages.past import person_then
 from dashboard.ownership.pages.people import SOURCES, Mention, everyone, ownerships
-from dashboard.ownership.pages.tables import (
-    OwnershipTable,
-    PlacedTable,
-    gaps,
-)
+from dashboard.ownership.pages.tables import OwnershipTable, PlacedTable, gaps, whole
 from dashboard.ownership.pages.why import may_ask
 from dashboard.ownership.pasted_groups import written
 from dashboard.ownership.resources import POLICIES
@@ -43,6 +40,10 @@ MOST_LOOKALIKES = 10
 class MentionTable(PlacedTable):
     namespace = Column()
     what = Column("Named as", css="wrap")
+
+    def render_what(self, value: str) -> SafeString:
+        words, _, name = value.rpartition(" ")
+        return format_html("{} {}", words, whole(name))
 
 
 class InheritedTable(GroupGrantTable):
