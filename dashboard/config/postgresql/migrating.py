@@ -38,12 +38,16 @@ def lock() -> Iterator[None]:
             lock_connection.rollback()
 
 
-def turn_jit_off() -> None:
-    """With a large history, the planner would have every list query compiled first."""
-    # A default of the role is the one kind of setting that reaches a pooler's connections.
+def tune_planner() -> None:
+    """A default of the role is the one kind of setting that reaches a pooler's connections."""
     with suppress(DatabaseError), connection.cursor() as cursor:  # `doctor` reports a failure
         database = _value("SELECT quote_ident(current_database())")
-        cursor.execute(f"ALTER ROLE SESSION_USER IN DATABASE {database} SET jit = off")
+        for_role = f"ALTER ROLE SESSION_USER IN DATABASE {database}"
+        # With a large history, the planner would have every list query compiled first.
+        cursor.execute(f"{for_role} SET jit = off")
+        # The default suits spinning disks, and has each poll read a whole table.
+        if _value("SELECT source = 'default' FROM pg_settings WHERE name = 'random_page_cost'"):
+            cursor.execute(f"{for_role} SET random_page_cost = 1.1")
 
 
 def jit_is_on() -> bool:

@@ -31,7 +31,7 @@ def migrate(source: Path | None = None) -> None:
     on_postgresql = connection.vendor == "postgresql"
     with migrating.lock() if on_postgresql else nullcontext():
         if on_postgresql:
-            migrating.turn_jit_off()
+            migrating.tune_planner()
         call_command("migrate", interactive=False, verbosity=0)
         if source:
             print(f"Copied {copying.copy_source():,} rows from {source}.")

@@ -111,6 +111,7 @@ def test_a_paused_transaction_is_ended_and_the_pool_keeps_no_setting(stack):
         assert pooled.execute("SHOW idle_in_transaction_session_timeout").fetchone() == ("0",)
         jit = "SELECT setting, source FROM pg_settings WHERE name = 'jit'"
         assert pooled.execute(jit).fetchone() == ("off", "database user")
+        assert pooled.execute("SHOW random_page_cost").fetchone() == ("1.1",)
 
 
 def test_doctor_names_a_leaked_lock_and_statement_mode(stack):
