@@ -57,3 +57,11 @@ def test_a_phone_shows_the_current_section_and_each_menu_whole(demo, new_page):
         menu.locator("summary").tap()
         expect(menu.locator(".menu-body")).to_be_in_viewport(ratio=0.99)
         menu.locator("summary").tap()
+
+
+def test_a_phone_breaks_no_word_in_the_rights_that_were_asked_about(demo, new_page):
+    page = new_page(**PHONE)
+    demo.sign_in(page, OMAR, "/namespaces/-/why/?user=farah@example.org&where=fraud-detection")
+    page.locator("#answer details").evaluate("details => { details.open = true; }")
+    expect(page.locator(".verdicts li").first).to_be_visible()
+    assert page.locator(".verdicts").evaluate(BROKEN_WORDS) == []
