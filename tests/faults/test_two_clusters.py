@@ -13,6 +13,7 @@ from dashboard.demo.crds import install_crds
 from dashboard.demo.scenario import manifests as build
 from dashboard.ops.commands.up import PORTHOLE
 from dashboard.ops.processes import LOOPBACK, free_port, is_listening, wait_until
+from tenants.kube.deadline import TIMED_OUT
 from tests.deploy.helm import LEAST, account_token, install
 from tests.end_to_end.test_access import NAMES, readable, singled_out
 from tests.faults.drill import killed, paused
@@ -229,9 +230,15 @@ def test_the_doctor_and_the_metrics_tell_the_clusters_apart(stack, west):
 
 
 def test_threads_share_few_connections(stack):
-    def ask(session):
+    def answered(session):
         """On a busy machine, so many first requests can outlast the deadline for reviews."""
-        wait_until(lambda: session.get("/api/v1/jobs").status_code == 200, "an answer")
+        response = session.get("/api/v1/jobs", params={"limit": 500})
+        late = response.status_code == 503 and TIMED_OUT in response.text
+        assert late or response.status_code == 200, response.text
+        return not late
+
+    def ask(session):
+        wait_until(lambda: answered(session), "an answer")
 
     sessions = [stack.api(person("busy")) for _ in range(32)]
     with ThreadPoolExecutor(len(sessions)) as pool:
