@@ -114,6 +114,15 @@ def test_a_paused_transaction_is_ended_and_the_pool_keeps_no_setting(stack):
         assert pooled.execute("SHOW random_page_cost").fetchone() == ("1.1",)
 
 
+def test_migrating_keeps_an_admins_own_page_cost(stack):
+    stack.direct.execute("ALTER ROLE SESSION_USER IN DATABASE postgres SET random_page_cost = 2")
+    stack.pooler.order("RECONNECT")
+    assert "up to date" in porthole(stack, "migrate")
+    stack.pooler.order("RECONNECT")
+    with psycopg.connect(stack.pooler.url) as pooled:
+        assert pooled.execute("SHOW random_page_cost").fetchone() == ("2",)
+
+
 def test_doctor_names_a_leaked_lock_and_statement_mode(stack):
     def database_section(**env):
         return porthole(stack, "doctor", **env).partition("Database\n")[2].partition("Redis\n")[0]
