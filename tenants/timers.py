@@ -29,7 +29,7 @@ NOTED_EVERY_SECONDS = 15  # the time of that request is rounded down to this
 # For all of one request's calls together, so that a 503 comes within 10 s. The request's own work
 # between them does not count.
 DEADLINE_SECONDS = 6
-# A wide scope may take this long while its reviews keep being answered. Proxies allow 30 s.
+# Many or queued reviews may take this long while they keep being answered. Proxies allow 30 s.
 WIDE_DEADLINE_SECONDS = 25
 # A page of several clusters leaves one out once no review has come back promptly for this long.
 PATIENCE_SECONDS = 2

@@ -4,7 +4,6 @@ import hmac
 import random
 import secrets
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from math import ceil
@@ -18,6 +17,7 @@ from redis import RedisError
 from tenants.access.grants import AccessReview
 from tenants.access.limits import slots_by_cluster
 from tenants.access.patience import PATIENCE
+from tenants.access.turns import ask_in_turn
 from tenants.batches import batched
 from tenants.clock import TOLERANCE_SECONDS
 from tenants.clusters import Cluster
@@ -33,7 +33,6 @@ from tenants.timers import BACKED_LIFETIME, LIFETIME, SHORT_LIFETIME
 
 BATCH = 256  # a scope that needs more reviews than this is wide
 SEAL_BYTES = 32
-PARALLEL_REVIEWS = 16  # enough to fill the wait for a distant API server
 WIDE_SCOPES = slots_by_cluster("access checks", per_person=2, in_all=3)
 
 # Sent with decisions=list[Decision] after each round of reviews.
@@ -120,26 +119,18 @@ class Decider:
         self, reviews: Sequence[AccessReview], deadline: Deadline, renew: bool
     ) -> list[Decision]:
         answers: dict[AccessReview, Decision] = {}
-        failures: list[Exception] = []
         live_uid = cache(partial(_live_uid, self.cluster, deadline=deadline))
 
         def ask_one(review: AccessReview) -> None:
-            try:
-                if not failures:
-                    answers[review] = self._decision(review, deadline, live_uid, rbac_alone)
-                    if renew:
-                        deadline.renew()
-            except Exception as error:
-                failures.append(error)
+            answers[review] = self._decision(review, deadline, live_uid, rbac_alone)
+            if renew:
+                deadline.renew()
 
         try:
             with deadline.waiting(), self.cluster.breaker.guard():
                 # Connecting here leaves the database to this thread.
                 rbac_alone = self.cluster.connect(deadline).has_rbac_alone(deadline)
-                with ThreadPoolExecutor(PARALLEL_REVIEWS) as pool:
-                    pool.map(ask_one, reviews)
-                if failures:
-                    raise failures[0]
+                ask_in_turn(self.cluster.id, ask_one, reviews, deadline)
         finally:
             # Store the answers even after a time-out, so that the next try gets further.
             if answers:

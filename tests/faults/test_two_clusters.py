@@ -13,7 +13,6 @@ from dashboard.demo.crds import install_crds
 from dashboard.demo.scenario import manifests as build
 from dashboard.ops.commands.up import PORTHOLE
 from dashboard.ops.processes import LOOPBACK, free_port, is_listening, wait_until
-from tenants.kube.deadline import TIMED_OUT
 from tests.deploy.helm import LEAST, account_token, install
 from tests.end_to_end.test_access import NAMES, readable, singled_out
 from tests.faults.drill import killed, paused
@@ -230,19 +229,11 @@ def test_the_doctor_and_the_metrics_tell_the_clusters_apart(stack, west):
 
 
 def test_threads_share_few_connections(stack):
-    def answered(session):
-        """On a busy machine, so many first requests can outlast the deadline for reviews."""
-        response = session.get("/api/v1/jobs", params={"limit": 500})
-        late = response.status_code == 503 and TIMED_OUT in response.text
-        assert late or response.status_code == 200, response.text
-        return not late
-
-    def ask(session):
-        wait_until(lambda: answered(session), "an answer")
-
-    sessions = [stack.api(person("busy")) for _ in range(32)]
+    busy = person("busy")
+    sessions = [stack.api(busy) for _ in range(32)]
+    rows(sessions[0])  # which leaves the others no reviews to wait for
     with ThreadPoolExecutor(len(sessions)) as pool:
-        list(pool.map(ask, sessions))
+        list(pool.map(rows, sessions))
     held = "SELECT count(*) - 1 FROM pg_stat_activity WHERE backend_type = 'client backend'"
     # Two web processes, tasks, and each cluster's followers.
     assert stack.query(held)[0][0] <= 2 * 8 + 8 + 2 * 4

@@ -8,8 +8,8 @@ from dashboard.ops.doctor.api_server import client, soon
 from dashboard.ops.doctor.results import Result, Results, some
 from tenants import raw
 from tenants.access.cluster_viewer import ClusterViewer
-from tenants.access.decisions import PARALLEL_REVIEWS
 from tenants.access.scope import Scope
+from tenants.access.turns import PARALLEL_REVIEWS
 from tenants.clusters import Cluster
 from tenants.identity import Identity
 from tenants.kube.client import Client

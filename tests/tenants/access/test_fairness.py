@@ -4,6 +4,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +13,7 @@ from dashboard.demo.scenario import manifests as build
 from dashboard.ops.processes import wait_until
 from tenants import tasks
 from tenants.access import limits, live, presence
+from tenants.access.turns import MOST_REVIEWS, PARALLEL_REVIEWS
 from tenants.clusters import FIRST
 from tenants.identity import Identity
 from tenants.kube.breaker import Breaker
@@ -53,7 +55,7 @@ def sync_rbac(site):
 def test_a_scope_that_outlasts_the_deadline_loads_while_bystanders_are_served(
     site, network, monkeypatch
 ):
-    # 1,600 reviews, 32 at a time, take over 6 s. Names spare the shared cluster 500 namespaces.
+    # 1,600 reviews, 16 at a time, take over 6 s. Names spare the shared cluster 500 namespaces.
     namespace, user = new_namespace(site.admin, "train"), unique("wide")
     names = ["train", *(f"job-{number}" for number in range(1599))]
     grant(site.admin, namespace, reads(APPWRAPPERS, verbs=["get"], names=names), users=[user])
@@ -74,6 +76,26 @@ def test_a_scope_that_outlasts_the_deadline_loads_while_bystanders_are_served(
         response = site.client(user).get("/api/v1/jobs")
     assert (response.status_code, response.json().get("count")) == (200, 1)
     assert len(answers.result()) >= 3
+
+
+def test_a_crowd_of_first_requests_shares_few_threads(site, network):
+    sync_rbac(site)
+    viewers, threads = [site.viewer(unique("new")) for _ in range(24)], set()
+    asking = [
+        partial(one.decider.ask, [one.grants.review(LIST, name=str(n)) for n in range(16)])
+        for one in viewers
+    ]
+
+    def note_thread(url, _body):
+        if url.endswith("/subjectaccessreviews"):
+            threads.add(threading.current_thread())
+            time.sleep(0.1)
+
+    network(note_thread)
+    with ThreadPoolExecutor(len(asking)) as web:
+        answers = list(web.map(lambda ask: ask(Deadline(60)), asking))
+    assert [len(each) for each in answers] == [16] * 24
+    assert PARALLEL_REVIEWS < len(threads) <= MOST_REVIEWS
 
 
 def test_running_out_of_time_trips_no_breaker_and_keeps_what_was_answered(site, network):
