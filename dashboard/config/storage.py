@@ -60,7 +60,8 @@ def database(env: Env) -> dict[str, Any]:
         options = {
             # A deferred transaction that later wants to write fails at once instead of waiting.
             "transaction_mode": "IMMEDIATE",
-            "timeout": 15,
+            # SQLite keeps no queue for its lock, so on a busy machine one writer can wait long.
+            "timeout": 60,
             # Without a size limit, the log's file keeps the largest size that it ever had.
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; "
             f"PRAGMA journal_size_limit={64 * 2**20}",

@@ -7,7 +7,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.db.models.functions import Now
 
 from tenants import clock
 from tenants.clusters import Cluster
@@ -55,7 +54,8 @@ class Lease:
 
     def record(self, *, extra_seconds: float = 0, **fields: Any) -> None:
         """Store progress and renew the lease."""
-        until = Now() + timedelta(seconds=LEASE_SECONDS + extra_seconds)
+        # Not in SQL: SQLite would call Python for the sum, and hold its lock until the GIL is free.
+        until = clock.now() + timedelta(seconds=LEASE_SECONDS + extra_seconds)
         if not self._row().update(lease_until=until, **fields):
             raise LeaseLost
         for field, value in fields.items():

@@ -1,11 +1,22 @@
+import time
+from contextlib import closing
 from dataclasses import replace
+
+import pytest
 
 from dashboard.demo.crds import CRDS, install_crds
 from dashboard.ops.processes import wait_until
+from tenants.database import REQUEST_LOCK_SECONDS
+from tests.faults.drill import TAKEOVER_SECONDS
 from tests.support.reading import words
 from tests.support.tenancy import WORKFLOWS
 
 [ARGO] = [crd for crd in CRDS if crd.kind == "Workflow"]
+
+
+@pytest.fixture(scope="module")
+def stack_options():
+    return {"database": "sqlite"}
 
 
 def argo_status(drill):
@@ -62,3 +73,14 @@ def test_a_crd_removed_and_installed_again(drill):
     install_crds(drill.admin, (ARGO,))
     drill.submit("later", "argo")
     drill.wait_recovered()
+
+
+def test_sqlites_lock_held_for_longer_than_a_request_waits(drill):
+    known = len(drill.stack.processes["worker"].output())
+    with closing(drill.stack.connect()) as database:
+        database.execute("BEGIN IMMEDIATE")
+        drill.change_the_cluster()
+        assert set(drill.rows()) >= {"steady", "vanishing"}
+        time.sleep(REQUEST_LOCK_SECONDS + 2)
+    drill.wait_recovered(TAKEOVER_SECONDS)
+    assert "Traceback" not in drill.stack.processes["worker"].output()[known:]

@@ -18,7 +18,7 @@ from gunicorn.workers.gasgi import ASGIWorker
 
 from dashboard.ops.commands import preflight
 from dashboard.ops.monitoring.pooling import pooled_metrics
-from tenants.database import use_pool
+from tenants.database import shorten_lock_wait, use_pool
 
 CONNECTIONS = 8  # for each process. A thread that waits for anything else gives its own back
 # The default grows to megabytes, which a slow client would take longer than a pause to drain.
@@ -97,6 +97,7 @@ def web(bind: str, port: int, metrics_port: int | None, processes: int) -> None:
         preflight.require_redis()
         preflight.require_known_clusters()
         use_pool(CONNECTIONS)
+        shorten_lock_wait()
         host = f"[{bind}]" if ":" in bind else bind
         addresses = [f"{host}:{number}" for number in (port, metrics_port) if number]
         own = {"bind": addresses, "workers": processes}
