@@ -70,6 +70,7 @@ def test_the_sync_usage_and_downloads_work(stack, cluster):
     def jobs_counted(by):
         return stack.api(stack.ada["sub"]).get(f"/api/v1/usage?by={by}").json()["total"]["jobs"]
 
+    wait_until(lambda: jobs_counted("day") == 3, "the ledger, which is a few seconds behind")
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(jobs_counted, ["submitter", "namespace", "day"] * 8)) == [3] * 24
     assert "third" in browser.get("/?format=csv").text

@@ -7,6 +7,7 @@ import pytest
 
 from dashboard.config.clusters import ClustersConfig
 from dashboard.demo.scenario import manifests as build
+from dashboard.ops.processes import wait_until
 from dashboard.ownership.audit.rules import RULES
 from dashboard.ownership.exemptions import Exemption
 from tests.dashboard.ownership.support import (
@@ -171,7 +172,7 @@ def test_a_former_owner_loses_admin_also_through_a_second_binding(site, follow):
         build.role(name, "keys", [build.rule("*", "*", verbs=["*"])]),
         build.binding(name, "spare", "keys", role_kind="Role", users=[OWNER], annotations=marks),
     )
-    assert standing(site, OWNER, name) == EVERYTHING
+    wait_until(lambda: standing(site, OWNER, name) == EVERYTHING, "the authorizer to catch up", 10)
     assert "RoleBinding spare" in follow(name, "owner-drift")
     assert (standing(site, OWNER, name), standing(site, HEIR, name)) == (NOTHING, EVERYTHING)
 
@@ -222,6 +223,7 @@ def kubeflow_removes(site, user, namespace):
     assert (binding["roleRef"]["name"], len(binding["subjects"])) == ("kubeflow-edit", 1)
     site.admin.delete(site.admin.get(ISTIO, "AuthorizationPolicy", name, namespace))
     site.admin.delete(binding)
+    wait_until(lambda: standing(site, user, namespace) == NOTHING, "the authorizer to catch up", 10)
 
 
 @pytest.mark.parametrize("shared", ["pair", "user-a-example-org-clusterrole-edit"])
@@ -232,8 +234,7 @@ def test_kubeflow_can_remove_those_whom_hidden_access_has_made_contributors(site
     assert [standing(site, user, name) for user in people] == [(False, True, True)] * 2
     for user in people:
         kubeflow_removes(site, user, name)
-        assert standing(site, user, name) == NOTHING
-    assert standing(site, OWNER, name) == EVERYTHING
+    assert [standing(site, one, name) for one in (*people, OWNER)] == [NOTHING, NOTHING, EVERYTHING]
 
 
 def test_an_owner_who_may_not_make_policies_is_sent_to_manage_contributors(site, terminal):
