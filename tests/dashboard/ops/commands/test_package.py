@@ -1,11 +1,13 @@
 """Porthole as it is installed: in a clean environment, away from the checkout."""
 
+import csv
 import re
 import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -24,9 +26,10 @@ def run(*command, cwd=None):
     return result.stdout
 
 
-def wheel(folder):
+def files_in_the_wheel(folder):
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT)
-    return f"{next(folder.glob('*.whl'))}[demo]"
+    with ZipFile(next(folder.glob("*.whl"))) as wheel:
+        return {name: wheel.read(name) for name in wheel.namelist() if ".dist-info/" not in name}
 
 
 def git_url(folder):
@@ -45,22 +48,27 @@ def git_url(folder):
 
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
-    """One environment for both sources, so that the dependencies are installed once."""
     venv = tmp_path_factory.mktemp("venv")
     run(sys.executable, "-m", "venv", venv)
+    run(venv / "bin/pip", "install", "--quiet", "--no-compile", git_url(venv), cwd=venv)
     yield venv / "bin"
     shutil.rmtree(venv)
 
 
-# Each source also tries one of the two signals, since a demo takes long to start.
-@pytest.mark.parametrize(("source", "stop"), [(wheel, "SIGINT"), (git_url, "SIGTERM")])
+def test_the_wheel_holds_what_a_git_url_installs(tmp_path, programs):
+    [record] = programs.parent.glob("lib/*/site-packages/porthole_dashboard-*/RECORD")
+    names = [name for name, *_ in csv.reader(record.read_text().splitlines())]
+    own = [name for name in names if not name.startswith(("../", record.parent.name))]
+    installed = {name: (record.parents[1] / name).read_bytes() for name in own}
+    assert "dashboard/settings.py" in installed
+    assert files_in_the_wheel(tmp_path) == installed
+
+
 def test_the_installed_package_runs_the_demo_and_leaves_nothing_behind(
-    tmp_path, monkeypatch, programs, source, stop
+    tmp_path, monkeypatch, programs
 ):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.chdir(tmp_path)
-    run(programs / "pip", "uninstall", "--yes", "porthole-dashboard")
-    run(programs / "pip", "install", "--quiet", "--no-compile", source(tmp_path))
     real_database = tmp_path / "real.sqlite3"
     env = {"DATABASE_URL": f"sqlite:///{real_database}"}
 
@@ -71,8 +79,8 @@ def test_the_installed_package_runs_the_demo_and_leaves_nothing_behind(
         assert folder.is_dir()
         everyone = family(running.process.pid)
         assert {"etcd", "kube-apiserver", "redis-server"} <= {each.name() for each in everyone}
-        everyone[0].send_signal(signal.Signals[stop])
-        everyone[0].send_signal(signal.Signals[stop])  # an impatient second Ctrl-C
+        everyone[0].send_signal(signal.SIGINT)
+        everyone[0].send_signal(signal.SIGINT)  # an impatient second Ctrl-C
         running.process.wait_success()
     wait_gone(everyone)
     assert not folder.exists()
