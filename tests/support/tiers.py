@@ -7,10 +7,6 @@ import pytest
 EVERY_ROUTE = (
     "tests/isolation/test_every_route.py::test_nobody_finds_another_tenants_text_on_any_route"
 )
-RANDOM_HOURS = (
-    "tests/dashboard/accounting/test_properties.py::"
-    "test_hours_equal_an_independent_sum_and_an_ended_pods_never_change"
-)
 
 # A test that uses one of these starts a control plane, Porthole, a browser or a package manager.
 SLOW_FIXTURES = {
@@ -45,16 +41,14 @@ NOT_ABOUT_SQL = (
     "tests/isolation/test_every_route.py::test_live_reads",
     "tests/isolation/test_two_clusters.py::test_nobody_finds",  # its others make the same queries
     "tests/isolation/test_two_clusters.py::test_the_other",
-    # The other tests of these three files make the same queries.
-    "tests/dashboard/accounting/test_recordings.py::test_it_ends_as_its_header_says",
-    f"{RANDOM_HOURS}[further",
-    "tests/dashboard/kinds/test_bad_input.py::test_every_field",
     "tests/dashboard/queues/test_recordings.py",
     "tests/release/test_surface.py",
     "tests/browser/",
     "tests/dashboard/ops/doctor/",
     "tests/dashboard/job_page/test_access.py",
-    "tests/dashboard/ownership/test_asking.py",  # these two try the advice on the API server
+    "tests/dashboard/job_page/test_commands.py",
+    "tests/dashboard/job_page/test_logs.py",
+    "tests/dashboard/ownership/test_asking.py",
     "tests/dashboard/ownership/test_commands.py",
     "tests/dashboard/queues/test_upstream.py",
     "tests/tenants/signin/test_apiserver_parity.py",
@@ -62,7 +56,17 @@ NOT_ABOUT_SQL = (
     "tests/tenants/signin/test_strict_provider.py",
     "tests/tenants/signin/test_token_review.py",
     "tests/tenants/sync/test_upstream_crds.py",
+    "tests/tenants/access/test_fairness.py",
     "tests/tenants/access/test_webhook.py",
+    # The other tests of these files make the same queries.
+    "tests/dashboard/accounting/test_recordings.py::test_it_ends_as_its_header_says",
+    "tests/dashboard/accounting/test_sharing.py::test_alibaba",
+    "tests/dashboard/fleet/test_sums.py::test_production",
+    "tests/dashboard/job_page/test_endings.py::test_a_recorded_ending",
+    "tests/dashboard/job_page/test_page.py::test_every_kind",
+    "tests/dashboard/kinds/test_bad_input.py::test_every_field",
+    "tests/dashboard/nodes/test_intervals.py::test_a_year",
+    "tests/dashboard/queues/test_live_recordings.py::test_every_job",
 )
 # These run first, so that no worker starts one of them when the others are nearly done.
 LONGEST = (
@@ -100,7 +104,7 @@ def pytest_collection_modifyitems(session, config, items):
     for item in items:
         if is_slow(item):
             item.add_marker("slow")
-        if touches_sql(item):
+        if touches_sql(item) and not is_further_seed(item):
             item.add_marker("database")
         item.add_marker(pytest.mark.xdist_group(groups[item]))
     yield
@@ -118,6 +122,11 @@ def touches_sql(item):
     return (uses or item.get_closest_marker("django_db")) and not item.nodeid.startswith(
         NOT_ABOUT_SQL
     )
+
+
+def is_further_seed(item):
+    """It gives the same queries other values."""
+    return hasattr(item, "callspec") and item.callspec.params.get("seed", 0) > 0
 
 
 def group(item):
