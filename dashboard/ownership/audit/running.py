@@ -111,6 +111,8 @@ def _audit_batch(
         dossiers = dormancy.with_absences(cluster, dossiers, cache.now)
     findings = [_finding(one, *found) for one in dossiers for found in examine(one, checks)]
     with transaction.atomic():
+        if noted.filter(pk__in=batch).count() < len(batch):
+            return False  # a long wait for the database let another run audit these, and later
         _replace(cluster, places, findings)
         noted.filter(pk__in=batch).delete()
         # One full pass ends before the next begins, however often a ClusterRole changes.

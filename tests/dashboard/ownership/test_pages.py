@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from dashboard.demo.scenario import manifests as build
 from dashboard.demo.scenario.audit import FORMER_OWNER, OUTSIDER, RESTRICTED_LABEL
+from dashboard.ownership.audit import running
 from dashboard.ownership.exemptions import Exemption
 from dashboard.ownership.models import AuditState, Pending
 from dashboard.ownership.tasks import audit
@@ -247,3 +248,21 @@ def test_the_first_audit_waits_for_the_first_sync_but_not_for_ever(site, admin):
     listed = SyncState.unscoped.exclude(first_listed=None)
     listed.update(first_listed=timezone.now() - timedelta(minutes=3))
     assert audited()
+
+
+def test_an_audit_that_a_later_one_overtook_stores_nothing(site, admin, redis, monkeypatch):
+    name = new_profile(site.admin)["metadata"]["name"]
+    [binding] = site.create(build.binding(name, "stray", "kubeflow-edit", users=["x@example.org"]))
+    examine = running.examine
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(running, "examine", examine)
+        redis.client.delete("porthole:auditing")  # as when its lock lapses
+        site.admin.delete(binding)
+        settle(site)
+        return examine(*arguments)
+
+    monkeypatch.setattr(running, "examine", overtaken)
+    settle(site)
+    assert running.examine is examine
+    assert found(admin, namespace=name) == set()
