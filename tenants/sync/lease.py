@@ -54,8 +54,7 @@ class Lease:
 
     def record(self, *, extra_seconds: float = 0, **fields: Any) -> None:
         """Store progress and renew the lease."""
-        # Not in SQL: SQLite would call Python for the sum, and hold its lock until the GIL is free.
-        until = clock.now() + timedelta(seconds=LEASE_SECONDS + extra_seconds)
+        until = clock.after(LEASE_SECONDS + extra_seconds)
         if not self._row().update(lease_until=until, **fields):
             raise LeaseLost
         for field, value in fields.items():

@@ -6,7 +6,6 @@ import pytest
 
 from dashboard.demo.crds import CRDS, install_crds
 from dashboard.ops.processes import wait_until
-from tenants.database import REQUEST_LOCK_SECONDS
 from tests.faults.drill import TAKEOVER_SECONDS
 from tests.support.reading import words
 from tests.support.tenancy import WORKFLOWS
@@ -81,6 +80,10 @@ def test_sqlites_lock_held_for_longer_than_a_request_waits(drill):
         database.execute("BEGIN IMMEDIATE")
         drill.change_the_cluster()
         assert set(drill.rows()) >= {"steady", "vanishing"}
-        time.sleep(REQUEST_LOCK_SECONDS + 2)
+        token = drill.browser.cookies["porthole_csrf"]
+        refused = drill.browser.post("/sign-out/", {"csrfmiddlewaretoken": token}, timeout=45)
+        assert refused.status_code == 503 and "too busy" in refused.text
+        time.sleep(2)  # so that the worker has waited longer than that request did
+    drill.browser = drill.stack.signed_in(drill.ada)
     drill.wait_recovered(TAKEOVER_SECONDS)
     assert "Traceback" not in drill.stack.processes["worker"].output()[known:]

@@ -1,5 +1,6 @@
 """Nothing that decides access depends on two machines' clocks agreeing."""
 
+import time
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -94,3 +95,14 @@ def test_a_database_ahead_of_the_api_server_gives_no_job_to_an_earlier_namespace
     site.sync(APPWRAPPERS)
     uid = site.admin.get("v1", "Namespace", namespace)["metadata"]["uid"]
     assert Job.unscoped.get(namespace=namespace).namespace_uid == uid
+
+
+@pytest.mark.parametrize("seconds", [20, 20.25, 1e-7])
+def test_a_time_to_store_counts_from_its_statement(db, seconds):
+    SyncState.unscoped.create(id="any", cluster_id=first_cluster().id, source="any")
+    later = clock.after(seconds)
+    time.sleep(0.05)
+    began = clock.now()
+    SyncState.unscoped.update(lease_until=later)
+    counted_from = SyncState.unscoped.get().lease_until - timedelta(seconds=seconds)
+    assert began <= counted_from <= clock.now()
