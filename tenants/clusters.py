@@ -16,6 +16,7 @@ from tenants.kube.client import Client, connect
 from tenants.kube.deadline import Deadline
 from tenants.kube.errors import ClusterError, Unavailable
 from tenants.kube.resources import NAMESPACES
+from tenants.kube.turns import Turns
 
 if TYPE_CHECKING:
     from django.conf import _DjangoConfLazyObject
@@ -78,7 +79,7 @@ class Cluster:
         self.id, self.config, self.name = id, config, config.name
         # Django's settings, as they are for this cluster.
         self.settings = cast("_DjangoConfLazyObject", _Settings(config.overrides))
-        self.breaker = Breaker()
+        self.turns, self.breaker = Turns(), Breaker()
         # A breaker of its own, since access reviews work without the right to review tokens.
         self.token_breaker = Breaker()
         self._checked_host = ""
@@ -121,7 +122,9 @@ class Cluster:
         from tenants.enrolment import recognize  # importing enrolment needs the models
 
         database.release()
-        if not recognize(self, self.config.read_uid(deadline)):
+        recognized = recognize(self, self.config.read_uid(deadline))
+        database.release()  # the threads of reviews are kept, and no request's end does this
+        if not recognized:
             self._checked_host = ""
             raise Unavailable("Porthole's kubeconfig leads to another cluster than it should.")
         self._checked_host = self.host

@@ -17,7 +17,6 @@ from redis import RedisError
 from tenants.access.grants import AccessReview
 from tenants.access.limits import slots_by_cluster
 from tenants.access.patience import PATIENCE
-from tenants.access.turns import ask_in_turn
 from tenants.batches import batched
 from tenants.clock import TOLERANCE_SECONDS
 from tenants.clusters import Cluster
@@ -130,7 +129,7 @@ class Decider:
             with deadline.waiting(), self.cluster.breaker.guard():
                 # Connecting here leaves the database to this thread.
                 rbac_alone = self.cluster.connect(deadline).has_rbac_alone(deadline)
-                ask_in_turn(self.cluster.id, ask_one, reviews, deadline)
+                self.cluster.turns.ask_each(ask_one, reviews, self.identity.username, deadline)
         finally:
             # Store the answers even after a time-out, so that the next try gets further.
             if answers:

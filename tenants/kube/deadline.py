@@ -22,8 +22,8 @@ class Deadline:
             raise Unavailable(TIMED_OUT)
         return seconds
 
-    def renew(self) -> None:
-        self.end = min(time.monotonic() + self._seconds, self._latest)
+    def renew(self, ago: float = 0) -> None:
+        self.end = max(self.end, min(time.monotonic() - ago + self._seconds, self._latest))
 
     @contextmanager
     def waiting(self) -> Iterator[None]:

@@ -9,13 +9,13 @@ from dashboard.ops.doctor.results import Result, Results, some
 from tenants import raw
 from tenants.access.cluster_viewer import ClusterViewer
 from tenants.access.scope import Scope
-from tenants.access.turns import PARALLEL_REVIEWS
 from tenants.clusters import Cluster
 from tenants.identity import Identity
 from tenants.kube.client import Client
 from tenants.kube.errors import Forbidden, PortholeForbidden
 from tenants.kube.listing import pages
 from tenants.kube.resources import NAMESPACES, Resource, Right
+from tenants.kube.turns import PARALLEL_REVIEWS
 from tenants.sync.registry import resources_of
 
 EVERYWHERE = "the whole cluster"

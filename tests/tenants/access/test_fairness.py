@@ -13,13 +13,13 @@ from dashboard.demo.scenario import manifests as build
 from dashboard.ops.processes import wait_until
 from tenants import tasks
 from tenants.access import limits, live, presence
-from tenants.access.turns import MOST_REVIEWS, PARALLEL_REVIEWS
 from tenants.clusters import FIRST
 from tenants.identity import Identity
 from tenants.kube.breaker import Breaker
 from tenants.kube.deadline import TIMED_OUT, Deadline
 from tenants.kube.errors import Unavailable
 from tenants.kube.resources import NAMESPACES, PODS, RBAC, Right
+from tenants.kube.turns import MOST_REVIEWS, PARALLEL_REVIEWS
 from tenants.sync import tasks as sync_tasks
 from tenants.sync.registry import SOURCES
 from tenants.timers import DEADLINE_SECONDS
